@@ -1,0 +1,62 @@
+/* Small helpers that every part of the core uses. */
+#ifndef RECIO_BASE_COMMON_H
+#define RECIO_BASE_COMMON_H
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __SIZEOF_POINTER__ != 8
+#error "recio needs a 64-bit little-endian machine"
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
+#define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
+#define ROUND_UP(value, multiple) (CEIL_DIV(value, multiple) * (multiple))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum {
+    MAX_PIXELS = 1 << 28,
+    MAX_PLANES = 3,
+    /* Kernels work in whole vectors, so they may touch this many bytes past a row in scratch memory. */
+    ROW_SLACK = 64,
+};
+
+struct rect {
+    int x, y, width, height;
+};
+
+#define DEFINE_LOAD(name, type)                                                                              \
+    ALWAYS_INLINE type name(const void *from)                                                                \
+    {                                                                                                        \
+        type value;                                                                                          \
+        memcpy(&value, from, sizeof value);                                                                  \
+        return value;                                                                                        \
+    }
+DEFINE_LOAD(load_le16, uint16_t)
+DEFINE_LOAD(load_le32, uint32_t)
+DEFINE_LOAD(load_le64, uint64_t)
+
+ALWAYS_INLINE uint16_t load_be16(const void *from)
+{
+    return __builtin_bswap16(load_le16(from));
+}
+
+ALWAYS_INLINE uint64_t load_be64(const void *from)
+{
+    return __builtin_bswap64(load_le64(from));
+}
+
+ALWAYS_INLINE uint8_t clamp_byte(int value)
+{
+    return (uint8_t)CLAMP(value, 0, 255);
+}
+
+#endif

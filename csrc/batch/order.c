@@ -1,0 +1,36 @@
+/* A Feistel network permutes the next power of two; applying it until the value is in range again (cycle
+ * walking) permutes the range. */
+#include "batch/order.h"
+
+#include "base/random.h"
+
+/* A network on very few bits has too few round functions to reach all orders evenly. */
+enum { MIN_BITS = 8, ROUNDS = 8 };
+
+static uint64_t feistel(uint64_t value, int bits, uint64_t key)
+{
+    int low_bits = bits / 2;
+    for (int round = 0; round < ROUNDS; round++, low_bits = bits - low_bits) {
+        int high_bits = bits - low_bits;
+        uint64_t low = value & (((uint64_t)1 << low_bits) - 1);
+        uint64_t noise = random_scramble((key += RANDOM_INCREMENT) ^ low) >> (64 - high_bits);
+        value = low << high_bits | ((value >> low_bits) ^ noise);
+    }
+    return value;
+}
+
+void order_permute(int64_t *values, size_t count, uint64_t size, uint64_t key)
+{
+    int bits = MIN_BITS;
+    while (bits < 63 && (uint64_t)1 << bits < size)
+        bits++;
+    for (size_t index = 0; index < count; index++) {
+        uint64_t value = (uint64_t)values[index];
+        if (value >= size)
+            continue;
+        do
+            value = feistel(value, bits, key);
+        while (value >= size);
+        values[index] = (int64_t)value;
+    }
+}

@@ -1,0 +1,51 @@
+/* Resampling weights for one axis, in 16-bit fixed point. */
+#ifndef RECIO_IMAGE_FILTER_H
+#define RECIO_IMAGE_FILTER_H
+
+#include "base/scratch.h"
+#include "image/plan.h"
+
+enum {
+    WEIGHT_BITS = 14,
+    WEIGHT_ROUNDING = 1 << (WEIGHT_BITS - 1),
+    GROUP_OUTPUTS = 8,
+    WINDOW_BYTES = 16,
+    WIDE_TAP_MULTIPLE = 16,
+};
+
+/* Output i is the sum over t < counts[i] of weights[i * stride + t] * source[begin + firsts[i] + t]. The
+ * weights behind those are zero. `firsts` never decreases. */
+struct filter {
+    int outputs;
+    int begin, end; /* the source pixels in use */
+    int taps;       /* the highest count */
+    int stride;
+    int32_t *firsts, *counts;
+    int16_t *weights;
+};
+
+/* Eight outputs. For a pair of taps, each four of them gather from one window of 16 source bytes; the next
+ * pair's window lies two bytes further. */
+struct filter_group {
+    uint8_t gather[2 * WINDOW_BYTES]; /* a byte shuffle to 16-bit values: tap, 0x80, next tap, 0x80, ... */
+    int32_t windows[2];
+};
+
+/* A filter laid out for the row kernels, which work on whole groups. */
+struct row_filter {
+    int groups;
+    /* Narrow: weights are [group][pair][output][2]. */
+    int pairs;
+    const struct filter_group *narrow; /* NULL when four outputs lie too far apart for one window */
+    /* Wide: weights are [output][taps], taps being a multiple of WIDE_TAP_MULTIPLE. */
+    int taps;
+    const int32_t *firsts;
+    const int16_t *weights;
+    int overread; /* how far past the source row the kernels may read, for weights that are zero */
+};
+
+enum status filter_build(struct filter *filter, const struct axis *axis, struct resampling resampling,
+                         struct scratch *scratch);
+enum status filter_for_rows(struct row_filter *rows, const struct filter *filter, struct scratch *scratch);
+
+#endif

@@ -1,0 +1,60 @@
+#include "image/picture.h"
+
+static enum status planar_select(struct picture *picture, struct rect region)
+{
+    ((struct planar_picture *)picture)->region = region;
+    return STATUS_OK;
+}
+
+static enum status planar_read(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES])
+{
+    const struct planar_picture *planar = (struct planar_picture *)picture;
+    for (int plane = 0; plane < picture->planes; plane++)
+        rows[plane] = planar_row(planar, plane, planar->region.y + y) + planar->region.x;
+    return STATUS_OK;
+}
+
+enum status planar_picture_alloc(struct planar_picture *planar, int width, int height, int planes,
+                                 struct scratch *scratch)
+{
+    if ((int64_t)width * height > MAX_PIXELS)
+        return STATUS_TOO_MANY_PIXELS;
+    *planar = (struct planar_picture){
+        .picture = {width, height, planes, 1, planar_select, planar_read},
+        .pixels = scratch_alloc(scratch, (size_t)width * height * planes),
+    };
+    return planar->pixels ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static enum status packed_select(struct picture *picture, struct rect region)
+{
+    struct packed_picture *packed = (struct packed_picture *)picture;
+    packed->region = region;
+    packed->row = scratch_alloc(packed->scratch, (size_t)region.width * picture->planes);
+    return packed->row ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static enum status packed_read(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES])
+{
+    const struct packed_picture *packed = (struct packed_picture *)picture;
+    const int planes = picture->planes, width = packed->region.width;
+    const uint8_t *in =
+        packed->pixels + ((size_t)(packed->region.y + y) * picture->width + packed->region.x) * planes;
+    for (int plane = 0; plane < planes; plane++) {
+        uint8_t *out = packed->row + (size_t)plane * width;
+        for (int x = 0; x < width; x++)
+            out[x] = in[(size_t)x * planes + plane];
+        rows[plane] = out;
+    }
+    return STATUS_OK;
+}
+
+void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, int width, int height,
+                         int planes, int orientation, struct scratch *scratch)
+{
+    *packed = (struct packed_picture){
+        .picture = {width, height, planes, orientation, packed_select, packed_read},
+        .pixels = pixels,
+        .scratch = scratch,
+    };
+}

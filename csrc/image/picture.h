@@ -1,0 +1,46 @@
+/* A source of pixels, read row by row from one region, so that a decoder does only the work that is needed
+ * and its rows are used while they are in cache. */
+#ifndef RECIO_IMAGE_PICTURE_H
+#define RECIO_IMAGE_PICTURE_H
+
+#include "base/scratch.h"
+#include "base/status.h"
+
+struct picture {
+    int width, height;
+    int planes;      /* 1 (gray) or 3 (RGB) */
+    int orientation; /* from EXIF, 1 to 8 */
+    enum status (*select)(struct picture *picture, struct rect region);
+    /* Row `y` of the region; y never decreases. The rows have ROW_SLACK behind them and last until the next
+     * call. */
+    enum status (*read)(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES]);
+};
+
+/* Whole planes, one after another, in scratch memory. */
+struct planar_picture {
+    struct picture picture;
+    uint8_t *pixels;
+    struct rect region;
+};
+
+/* Height x width x planes, in someone else's memory. */
+struct packed_picture {
+    struct picture picture;
+    const uint8_t *pixels;
+    struct scratch *scratch;
+    uint8_t *row;
+    struct rect region;
+};
+
+enum status planar_picture_alloc(struct planar_picture *planar, int width, int height, int planes,
+                                 struct scratch *scratch);
+
+static inline uint8_t *planar_row(const struct planar_picture *planar, int plane, int y)
+{
+    return planar->pixels + ((size_t)plane * planar->picture.height + y) * planar->picture.width;
+}
+
+void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, int width, int height,
+                         int planes, int orientation, struct scratch *scratch);
+
+#endif

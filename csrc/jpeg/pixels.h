@@ -1,0 +1,43 @@
+/* The arithmetic from coefficients to RGB. T.81 leaves its rounding open; these constants and shifts are the
+ * ones that give libjpeg's default results (accurate integer IDCT, triangle upsampling), and so Pillow's. */
+#ifndef RECIO_JPEG_PIXELS_H
+#define RECIO_JPEG_PIXELS_H
+
+#include "jpeg/header.h"
+
+/* By row and column, the place in zigzag order. */
+extern const uint8_t ZIGZAG[BLOCK_SIDE][BLOCK_SIDE];
+
+/* IDCT order: four groups of two interleaved rows, with the columns in the same sequence. It pairs the
+ * inputs that a multiply-add instruction combines. */
+static const uint8_t IDCT_SEQUENCE[BLOCK_SIDE] = {0, 4, 2, 6, 1, 3, 5, 7};
+
+static inline int zigzag_place(int idct_index)
+{
+    int group = idct_index / 16, column = idct_index % 16 / 2;
+    return ZIGZAG[IDCT_SEQUENCE[2 * group + idct_index % 2]][IDCT_SEQUENCE[column]];
+}
+
+/* One pass as a matrix, scaled by 2^13. Row n weighs the inputs in IDCT_SEQUENCE. Output n is the sum of its
+ * even half (the first four terms) and its odd half; output 7 - n is their difference. */
+static const int16_t IDCT_WEIGHTS[4][BLOCK_SIDE] = {
+    {8192, 8192, 10703, 4433, 11363, 9633, 6437, 2260},
+    {8192, -8192, 4433, -10704, 9633, -2259, -11362, -6436},
+    {8192, -8192, -4433, 10704, 6437, -11362, 2261, 9633},
+    {8192, 8192, -10703, -4433, 2260, -6436, 9633, -11363},
+};
+
+enum {
+    IDCT_COLUMN_SHIFT = 11,
+    IDCT_ROW_SHIFT = 18,
+    IDCT_COLUMN_BIAS = 1 << (IDCT_COLUMN_SHIFT - 1),
+    IDCT_ROW_BIAS = (1 << (IDCT_ROW_SHIFT - 1)) + (128 << IDCT_ROW_SHIFT),
+};
+
+/* JFIF's colour matrix, scaled by 2^16. */
+enum { RED_FROM_CR = 91881, GREEN_FROM_CB = -22554, GREEN_FROM_CR = -46802, BLUE_FROM_CB = 116130 };
+
+/* For 16-bit kernels: c + round(c * fraction / 2^15) equals the scaled product for every chroma value c. */
+enum { RED_FRACTION = 13173, BLUE_FRACTION = 25297 };
+
+#endif

@@ -1,0 +1,19 @@
+#include "kernels.h"
+
+struct kernels kernels;
+
+void kernels_init(struct kernels *table, bool scalar_only)
+{
+    table->name = "scalar";
+    kernels_add_crc32c(table);
+    kernels_add_entropy(table);
+    kernels_add_jpeg_pixels(table);
+    kernels_add_rows(table);
+    if (scalar_only)
+        return;
+#if defined(__x86_64__)
+    kernels_upgrade_x86(table);
+#elif defined(__aarch64__)
+    kernels_upgrade_arm(table);
+#endif
+}

@@ -1,0 +1,78 @@
+/* The inner loops. The table is filled with plain C, then upgraded for the CPU at hand. Every version of a
+ * kernel gives the same bytes for every input; tests/native/check_kernels.c holds them to that.
+ *
+ * Unless marked exact, a kernel may read and write up to ROW_SLACK bytes past the end of a row. */
+#ifndef RECIO_KERNELS_H
+#define RECIO_KERNELS_H
+
+#include "base/common.h"
+
+struct huffman_tables;
+struct decode_lane;
+struct walk_lane;
+struct row_filter;
+
+/* One row of half-width chroma. Sample i is 3 * near[i] + far[i]; samples -1 and (width + 1) / 2 must exist.
+ * Without vertical subsampling, far is near. */
+struct half_chroma {
+    const uint8_t *near[2], *far[2];
+    int16_t even_bias, odd_bias;
+};
+
+enum { AFFINE_PERIOD = 24 }; /* a whole number of vectors and of RGB pixels */
+
+/* value * scale + bias, with constants that repeat every three values. */
+struct affine {
+    float scale[AFFINE_PERIOD], bias[AFFINE_PERIOD];
+};
+
+typedef void convert_kernel(void *out, const uint8_t *in, int count, const struct affine *affine);
+typedef void resample_kernel(uint8_t *const out[], const uint8_t *const in[], int planes,
+                             const struct row_filter *filter);
+
+struct kernels {
+    const char *name;
+
+    /* Exact. Continues the register `crc`; the caller inverts it before and after. */
+    uint32_t (*crc32c)(uint32_t crc, const uint8_t *data, size_t size);
+
+    /* Copies entropy-coded bytes, turning FF 00 into FF, up to the first other FF or `end`, where it returns.
+     * Advances *out. Reads nothing past `end`. */
+    const uint8_t *(*unstuff)(uint8_t **out, const uint8_t *in, const uint8_t *end);
+    /* Advance 1 to MAX_LANES bit streams side by side until one of them stops (jpeg/lanes.h). */
+    void (*decode_lanes)(const struct huffman_tables *tables, struct decode_lane *lanes, int count);
+    void (*walk_lanes)(const struct huffman_tables *tables, const uint8_t *data, struct walk_lane *lanes,
+                       int count);
+    /* Exact. Zigzag-ordered blocks, `in_step` coefficients apart, to 8x8 samples, `out_step` bytes apart.
+     * `quant` is in IDCT order (jpeg/pixels.h). */
+    void (*idct)(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step, int count,
+                 const int16_t *quant);
+    void (*ycc_to_rgb)(uint8_t *const rgb[3], const uint8_t *const ycc[3], int width);
+    void (*ycc_half_to_rgb)(uint8_t *const rgb[3], const uint8_t *luma, const struct half_chroma *chroma,
+                            int width);
+
+    void (*rgb_to_gray)(uint8_t *gray, const uint8_t *const rgb[3], int width);
+    resample_kernel *resample_narrow, *resample_wide; /* along a row; the layouts are in image/filter.h */
+    /* Across rows. `taps` is even. */
+    void (*blend_rows)(uint8_t *out, const uint8_t *const rows[], const int16_t *weights, int taps,
+                       int width);
+
+    /* These are exact, as they write into the user's batch. */
+    void (*reverse)(uint8_t *out, const uint8_t *in, int width);
+    void (*interleave)(uint8_t *out, const uint8_t *const in[3], int width);
+    convert_kernel *to_float32, *to_float16, *to_bfloat16;
+};
+
+extern struct kernels kernels;
+
+/* Call once, before any thread uses the table. */
+void kernels_init(struct kernels *table, bool scalar_only);
+
+void kernels_add_crc32c(struct kernels *table);
+void kernels_add_entropy(struct kernels *table);
+void kernels_add_jpeg_pixels(struct kernels *table);
+void kernels_add_rows(struct kernels *table);
+void kernels_upgrade_x86(struct kernels *table);
+void kernels_upgrade_arm(struct kernels *table);
+
+#endif

@@ -1,0 +1,42 @@
+/* Reading .rec files (docs/formats.md). Everything uses pread, so threads and forks share no position. */
+#ifndef RECIO_RECORD_RECORD_H
+#define RECIO_RECORD_RECORD_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+enum { RECORD_HEADER_BYTES = 24, MAX_LABELS = 1 << 20 };
+
+/* Where a record lies. `size` is that of the payload once its pieces are joined. */
+struct record_extent {
+    int64_t offset, end;
+    size_t size;
+    bool split;
+};
+
+/* The parts of an image record's payload. */
+struct image_record {
+    const uint8_t *labels; /* float32 */
+    uint32_t label_count;
+    const uint8_t *body;
+    size_t body_size;
+};
+
+/* After STATUS_READ_FAILED, errno has the cause. */
+enum status read_exactly(int fd, void *into, size_t size, int64_t offset);
+enum status record_measure(int fd, int64_t offset, struct record_extent *extent);
+/* Reads the first `size` bytes of the payload. */
+enum status record_read(int fd, const struct record_extent *extent, uint8_t *into, size_t size);
+enum status record_parse(const uint8_t *payload, size_t size, struct image_record *record);
+
+/* What the start of a record says. Mirrored by SUMMARY in recio/_format/frames.py. */
+struct record_summary {
+    int64_t end;
+    uint64_t id;
+    float label;
+    int32_t body_size; /* -1: the payload is no image record */
+};
+
+enum status record_summarize(int fd, int64_t offset, struct record_summary *summary);
+
+#endif

@@ -1,0 +1,45 @@
+/* Only functions marked AVX2 use these instructions, so the extension loads on any x86-64. */
+#ifndef RECIO_X86_AVX2_H
+#define RECIO_X86_AVX2_H
+
+#include <immintrin.h>
+
+#include "kernels.h"
+
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,movbe,f16c,sse4.2")))
+#define AVX2_INLINE AVX2 ALWAYS_INLINE
+#define UNROLLED _Pragma("GCC unroll 8")
+
+AVX2_INLINE __m256i load(const void *from)
+{
+    return _mm256_loadu_si256(from);
+}
+
+AVX2_INLINE void store(void *to, __m256i value)
+{
+    _mm256_storeu_si256(to, value);
+}
+
+AVX2_INLINE __m256i load_twice(const void *from)
+{
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+}
+
+AVX2_INLINE __m256i load_widened(const void *from)
+{
+    return _mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+}
+
+/* The operand of a multiply-add. */
+AVX2_INLINE __m256i repeat_pair(int first, int second)
+{
+    return _mm256_set1_epi32((int32_t)((uint32_t)second << 16 | (uint16_t)first));
+}
+
+void kernels_add_bytes_avx2(struct kernels *table);
+void kernels_add_idct_avx2(struct kernels *table);
+void kernels_add_color_avx2(struct kernels *table);
+void kernels_add_resample_avx2(struct kernels *table);
+void kernels_add_store_avx2(struct kernels *table);
+
+#endif
