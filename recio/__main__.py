@@ -1,0 +1,5 @@
+import sys
+
+from recio._cli import main
+
+sys.exit(main())

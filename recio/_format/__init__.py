@@ -1,0 +1,1 @@
+"""Bytes on disk: .rec, .idx and .rix."""

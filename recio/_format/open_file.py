@@ -1,0 +1,28 @@
+"""A descriptor that closes when its last user lets go, so that no read can race with the close."""
+
+import os
+import stat
+from pathlib import Path
+
+from recio._errors import FormatError
+
+
+class OpenFile:
+    fd = -1
+
+    def __init__(self, path: Path) -> None:
+        try:
+            # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+            self.fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            status = os.fstat(self.fd)
+        except OSError as error:
+            raise FormatError(f"cannot be opened ({error.strerror}). Check the path.", path) from None
+        if not stat.S_ISREG(status.st_mode):
+            raise FormatError("this is not a regular file. Give the path of a .rec.", path)
+        os.set_blocking(self.fd, True)
+        self.size = status.st_size
+        self.modified_ns = status.st_mtime_ns
+
+    def __del__(self) -> None:
+        if self.fd >= 0:
+            os.close(self.fd)

@@ -1,0 +1,78 @@
+"""Files that appear together and complete, or not at all."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from recio._errors import LocatedError
+
+
+class Outputs:
+    """Collects files under hidden names. `commit` renames them, the first one opened last."""
+
+    def __init__(self) -> None:
+        self._files: dict[Path, BinaryIO] = {}
+        self._protected: list[Path] = []
+        self._token = secrets.token_hex(4)
+        self._pid = os.getpid()
+
+    def open(self, path: Path, replace: bool) -> BinaryIO:
+        if path.is_dir():
+            raise LocatedError("this is a folder. Name the file to write.", path)
+        if not replace:
+            self._protected.append(path)
+            self._refuse_to_overwrite()
+        with explained(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._files[path] = self._hidden(path, "partial").open("xb", buffering=1 << 20)
+        return self._files[path]
+
+    def commit(self, outdated: Iterable[Path] = ()) -> None:
+        """Also removes `outdated`. If anything fails, the earlier files are back in place."""
+        for path, file in self._files.items():
+            with explained(path):
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+        self._refuse_to_overwrite()
+        # The old .rec leaves first and the new one comes last, so neither is ever beside the other's index.
+        earlier = [path for path in (*self._files, *outdated) if os.path.lexists(path)]
+        moves = [(path, self._hidden(path, "replaced")) for path in earlier]
+        moves += [(self._hidden(path, "partial"), path) for path in reversed(self._files)]
+        with contextlib.ExitStack() as undo:
+            for source, target in moves:
+                with explained(target):
+                    os.replace(source, target)
+                undo.callback(os.replace, target, source)
+            undo.pop_all()
+        self._files.clear()
+        for path in earlier:
+            self._hidden(path, "replaced").unlink()
+
+    def discard(self) -> None:
+        if os.getpid() != self._pid:
+            return
+        for path, file in self._files.items():
+            with contextlib.suppress(OSError):  # closing flushes, and the disk may be full
+                file.close()
+            self._hidden(path, "partial").unlink(missing_ok=True)
+        self._files.clear()
+
+    def _hidden(self, path: Path, state: str) -> Path:
+        return path.with_name(f".{path.name}.{self._token}.{state}")
+
+    def _refuse_to_overwrite(self) -> None:
+        for path in filter(os.path.lexists, self._protected):
+            raise LocatedError("this file exists. Choose another name, or pass --force (force=True).", path)
+
+
+@contextlib.contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = f"cannot be written ({error.strerror}). Check the folder's free space and permissions."
+        raise LocatedError(problem, path) from error

@@ -1,0 +1,36 @@
+"""recio.decode."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._arguments import whole_number
+from recio._imaging.pipeline import Pipeline, RenderError
+from recio.transforms._native_steps import Kind, NativeStep
+
+
+def decode(
+    data: bytes | bytearray | memoryview,
+    color: str = "rgb",
+    crop: Sequence[int] | None = None,
+    exif: bool = False,
+) -> NDArray[np.uint8]:
+    """Encoded bytes to a (height, width, channels) array with Pillow's pixels.
+
+    `crop` is (x, y, width, height), counted after `exif` has turned the image upright.
+    """
+    pipeline = Pipeline(() if crop is None else (_crop_step(crop),), color, exif=bool(exif))
+    try:
+        return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())[0]
+    except RenderError as error:
+        raise error.failure.error() from None
+
+
+def _crop_step(crop: Sequence[int]) -> NativeStep:
+    if len(crop) != 4:
+        raise ValueError(f"crop must be (x, y, width, height), not {crop!r}")
+    x, y = (whole_number("crop's corner", value, 0, _native.MAX_PIXELS) for value in crop[:2])
+    width, height = (whole_number("crop's size", value, 1, _native.MAX_PIXELS) for value in crop[2:])
+    return NativeStep(Kind.CROP, width, height, padding=(x, y, 0, 0))

@@ -1,0 +1,51 @@
+"""Batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Batch:
+    """Unpacks and indexes as (images, labels). Real rows come first; the last `pad` rows are filler."""
+
+    images: Any
+    labels: Any
+    mask: Any
+    """True for real rows."""
+    pad: int
+    keys: NDArray[Any]
+    """Each row's .idx key."""
+    indices: NDArray[np.int64]
+    """Each row's position in `loader.dataset`."""
+    lengths: Any
+    """How many label values each row's record has."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.images, self.labels))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return (self.images, self.labels)[index]
+
+    def __len__(self) -> int:
+        return 2
+
+    def __repr__(self) -> str:
+        shapes = f"images {tuple(self.images.shape)} {self.images.dtype}, labels {tuple(self.labels.shape)}"
+        return f"<Batch: {shapes}, pad {self.pad}>"
+
+    def trim(self) -> "Batch":
+        """The real rows alone, without copying."""
+        real = slice(len(self.keys) - self.pad)
+        return Batch(
+            self.images[real],
+            self.labels[real],
+            self.mask[real],
+            0,
+            self.keys[real],
+            self.indices[real],
+            self.lengths[real],
+        )

@@ -1,0 +1,1 @@
+"""What the commands do, as functions that know nothing of the command line."""

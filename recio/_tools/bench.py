@@ -1,0 +1,113 @@
+"""recio bench: how fast a user's own file loads on their own machine, and what holds it back."""
+
+import os
+import resource
+import sys
+import time
+from typing import NamedTuple
+
+from recio import _native
+from recio._arguments import one_of
+from recio._cpus import thread_count
+from recio._loading.loader import Loader
+from recio._loading.order import Shuffle
+from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
+
+RECIPES = ("train", "val", "flip")
+_STAGES = {"read": "reading", "decode": "decoding", "resample": "resampling"}
+
+
+class Measurement(NamedTuple):
+    path: str
+    records: int
+    threads: int
+    simd: str
+    images_per_second: float
+    megabytes_per_second: float
+    first_batch_seconds: float
+    peak_memory: int
+    memory_bound: int
+    shares: dict[str, float]  # of the workers' time, by stage
+    fallback_share: float
+    rix_share: float
+    skipped: int
+    shuffle: Shuffle
+
+    @property
+    def bottleneck(self) -> str:
+        return max(self.shares, key=self.shares.__getitem__)
+
+    def advice(self, usable_cpus: int) -> list[str]:
+        advice = []
+        if self.skipped:
+            advice.append(f'{self.skipped} records are bad. Repack the file, or load it with on_error="skip".')
+        if self.shares["reading"] > 0.3:
+            blocks = 'try shuffle="blocks" (--shuffle blocks), ' if self.shuffle is True else ""
+            advice.append(f"The workers wait for storage: {blocks}use a faster disk, or repack with --resize.")
+        elif self.threads < usable_cpus:
+            advice.append(f"Use more threads: this process may use {usable_cpus} CPUs.")
+        if self.fallback_share > 0.01:
+            advice.append(
+                f"{self.fallback_share:.0%} of the images (progressive JPEG, PNG and the like) take the slow path "
+                "through Pillow. Repack them with `recio pack --quality 95`."
+            )
+        if self.rix_share < (1 - self.fallback_share) / 2:
+            advice.append(f"Run `recio index {self.path}`: a .rix lets the decoder jump to each crop.")
+        return advice
+
+
+def bench(
+    source: str | os.PathLike[str],
+    *,
+    recipe: str = "train",
+    size: int = 224,
+    batch_size: int = 128,
+    shuffle: Shuffle = True,
+    threads: int | None = None,
+    seconds: float = 5,
+) -> Measurement:
+    if not seconds > 0:
+        raise ValueError(f"seconds must be above 0, not {seconds}")
+    transforms: dict[str, list[object]] = {
+        "train": [RandomResizedCrop(size), RandomHorizontalFlip()],
+        "val": [Resize(round(size / 0.875)), CenterCrop(size)],
+        "flip": [RandomHorizontalFlip()],
+    }
+    threads = thread_count(threads)
+    opened = time.perf_counter()
+    # A new order each run, or the second would find the first one's records in the page cache.
+    with Loader(
+        source,
+        batch_size,
+        transform=transforms[one_of("recipe", recipe, RECIPES)],
+        shuffle=shuffle,
+        seed=time.time_ns(),
+        threads=threads,
+        labels="vector",
+        on_error="skip",
+        max_errors=sys.maxsize,
+    ) as loader:
+        batches = (batch for _ in range(sys.maxsize) for batch in loader)
+        next(batches)
+        start, before = time.perf_counter(), loader.stats()
+        for _ in batches:
+            if (elapsed := time.perf_counter() - start) >= seconds:
+                break
+        done = {name: value - before[name] for name, value in loader.stats().items()}
+    busy = sum(done[f"{stage}_seconds"] for stage in _STAGES)
+    return Measurement(
+        path=os.fspath(source),
+        records=len(loader.dataset),
+        threads=threads,
+        simd=_native.SIMD,
+        images_per_second=done["images_decoded"] / elapsed,
+        megabytes_per_second=done["bytes_read"] / elapsed / 1e6,
+        first_batch_seconds=start - opened,
+        peak_memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        memory_bound=loader.memory_bound,
+        shares={name: done[f"{stage}_seconds"] / busy for stage, name in _STAGES.items()},
+        fallback_share=done["pillow_fallbacks"] / done["images_decoded"],
+        rix_share=done["rix_hits"] / done["images_decoded"],
+        skipped=int(loader.stats()["skipped"]),
+        shuffle=shuffle,
+    )

@@ -1,0 +1,100 @@
+"""recio index."""
+
+import contextlib
+import logging
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from recio._cpus import thread_count
+from recio._errors import FormatError
+from recio._format import frames
+from recio._format.idx import Index, idx_line
+from recio._format.outputs import Outputs, explained
+from recio._format.part import Part, open_rec
+from recio._format.record_file import rec_paths
+from recio._format.rix import RixWriter
+from recio._tools.parallel import ordered_map
+from recio._tools.survey import Survey, survey
+
+_log = logging.getLogger("recio")
+
+_TASK_BYTES = 4 << 20
+
+
+class Indexed(NamedTuple):
+    written: list[Path]
+    records: int
+    native_records: int
+
+
+def index(
+    source: str | os.PathLike[str], *, rebuild: bool = False, threads: int | None = None, quiet: bool = False
+) -> Indexed:
+    """Writes the .rix, and the .idx if it is missing or `rebuild` is set. The .rec is only read."""
+    threads = thread_count(threads)
+    [path] = rec_paths(source)
+    idx = path.with_suffix(".idx")
+    found = _find_records(path) if rebuild or not os.path.lexists(idx) else None
+    part = Part(path, found, use_rix=False)
+    _, rows = np.unique(part.offsets, return_index=True)
+    per_task = max(_TASK_BYTES // part.typical_record_bytes, 1)
+    tasks = [rows[start : start + per_task] for start in range(0, len(rows), per_task)]
+    native_records = 0
+
+    with contextlib.ExitStack() as cleanup:
+        outputs = Outputs()
+        cleanup.callback(outputs.discard)
+        if found:
+            with explained(idx):
+                outputs.open(idx, replace=rebuild).writelines(map(idx_line, *found))
+        rix = cleanup.enter_context(contextlib.closing(RixWriter(outputs, path)))
+        progress = cleanup.enter_context(tqdm(total=len(rows), unit=" records", disable=quiet or None))
+        results = cleanup.enter_context(
+            contextlib.closing(ordered_map(lambda task: _survey_rows(part, task), tasks, threads))
+        )
+        for task, surveys in zip(tasks, results, strict=True):
+            for key, offset, each in zip(
+                part.keys_at(task).tolist(), part.offsets[task].tolist(), surveys, strict=True
+            ):
+                rix.append(key, offset, each.entry)
+                native_records += each.is_native
+            progress.update(len(task))
+        rix.finish(part.file().size, part.file().modified_ns)
+        outputs.commit()
+    return Indexed([idx] * bool(found) + [path.with_suffix(".rix")], len(rows), native_records)
+
+
+def _survey_rows(part: Part, rows: NDArray[np.intp]) -> list[Survey]:
+    surveys = []
+    for row in rows.tolist():
+        try:
+            payload = part.read(row)
+        except FormatError as error:
+            _log.warning("%s", error)
+            payload = b""
+        surveys.append(survey(payload))
+    return surveys
+
+
+def _find_records(path: Path) -> Index:
+    """Every intact record. After damage, the search goes on at the next magic word."""
+    file = open_rec(path)
+    offsets, ids, start = [], [], 0
+    while start < file.size:
+        for chunk, end in frames.scan(file, start):
+            offsets.append(chunk.offsets)
+            ids.append(chunk.fields["id"].copy())
+            start = end
+            if chunk.failure and chunk.failure.name == "READ_FAILED":
+                raise chunk.failure.error(path, offset=end)
+            if chunk.failure:
+                start = frames.find_magic(file, end + len(frames.MAGIC))
+                _log.warning("%s: left out %d damaged bytes at offset %d", path, start - end, end)
+    if not sum(map(len, offsets)):
+        raise FormatError("no intact record was found. Copy the file again.", path, offset=0)
+    return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)

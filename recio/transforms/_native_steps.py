@@ -1,0 +1,48 @@
+"""What a transform becomes for the C core: `struct step` of csrc/image/plan.h."""
+
+from abc import ABC, abstractmethod
+from enum import IntEnum
+from typing import NamedTuple
+
+INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
+PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
+
+
+class Kind(IntEnum):
+    RESIZE = 0
+    RESIZE_SHORTER = 1
+    CENTER_CROP = 2
+    RANDOM_CROP = 3
+    RANDOM_RESIZED_CROP = 4
+    FLIP_HORIZONTAL = 5
+    FLIP_VERTICAL = 6
+    PAD = 7
+    PAD_IF_NEEDED = 8
+    CROP = 9
+
+
+class NativeStep(NamedTuple):
+    kind: Kind
+    width: int = 1
+    height: int = 1
+    interpolation: int = 0
+    antialias: bool = True
+    padding: tuple[int, ...] = (0, 0, 0, 0)  # left, top, right, bottom
+    padding_mode: int = 0
+    fill: tuple[int, ...] = (0, 0, 0)
+    probability: float = 0.0
+    scale: tuple[float, float] = (1.0, 1.0)
+    ratio: tuple[float, float] = (1.0, 1.0)
+
+
+class Transform:
+    """Public attributes are the checked arguments."""
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({arguments})"
+
+
+class NativeTransform(Transform, ABC):
+    @abstractmethod
+    def _native_steps(self) -> list[NativeStep]: ...
