@@ -8,6 +8,7 @@
 #include "base/common.h"
 
 struct huffman_tables;
+struct walk_tables;
 struct decode_lane;
 struct walk_lane;
 struct row_filter;
@@ -41,8 +42,8 @@ struct kernels {
     const uint8_t *(*unstuff)(uint8_t **out, const uint8_t *in, const uint8_t *end);
     /* Advance 1 to MAX_LANES bit streams side by side until one of them stops (jpeg/lanes.h). */
     void (*decode_lanes)(const struct huffman_tables *tables, struct decode_lane *lanes, int count);
-    void (*walk_lanes)(const struct huffman_tables *tables, const uint8_t *data, struct walk_lane *lanes,
-                       int count);
+    void (*walk_lanes)(const struct walk_tables *tables, const uint8_t *data, uint32_t *block_ends,
+                       struct walk_lane *lanes, int count);
     /* Exact. Zigzag-ordered blocks, `in_step` coefficients apart, to 8x8 samples, `out_step` bytes apart.
      * `quant` is in IDCT order (jpeg/pixels.h). */
     void (*idct)(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step, int count,

@@ -13,7 +13,12 @@
 #endif
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define COLD __attribute__((cold, noinline))
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* about copies of loops that are never used */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 8")
+#endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -230,6 +230,14 @@ static enum status prepare_scan(struct jpeg_decoder *decoder)
     return jpeg_unstuff_scan(&decoder->header, decoder->scratch, &decoder->scan);
 }
 
+static enum status walk(struct jpeg_decoder *decoder, const struct seek_grid *grid, int end_mcu,
+                        struct seek_point *points)
+{
+    walk_tables_prepare(&decoder->walk_tables, &decoder->tables);
+    return jpeg_walk(&decoder->header, &decoder->scan, &decoder->walk_tables, grid, end_mcu, decoder->scratch,
+                     points);
+}
+
 /* One point for each row of the region. A scan without an end marker may be cut short, so all of it is
  * checked. */
 static enum status walk_to_region(struct jpeg_decoder *decoder)
@@ -245,8 +253,7 @@ static enum status walk_to_region(struct jpeg_decoder *decoder)
     int end_mcu = decoder->scan.has_end_marker
                       ? (decoder->end_row - 1) * header->mcus_across + decoder->end_column
                       : header->mcus_down * header->mcus_across;
-    return jpeg_walk(header, &decoder->scan, &decoder->tables, &decoder->grid, end_mcu, decoder->scratch,
-                     points);
+    return walk(decoder, &decoder->grid, end_mcu, points);
 }
 
 static enum status allocate_buffers(struct jpeg_decoder *decoder)
@@ -348,7 +355,6 @@ enum status jpeg_find_seek_points(struct jpeg_decoder *decoder, int step, struct
 {
     const struct jpeg_header *header = &decoder->header;
     TRY(prepare_scan(decoder));
-    return jpeg_walk(header, &decoder->scan, &decoder->tables,
-                     &(struct seek_grid){0, header->mcus_down, 0, step},
-                     header->mcus_down * header->mcus_across, decoder->scratch, points);
+    return walk(decoder, &(struct seek_grid){0, header->mcus_down, 0, step},
+                header->mcus_down * header->mcus_across, points);
 }

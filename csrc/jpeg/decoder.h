@@ -23,6 +23,7 @@ struct sample_ring {
 struct jpeg_decoder {
     struct picture picture;
     struct huffman_tables tables;
+    struct walk_tables walk_tables;
     struct jpeg_header header;
     struct jpeg_scan scan;
     struct scratch *scratch;

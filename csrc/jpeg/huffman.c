@@ -1,6 +1,6 @@
 #include "jpeg/huffman.h"
 
-enum { ZERO_RUN_SYMBOL = 0xF0, MAX_DC_SIZE = 15, END_OF_BLOCK_ADVANCE = 3, LEAD_COEFFICIENTS = 2 };
+enum { MAX_DC_SIZE = 15, LEAD_COEFFICIENTS = 2 };
 
 /* The three tables of a slot lie one after another, each moved up to its shift. */
 static int pair_table(int slot)
@@ -31,6 +31,7 @@ static bool define_code(struct huffman_code *code, struct huffman_spec spec, boo
         code->limit[length] = next += spec.bytes[length - 1];
         if (next >= 1u << length) /* also when the code of all ones is taken */
             return false;
+        code->ceiling[length - 1] = (int32_t)next << (MAX_CODE_BITS - length);
     }
     for (at = MAX_CODE_BITS; is_dc && at < spec.size; at++)
         if (spec.bytes[at] > MAX_DC_SIZE)
@@ -49,11 +50,10 @@ static uint32_t sign_correction(int size, bool starts_with_one)
 static struct huffman_entry symbol_entry(int symbol, uint32_t code, int length, bool starts_with_one,
                                          bool is_dc)
 {
-    int size = symbol & 15, run = symbol >> 4;
-    bool ends_block = !is_dc && !size && symbol != ZERO_RUN_SYMBOL;
+    int size = symbol & 15;
     return (struct huffman_entry){
         .offset = (uint16_t)(0 - (code << size) - sign_correction(size, starts_with_one)),
-        .advance = (uint8_t)(ends_block ? END_OF_BLOCK_ADVANCE : 2 * (run + 1)),
+        .advance = (uint8_t)huffman_advance(symbol, is_dc),
         .shift = (uint8_t)(64 - length - size),
     };
 }
@@ -71,8 +71,9 @@ static void build_singles(struct huffman_entry *table, int bits, const struct hu
     size_t at = 0;
     for (int length = 1; length <= bits; length++) {
         size_t span = (size_t)1 << (bits - length);
-        for (uint32_t word = (uint32_t)(at / span); word < code->limit[length]; word++, at += span) {
-            int symbol = code->spec[code->symbol_at[length] + (int32_t)word], size = symbol & 15;
+        for (uint32_t word = (uint32_t)(at >> (bits - length)); word < code->limit[length];
+             word++, at += span) {
+            int symbol = huffman_symbol(code, word, length), size = symbol & 15;
             bool fits = length + !!size <= bits && length + size <= MAX_STEP_BITS;
             if (fits) {
                 fill(table + at, span / 2, symbol_entry(symbol, word, length, false, is_dc));
@@ -127,37 +128,34 @@ static void build_ac_tables(struct huffman_tables *tables, int slot)
     build_singles(pairs, PAIR_BITS, code, false, NULL);
     for (int length = 1; length < PAIR_BITS; length++)
         for (uint32_t word = code->limit[length] - code->spec[length - 1]; word < code->limit[length]; word++)
-            add_second_symbols(pairs, code->spec[code->symbol_at[length] + (int32_t)word], word, length,
-                               singles, needed);
+            add_second_symbols(pairs, huffman_symbol(code, word, length), word, length, singles, needed);
 }
 
-static struct huffman_state state_at_block(const struct mcu_layout *mcu, int block, int block_bytes, int from)
+static struct huffman_state state_at_block(const struct mcu_layout *mcu, int block, int from)
 {
     int next = block < mcu->blocks ? block : mcu->padded_blocks;
     return (struct huffman_state){(uint16_t)dc_table(mcu->dc[next % mcu->padded_blocks]),
-                                  (int16_t)(next * block_bytes - from)};
+                                  (int16_t)(next * DECODE_BLOCK_BYTES - from)};
 }
 
-static void build_states(struct huffman_state *states, const struct mcu_layout *mcu, int block_bytes)
+static void build_states(struct huffman_state *states, const struct mcu_layout *mcu)
 {
     for (int block = 0; block < mcu->padded_blocks; block++) {
-        int start = block * block_bytes;
+        int start = block * DECODE_BLOCK_BYTES;
         struct huffman_state *state = states + start;
-        struct huffman_state next = state_at_block(mcu, block + 1, block_bytes, start);
-        for (int at = 0; at < block_bytes; at++)
+        struct huffman_state next = state_at_block(mcu, block + 1, start);
+        for (int at = 0; at < DECODE_BLOCK_BYTES; at++)
             state[at] = (struct huffman_state){next.table, (int16_t)(next.skip - at)};
         if (block >= mcu->blocks)
             continue;
         /* Offset 1 is the end-of-block code at the last coefficient of the block before. */
         for (int at = 0; at < 2; at++)
-            state[at] = state_at_block(mcu, block, block_bytes, start + at);
+            state[at] = state_at_block(mcu, block, start + at);
         for (int index = 1; index < BLOCK_COEFFICIENTS; index++) {
             bool may_pair = index < BLOCK_COEFFICIENTS - LEAD_COEFFICIENTS;
             int table = may_pair ? pair_table(mcu->ac[block]) : single_table(mcu->ac[block]);
             state[2 * index] = (struct huffman_state){(uint16_t)table, 0};
         }
-        for (int at = DECODE_BLOCK_BYTES + 2; at < block_bytes; at++)
-            state[at] = (struct huffman_state){OVERRUN_TABLE, 0};
     }
 }
 
@@ -173,6 +171,7 @@ static int find_slot(struct huffman_tables *tables, int component, struct huffma
     for (int slot = 0; slot <= component; slot++)
         if (holds(&codes[slot], spec))
             return slot;
+    tables->version++;
     if (!define_code(&codes[component], spec, is_dc))
         return -1;
     if (is_dc)
@@ -200,8 +199,8 @@ enum status huffman_prepare(struct huffman_tables *tables, const struct jpeg_hea
         mcu.padded_blocks *= 2;
     if (memcmp(&mcu, &tables->mcu, sizeof mcu)) {
         tables->mcu = mcu;
-        build_states(tables->decode_states, &mcu, DECODE_BLOCK_BYTES);
-        build_states(tables->walk_states, &mcu, WALK_BLOCK_BYTES);
+        tables->version++;
+        build_states(tables->states, &mcu);
     }
     return STATUS_OK;
 }
@@ -215,11 +214,12 @@ struct huffman_entry huffman_decode_slowly(const struct huffman_tables *tables, 
         is_dc ? &tables->dc[tables->mcu.dc[block]] : &tables->ac[tables->mcu.ac[block]];
     /* Counted, not searched: the branch that led here has already cost one misprediction. */
     int length = 1;
-    for (int tried = 1; tried <= MAX_CODE_BITS; tried++)
-        length += bits >> (64 - tried) >= code->limit[tried];
+    _Pragma("GCC unroll 1") /* left whole, this becomes vector code */
+        for (int tried = 0; tried < MAX_CODE_BITS; tried++) length +=
+        (int32_t)(bits >> (64 - MAX_CODE_BITS)) >= code->ceiling[tried];
     if (length > MAX_CODE_BITS || coefficient >= BLOCK_COEFFICIENTS)
         return (struct huffman_entry){0};
     uint32_t word = (uint32_t)(bits >> (64 - length));
-    int symbol = code->spec[code->symbol_at[length] + (int32_t)word];
+    int symbol = huffman_symbol(code, word, length);
     return symbol_entry(symbol, word, length, (bits >> (63 - length)) & 1, is_dc);
 }

@@ -18,13 +18,10 @@ enum {
 
     MAX_MCU_BLOCKS = 8,
     DECODE_BLOCK_BYTES = 2 * BLOCK_COEFFICIENTS,
-    /* Walking stores nothing, and uses the second half to catch runs that pass the end of a block. */
-    WALK_BLOCK_BYTES = 2 * DECODE_BLOCK_BYTES,
+    END_OF_BLOCK_ADVANCE = 3,
 
     TABLE_ALIGNMENT = 64,
     COMPONENT_ENTRIES = (1 << PAIR_BITS) + (1 << SINGLE_BITS) + (1 << DC_BITS) + 3 * TABLE_ALIGNMENT,
-    /* Two entries that are always empty. */
-    OVERRUN_TABLE = MAX_PLANES * COMPONENT_ENTRIES + TABLE_ALIGNMENT - 1,
 };
 
 /* The last symbol's value need not lie in the looked-up bits, only its code and sign:
@@ -47,14 +44,15 @@ struct huffman_code {
     uint8_t spec[MAX_CODE_BITS + 256];
     int spec_size;
     uint32_t limit[MAX_CODE_BITS + 1];    /* by length: the first code that is not in use */
+    int32_t ceiling[MAX_CODE_BITS];       /* by length less one: `limit`, moved to the top of 16 bits */
     int32_t symbol_at[MAX_CODE_BITS + 1]; /* by length: added to a code, its symbol's place in `spec` */
 };
 
 /* Kept from image to image: only what differs is rebuilt. Must start out zeroed. */
 struct huffman_tables {
-    struct huffman_state decode_states[MAX_MCU_BLOCKS * DECODE_BLOCK_BYTES];
-    struct huffman_state walk_states[MAX_MCU_BLOCKS * WALK_BLOCK_BYTES];
-    struct huffman_entry entries[OVERRUN_TABLE + 2];
+    struct huffman_entry entries[MAX_PLANES * COMPONENT_ENTRIES];
+    struct huffman_state states[MAX_MCU_BLOCKS * DECODE_BLOCK_BYTES];
+    uint64_t version; /* counts changes */
     struct huffman_code dc[MAX_PLANES], ac[MAX_PLANES];
     struct mcu_layout {
         int blocks, padded_blocks;
@@ -69,6 +67,18 @@ enum status huffman_prepare(struct huffman_tables *tables, const struct jpeg_hea
  * empty when no code matches. */
 struct huffman_entry huffman_decode_slowly(const struct huffman_tables *tables, size_t block,
                                            size_t coefficient, uint64_t bits);
+
+static inline int huffman_symbol(const struct huffman_code *code, uint32_t word, int length)
+{
+    return code->spec[code->symbol_at[length] + (int32_t)word];
+}
+
+static inline int huffman_advance(int symbol, bool is_dc)
+{
+    enum { SIXTEEN_ZEROS = 0xF0 };
+    bool ends_block = !is_dc && !(symbol & 15) && symbol != SIXTEEN_ZEROS;
+    return ends_block ? END_OF_BLOCK_ADVANCE : 2 * ((symbol >> 4) + 1);
+}
 
 ALWAYS_INLINE const struct huffman_entry *huffman_look_up(const struct huffman_tables *tables, size_t table,
                                                           uint64_t bits)

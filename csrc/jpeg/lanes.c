@@ -19,17 +19,17 @@ struct decode_cursor decode_long_code(const struct huffman_tables *tables, struc
     return cursor;
 }
 
-struct walk_cursor walk_long_code(const struct huffman_tables *tables, const uint8_t *data,
-                                  struct walk_lane *lane, struct walk_cursor cursor)
+uint32_t walk_long_code(const struct walk_tables *tables, const uint8_t *data, struct walk_lane *lane,
+                        uint64_t cursor)
 {
+    size_t offset = cursor >> WALK_POSITION_BITS;
     struct huffman_entry entry =
-        huffman_decode_slowly(tables, cursor.offset / WALK_BLOCK_BYTES, cursor.offset % WALK_BLOCK_BYTES / 2,
-                              bits_at(data, cursor.position));
-    if (!entry.shift) {
-        lane->stop_offset = 0;
-        return cursor;
-    }
-    return walk_entry(&entry, lane, cursor);
+        huffman_decode_slowly(tables->huffman, offset / WALK_BLOCK_BYTES, offset % WALK_BLOCK_BYTES / 2,
+                              bits_at(data, cursor & WALK_POSITION_MASK));
+    if (entry.shift)
+        return walk_entry(64 - entry.shift, entry.advance);
+    lane->stop_cursor = 0;
+    return 0;
 }
 
 static void decode_lanes_scalar(const struct huffman_tables *tables, struct decode_lane *lanes, int count)
@@ -37,10 +37,10 @@ static void decode_lanes_scalar(const struct huffman_tables *tables, struct deco
     WITH_CONSTANT_COUNT(count, decode_together, tables, lanes);
 }
 
-static void walk_lanes_scalar(const struct huffman_tables *tables, const uint8_t *data,
+static void walk_lanes_scalar(const struct walk_tables *tables, const uint8_t *data, uint32_t *block_ends,
                               struct walk_lane *lanes, int count)
 {
-    WITH_CONSTANT_COUNT(count, walk_together, tables, data, lanes);
+    WITH_CONSTANT_COUNT(count, walk_together, tables, data, block_ends, lanes);
 }
 
 /* The C library's memchr and memcpy are vectorised everywhere. */

@@ -6,7 +6,7 @@
 #ifndef RECIO_JPEG_LANES_H
 #define RECIO_JPEG_LANES_H
 
-#include "jpeg/huffman.h"
+#include "jpeg/walk_tables.h"
 
 enum {
     MAX_LANES = 4,
@@ -24,11 +24,10 @@ struct decode_lane {
     uint8_t *stop; /* set to NULL at an invalid code */
 };
 
-/* Only notes the bit at which each block ends. */
+/* Only notes its cursor (jpeg/walk_tables.h) at the end of each block, in a log that the lanes share. */
 struct walk_lane {
-    uint32_t position, stop_position;
-    uint32_t offset, stop_offset; /* in bytes of state; stop_offset is set to 0 at an invalid code */
-    uint32_t *block_ends;
+    uint64_t cursor, stop_cursor; /* stop_cursor is set to 0 at an invalid code */
+    uint32_t stop_position;
 };
 
 static inline void decode_lane_seek(struct decode_lane *lane, const uint8_t *data, uint32_t position)
@@ -43,14 +42,11 @@ struct decode_cursor {
     uint8_t *out;
 };
 
-struct walk_cursor {
-    uint32_t position, offset;
-};
-
 struct decode_cursor decode_long_code(const struct huffman_tables *tables, struct decode_lane *lane,
-                                      struct decode_cursor cursor) COLD;
-struct walk_cursor walk_long_code(const struct huffman_tables *tables, const uint8_t *data,
-                                  struct walk_lane *lane, struct walk_cursor cursor) COLD;
+                                      struct decode_cursor cursor);
+/* The entry for a code that the tables lack; 0 for an invalid one. */
+uint32_t walk_long_code(const struct walk_tables *tables, const uint8_t *data, struct walk_lane *lane,
+                        uint64_t cursor);
 
 const uint8_t *unstuff_scalar(uint8_t **out, const uint8_t *in, const uint8_t *end);
 
@@ -72,8 +68,8 @@ ALWAYS_INLINE struct decode_cursor decode_entry(const struct huffman_entry *entr
     return (struct decode_cursor){cursor.bits << (-shift & 63), out};
 }
 
-#define EACH_LANE(lane, count) _Pragma("GCC unroll 4") for (int lane = 0; lane < (count); lane++)
-#define EACH_STEP(step) _Pragma("GCC unroll 4") for (int step = 0; step < STEPS_PER_REFILL; step++)
+#define EACH_LANE(lane, count) UNROLLED for (int lane = 0; lane < (count); lane++)
+#define EACH_STEP(step) UNROLLED for (int step = 0; step < STEPS_PER_REFILL; step++)
 
 ALWAYS_INLINE void decode_together(const struct huffman_tables *tables, struct decode_lane *lanes,
                                    const int count)
@@ -91,7 +87,7 @@ ALWAYS_INLINE void decode_together(const struct huffman_tables *tables, struct d
         EACH_STEP (step) {
             EACH_LANE (lane, count) {
                 struct decode_cursor *cursor = &cursors[lane];
-                const struct huffman_state *state = &tables->decode_states[(uintptr_t)cursor->out & mask];
+                const struct huffman_state *state = &tables->states[(uintptr_t)cursor->out & mask];
                 const struct huffman_entry *entry = huffman_look_up(tables, state->table, cursor->bits);
                 cursor->out += state->skip;
                 *cursor = UNLIKELY(!entry->shift) ? decode_long_code(tables, &lanes[lane], *cursor)
@@ -106,51 +102,44 @@ stopped:
     }
 }
 
-ALWAYS_INLINE struct walk_cursor walk_entry(const struct huffman_entry *entry, struct walk_lane *lane,
-                                            struct walk_cursor cursor)
+ALWAYS_INLINE bool walk_lane_stops(const struct walk_lane *lane, uint64_t cursor)
 {
-    uint32_t position = cursor.position + 64 - entry->shift, offset = cursor.offset + entry->advance;
-    /* Every step overwrites its block's end, so the last one leaves the true end. */
-    lane->block_ends[cursor.offset / WALK_BLOCK_BYTES] = position;
-    return (struct walk_cursor){position, offset};
+    return (cursor & WALK_POSITION_MASK) >= lane->stop_position || cursor >= lane->stop_cursor;
 }
 
-ALWAYS_INLINE void walk_together(const struct huffman_tables *tables, const uint8_t *data,
+ALWAYS_INLINE void walk_together(const struct walk_tables *tables, const uint8_t *data, uint32_t *block_ends,
                                  struct walk_lane *lanes, const int count)
 {
-    const uint32_t mask = (uint32_t)tables->mcu.padded_blocks * WALK_BLOCK_BYTES - 1;
-    struct walk_cursor cursors[MAX_LANES];
-    uint64_t bits[MAX_LANES];
+    const uint32_t mask = (uint32_t)tables->huffman->mcu.padded_blocks * WALK_BLOCK_BYTES - 1;
+    uint64_t cursors[MAX_LANES], bits[MAX_LANES];
     EACH_LANE (lane, count)
-        cursors[lane] = (struct walk_cursor){lanes[lane].position, lanes[lane].offset};
+        cursors[lane] = lanes[lane].cursor;
     for (;;) {
         EACH_LANE (lane, count) {
-            if (UNLIKELY(cursors[lane].position >= lanes[lane].stop_position ||
-                         cursors[lane].offset >= lanes[lane].stop_offset))
+            if (UNLIKELY(walk_lane_stops(&lanes[lane], cursors[lane])))
                 goto stopped;
-            bits[lane] = bits_at(data, cursors[lane].position);
+            bits[lane] = bits_at(data, cursors[lane] & WALK_POSITION_MASK);
         }
         EACH_STEP (step) {
             EACH_LANE (lane, count) {
-                struct walk_cursor *cursor = &cursors[lane];
-                const struct huffman_state *state = &tables->walk_states[cursor->offset & mask];
-                const struct huffman_entry *entry = huffman_look_up(tables, state->table, bits[lane]);
-                cursor->offset += (uint32_t)state->skip;
-                if (UNLIKELY(!entry->shift)) {
-                    *cursor = walk_long_code(tables, data, &lanes[lane], *cursor);
-                    bits[lane] = bits_at(data, cursor->position);
+                size_t state = (cursors[lane] >> WALK_POSITION_BITS) & mask, table = tables->tables[state];
+                uint64_t cursor = cursors[lane] + tables->skips[state];
+                uint64_t entry = tables->entries[table + (bits[lane] >> (table & 63))];
+                if (UNLIKELY(!entry)) {
+                    entry = walk_long_code(tables, data, &lanes[lane], cursor);
+                    bits[lane] = bits_at(data, (cursor + entry) & WALK_POSITION_MASK);
                 } else {
-                    bits[lane] <<= -entry->shift & 63;
-                    *cursor = walk_entry(entry, &lanes[lane], *cursor);
+                    bits[lane] <<= entry & 63;
                 }
+                cursors[lane] = cursor += entry;
+                /* Every step overwrites its block's end, so the last one leaves the true end. */
+                block_ends[cursor >> WALK_BLOCK_SHIFT] = (uint32_t)cursor;
             }
         }
     }
 stopped:
-    EACH_LANE (lane, count) {
-        lanes[lane].position = cursors[lane].position;
-        lanes[lane].offset = cursors[lane].offset;
-    }
+    EACH_LANE (lane, count)
+        lanes[lane].cursor = cursors[lane];
 }
 
 /* The lane count must be a constant for the cursors to live in registers. */

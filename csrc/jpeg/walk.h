@@ -2,8 +2,8 @@
 #ifndef RECIO_JPEG_WALK_H
 #define RECIO_JPEG_WALK_H
 
-#include "jpeg/huffman.h"
 #include "jpeg/scan.h"
+#include "jpeg/walk_tables.h"
 
 /* As a .rix stores it. */
 struct __attribute__((packed)) seek_point {
@@ -24,7 +24,7 @@ static inline int seek_grid_columns(const struct seek_grid *grid, const struct j
 /* Checks the scan up to MCU `end_mcu`, which must lie past the grid's last point, and fills `points` row by
  * row. Declines a damaged scan. */
 enum status jpeg_walk(const struct jpeg_header *header, const struct jpeg_scan *scan,
-                      const struct huffman_tables *tables, const struct seek_grid *grid, int end_mcu,
+                      const struct walk_tables *tables, const struct seek_grid *grid, int end_mcu,
                       struct scratch *scratch, struct seek_point *points);
 
 #endif

@@ -8,7 +8,6 @@
 
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,movbe,f16c,sse4.2")))
 #define AVX2_INLINE AVX2 ALWAYS_INLINE
-#define UNROLLED _Pragma("GCC unroll 8")
 
 AVX2_INLINE __m256i load(const void *from)
 {

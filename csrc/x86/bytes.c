@@ -40,10 +40,10 @@ AVX2 static void decode_lanes_bmi2(const struct huffman_tables *tables, struct d
     WITH_CONSTANT_COUNT(count, decode_together, tables, lanes);
 }
 
-AVX2 static void walk_lanes_bmi2(const struct huffman_tables *tables, const uint8_t *data,
+AVX2 static void walk_lanes_bmi2(const struct walk_tables *tables, const uint8_t *data, uint32_t *block_ends,
                                  struct walk_lane *lanes, int count)
 {
-    WITH_CONSTANT_COUNT(count, walk_together, tables, data, lanes);
+    WITH_CONSTANT_COUNT(count, walk_together, tables, data, block_ends, lanes);
 }
 
 void kernels_add_bytes_avx2(struct kernels *table)

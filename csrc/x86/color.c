@@ -94,12 +94,13 @@ AVX2 static void ycc_half_to_rgb_avx2(uint8_t *const rgb[3], const uint8_t *luma
                                       const struct half_chroma *chroma, int width)
 {
     uint8_t *const out[3] = {rgb[0], rgb[1], rgb[2]};
-    const struct half_chroma in = *chroma;
-    const struct pixels bias = {_mm256_set1_epi16((short)(in.even_bias - 128 * 16)),
-                                _mm256_set1_epi16((short)(in.odd_bias - 128 * 16))};
+    const uint8_t *near_blue = chroma->near[0], *far_blue = chroma->far[0];
+    const uint8_t *near_red = chroma->near[1], *far_red = chroma->far[1];
+    const struct pixels bias = {_mm256_set1_epi16((short)(chroma->even_bias - 128 * 16)),
+                                _mm256_set1_epi16((short)(chroma->odd_bias - 128 * 16))};
     for (int x = 0, half = 0; x < width; x += 32, half += 16)
-        store_rgb(out, x, load_pixels(luma + x), upsample(in.near[0] + half, in.far[0] + half, bias),
-                  upsample(in.near[1] + half, in.far[1] + half, bias));
+        store_rgb(out, x, load_pixels(luma + x), upsample(near_blue + half, far_blue + half, bias),
+                  upsample(near_red + half, far_red + half, bias));
 }
 
 /* The weights add up to one, so gray is green plus weighted differences, whose weights fit 16 bits. */
