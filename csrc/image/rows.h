@@ -17,4 +17,23 @@ convert_kernel to_float32_scalar, to_float16_scalar, to_bfloat16_scalar;
 #define EACH_OVERLAPPING(x, width, step)                                                                     \
     for (int x = 0; x < (width); x = x + (step) == (width) ? (width) : MIN(x + (step), (width) - (step)))
 
+/* A convert_kernel around the including file's convert_eight. The end of a row overlaps what came before. */
+#define DEFINE_CONVERTER(qualifiers, name, suffix, type)                                                     \
+    qualifiers void name##_##suffix(void *restrict out, const uint8_t *in, int count,                        \
+                                    const struct affine *affine)                                             \
+    {                                                                                                        \
+        int x = 0;                                                                                           \
+        for (; x + AFFINE_PERIOD <= count; x += AFFINE_PERIOD) {                                             \
+            convert_eight(out, in, x, affine, 0, type);                                                      \
+            convert_eight(out, in, x + 8, affine, 8, type);                                                  \
+            convert_eight(out, in, x + 16, affine, 16, type);                                                \
+        }                                                                                                    \
+        for (; x + 8 <= count; x += 8)                                                                       \
+            convert_eight(out, in, x, affine, x % 3, type);                                                  \
+        if (count < 8)                                                                                       \
+            name##_scalar(out, in, count, affine);                                                           \
+        else if (x < count)                                                                                  \
+            convert_eight(out, in, count - 8, affine, (count - 8) % 3, type);                                \
+    }
+
 #endif

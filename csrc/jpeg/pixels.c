@@ -9,21 +9,23 @@ const uint8_t ZIGZAG[BLOCK_SIDE][BLOCK_SIDE] = {
     {21, 34, 37, 47, 50, 56, 59, 61}, {35, 36, 48, 49, 57, 58, 62, 63},
 };
 
-/* Transforms eight lines at once and transposes them. Sums wrap and results saturate exactly as in the vector
- * kernels, which only matters for damaged images. */
-static void idct_pass(int16_t out[BLOCK_SIDE][BLOCK_SIDE], int16_t in[BLOCK_SIDE][BLOCK_SIDE], uint32_t bias,
-                      int shift)
+/* Transforms eight lines at once, in loops that compilers vectorise. Sums wrap and results saturate exactly
+ * as in the vector kernels, which only matters for damaged images. */
+ALWAYS_INLINE void idct_pass(int16_t out[BLOCK_SIDE][BLOCK_SIDE], int16_t in[BLOCK_SIDE][BLOCK_SIDE],
+                             uint32_t bias, int shift)
 {
+    UNROLLED
     for (int output = 0; output < 4; output++) {
         const int16_t *weights = IDCT_WEIGHTS[output];
         for (int line = 0; line < BLOCK_SIDE; line++) {
             uint32_t even = bias, odd = 0;
+            UNROLLED
             for (int term = 0; term < 4; term++) {
                 even += (uint32_t)(weights[term] * in[term][line]);
                 odd += (uint32_t)(weights[term + 4] * in[term + 4][line]);
             }
-            out[line][output] = (int16_t)CLAMP((int32_t)(even + odd) >> shift, INT16_MIN, INT16_MAX);
-            out[line][7 - output] = (int16_t)CLAMP((int32_t)(even - odd) >> shift, INT16_MIN, INT16_MAX);
+            out[output][line] = (int16_t)CLAMP((int32_t)(even + odd) >> shift, INT16_MIN, INT16_MAX);
+            out[7 - output][line] = (int16_t)CLAMP((int32_t)(even - odd) >> shift, INT16_MIN, INT16_MAX);
         }
     }
 }
@@ -32,15 +34,23 @@ static void idct_scalar(uint8_t *out, ptrdiff_t stride, int out_step, const int1
                         int count, const int16_t *quant)
 {
     for (; count; count--, in += in_step, out += out_step) {
-        int16_t block[BLOCK_SIDE][BLOCK_SIDE], transposed[BLOCK_SIDE][BLOCK_SIDE];
-        for (int index = 0; index < BLOCK_COEFFICIENTS; index++)
-            block[index / 16 * 2 + index % 2][index % 16 / 2] =
-                (int16_t)(in[zigzag_place(index)] * quant[index]);
-        idct_pass(transposed, block, IDCT_COLUMN_BIAS, IDCT_COLUMN_SHIFT);
-        idct_pass(block, transposed, IDCT_ROW_BIAS, IDCT_ROW_SHIFT);
+        int16_t inputs[BLOCK_SIDE][BLOCK_SIDE], outputs[BLOCK_SIDE][BLOCK_SIDE];
+        UNROLLED
+        for (int row = 0; row < BLOCK_SIDE; row++) {
+            UNROLLED
+            for (int column = 0; column < BLOCK_SIDE; column++) {
+                int index = row / 2 * 16 + 2 * column + row % 2;
+                inputs[row][column] = (int16_t)(in[zigzag_place(index)] * quant[index]);
+            }
+        }
+        idct_pass(outputs, inputs, IDCT_COLUMN_BIAS, IDCT_COLUMN_SHIFT);
+        for (int y = 0; y < BLOCK_SIDE; y++)
+            for (int column = 0; column < BLOCK_SIDE; column++)
+                inputs[column][y] = outputs[y][column];
+        idct_pass(outputs, inputs, IDCT_ROW_BIAS, IDCT_ROW_SHIFT);
         for (int y = 0; y < BLOCK_SIDE; y++)
             for (int x = 0; x < BLOCK_SIDE; x++)
-                out[y * stride + x] = clamp_byte(block[y][x]);
+                out[y * stride + x] = clamp_byte(outputs[x][y]);
     }
 }
 

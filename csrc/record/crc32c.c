@@ -12,6 +12,7 @@ static uint32_t crc32c_scalar(uint32_t crc, const uint8_t *data, size_t size)
     for (; size >= 8; size -= 8, data += 8) {
         uint64_t word = load_le64(data) ^ crc;
         crc = 0;
+        UNROLLED
         for (int byte = 0; byte < 8; byte++)
             crc ^= after_zeros[7 - byte][(word >> 8 * byte) & 255];
     }

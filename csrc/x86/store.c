@@ -66,32 +66,9 @@ AVX2_INLINE void convert_eight(void *out, const uint8_t *in, int x, const struct
                                          : round_to_bfloat16(values));
 }
 
-AVX2_INLINE void convert(void *restrict out, const uint8_t *in, int count, const struct affine *affine,
-                         const int type)
-{
-    int x = 0;
-    for (; x + AFFINE_PERIOD <= count; x += AFFINE_PERIOD) {
-        UNROLLED
-        for (int phase = 0; phase < AFFINE_PERIOD; phase += 8)
-            convert_eight(out, in, x + phase, affine, phase, type);
-    }
-    for (; x + 8 <= count; x += 8)
-        convert_eight(out, in, x, affine, x % AFFINE_PERIOD, type);
-    if (x < count) /* overlapping; the constants repeat every three values */
-        convert_eight(out, in, count - 8, affine, (count - 8) % 3, type);
-}
-
-#define DEFINE_CONVERTER(name, type)                                                                         \
-    AVX2 static void name##_avx2(void *out, const uint8_t *in, int count, const struct affine *affine)       \
-    {                                                                                                        \
-        if (count < 8)                                                                                       \
-            name##_scalar(out, in, count, affine);                                                           \
-        else                                                                                                 \
-            convert(out, in, count, affine, type);                                                           \
-    }
-DEFINE_CONVERTER(to_float32, FLOAT32)
-DEFINE_CONVERTER(to_float16, FLOAT16)
-DEFINE_CONVERTER(to_bfloat16, BFLOAT16)
+DEFINE_CONVERTER(AVX2 static, to_float32, avx2, FLOAT32)
+DEFINE_CONVERTER(AVX2 static, to_float16, avx2, FLOAT16)
+DEFINE_CONVERTER(AVX2 static, to_bfloat16, avx2, BFLOAT16)
 
 void kernels_add_store_avx2(struct kernels *table)
 {

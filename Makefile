@@ -1,0 +1,74 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# A folder of JPEGs for `make bench`, or of class folders for `make demo`.
+IMAGES ?=
+
+SIMD_FOLDER = $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),x86,arm)
+CORE = csrc/kernels.c $(wildcard $(foreach folder,base record jpeg image batch $(SIMD_FOLDER),csrc/$(folder)/*.c))
+C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch])
+C_OPTIONS := -std=c11 -D_GNU_SOURCE -Icsrc -g -O2 -ffp-contract=off -pthread
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -Werror
+JPEGS = $(wildcard tests/golden/images/*/*.jpg tests/golden/images/*/*/*.jpg) \
+	$(if $(RECIO_TEST_DATA),$(wildcard $(RECIO_TEST_DATA)/photos/*.JPEG $(RECIO_TEST_DATA)/jpegsuite/*/*.jpg))
+# The native checks are built once for each FLAVOUR, with EXTRA flags, and started through RUNNER.
+FLAVOUR ?= plain
+NATIVE := build/checks/$(FLAVOUR)
+
+.PHONY: demo test test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling clean
+
+demo: $(VENV)/.installed
+	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
+
+test: $(VENV)/.installed-dev test-native
+	$(BIN)/python -m pytest
+
+test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images
+	$(RUNNER) $(NATIVE)/check_kernels
+	@$(RUNNER) $(NATIVE)/check_images $(JPEGS)
+
+test-sanitized:
+	$(MAKE) test-native FLAVOUR=sanitized EXTRA="-fsanitize=address,undefined -fno-sanitize-recover=all"
+
+test-arm:
+	$(MAKE) test-native FLAVOUR=arm CC=aarch64-linux-gnu-gcc EXTRA=-static RUNNER=qemu-aarch64
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(CC) $(C_OPTIONS) $(WARNINGS) -DPy_LIMITED_API=0x030B0000 -shared -fPIC -o /dev/null csrc/module.c $(CORE) \
+		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.compare "$(IMAGES)"
+
+bench-quick: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest benchmarks --images "$(IMAGES)"
+
+bench-scaling: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.scaling "$(IMAGES)"
+
+bench-kernels: $(NATIVE)/check_kernels
+	$< --time
+
+clean:
+	rm -rf $(VENV) build recio.egg-info recio/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ $(VENV)/.installed
+
+$(NATIVE)/core.o: $(C_FILES)
+	@mkdir -p $(@D)
+	$(CC) $(C_OPTIONS) $(WARNINGS) $(EXTRA) -r -nostdlib -o $@ $(CORE)
+
+$(NATIVE)/%: tests/native/%.c $(NATIVE)/core.o
+	$(CC) $(C_OPTIONS) $(WARNINGS) $(EXTRA) -o $@ $^ -lm
