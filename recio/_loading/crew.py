@@ -82,9 +82,11 @@ class Crew:
         )
 
     def stop(self) -> None:
-        engine, self._engine = self._engine, None
         # A forked child has none of the threads, and may have a copy of a lock that one of them held.
-        if engine is None or os.getpid() != self.pid:
+        if os.getpid() != self.pid:
+            return
+        engine, self._engine = self._engine, None
+        if engine is None:
             return
         _native.stop(engine)
         self._read_ahead.stop()

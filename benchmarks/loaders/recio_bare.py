@@ -1,0 +1,8 @@
+"""recio on a .rec and .idx as MXNet leaves them."""
+
+from benchmarks.loaders import recio_rix
+from benchmarks.workloads import Epochs, Job
+
+
+def open_loader(job: Job) -> Epochs:
+    return recio_rix.open_loader(job, job.bare_rec)

@@ -1,0 +1,23 @@
+"""recio with its defaults."""
+
+from pathlib import Path
+
+import recio
+from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
+from recio import transforms as T
+
+
+def make_loader(job: Job, rec: Path, **options: object) -> recio.Loader:
+    transform = {
+        "train": [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip()],
+        "val": [T.Resize(VAL_RESIZE), T.CenterCrop(CROP)],
+        "flip": [T.RandomHorizontalFlip()],
+    }[job.recipe] + [T.Normalize(MEAN, STD)] * job.normalized
+    return recio.Loader(
+        rec, BATCH_SIZE, transform=transform, threads=job.threads, **{"shuffle": job.shuffle, **options}
+    )
+
+
+def open_loader(job: Job, rec: Path | None = None) -> Epochs:
+    loader = make_loader(job, rec or job.rec)
+    return lambda: (batch.images for batch in loader)

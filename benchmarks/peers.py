@@ -1,0 +1,56 @@
+"""The loaders that are compared, and the environments they run in."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.workloads import Job
+
+ROOT = Path(__file__).parent.parent
+
+
+class UnavailableError(Exception):
+    pass
+
+
+class Contender(NamedTuple):
+    name: str
+    module: str
+    requirements: tuple[str, ...] = ()  # none: it runs in this environment
+
+    def python(self, environments: Path) -> Path:
+        return environments / self.module / "bin" / "python" if self.requirements else Path(sys.executable)
+
+    def install(self, environments: Path) -> None:
+        done = environments / self.module / "installed.txt"
+        if not self.requirements or (done.exists() and done.read_text() == " ".join(self.requirements)):
+            return
+        _run(sys.executable, "-m", "venv", done.parent)
+        _run(self.python(environments), "-m", "pip", "install", "--quiet", "psutil", *self.requirements)
+        done.write_text(" ".join(self.requirements))
+
+    def measure(self, environments: Path, job: Job, seconds: float) -> dict[str, float]:
+        """With no seconds, only prepares the loader's own files."""
+        arguments = self.module, job.data, job.workload, job.normalized, job.threads, seconds
+        output = _run(self.python(environments), "-m", "benchmarks.measure", *arguments)
+        return json.loads(output.splitlines()[-1]) if seconds else {}
+
+
+def _run(*command: object) -> str:
+    result = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True)
+    if result.returncode:
+        raise UnavailableError((result.stderr.strip().splitlines() or [f"exit status {result.returncode}"])[-1])
+    return result.stdout
+
+
+RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
+PEERS = [
+    Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", ("simplejpeg==1.9.0", "opencv-python-headless")),
+    Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
+    # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
+    Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless", "pillow")),
+    Contender("torch DataLoader", "torch_folder", ("torch==2.14.1", "torchvision==0.29.1")),
+    Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5")),
+]

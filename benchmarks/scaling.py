@@ -1,0 +1,157 @@
+"""`make bench-scaling`: what must not slow recio down, and data that is not in the page cache."""
+
+import argparse
+import itertools
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import psutil
+
+import recio
+from benchmarks import datasets
+from benchmarks.loaders.recio_rix import make_loader
+from benchmarks.measure import consume
+from benchmarks.peers import ROOT
+from benchmarks.workloads import WORKLOADS, Job
+from recio._tools.index import index
+
+_ROUNDS = 15
+_SECONDS = 0.5
+
+
+def _endless(loader: recio.Loader) -> Iterator[recio.Batch]:
+    return (batch for _ in itertools.count() for batch in loader)
+
+
+def _rate(batches: Iterator[object]) -> float:
+    consume(batches, 0.05, at_once=8)  # also drains what was made ahead
+    images, seconds = consume(batches, _SECONDS, at_once=1)
+    return images / seconds
+
+
+def _fresh_rate(job: Job, rec: Path) -> float:
+    with make_loader(job, rec) as loader:
+        return _rate(_endless(loader))
+
+
+def _ratio_in_turns(first: Callable[[], float], second: Callable[[], float]) -> float:
+    return statistics.median(first() / second() for _ in range(_ROUNDS))
+
+
+def _resident_megabytes() -> float:
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def threads(data: Path) -> None:
+    for workload in WORKLOADS:
+        two, one = Job(data, workload, threads=2), Job(data, workload, threads=1)
+        ratio = _ratio_in_turns(lambda job=two: _fresh_rate(job, job.rec), lambda job=one: _fresh_rate(job, job.rec))
+        print(f"2 threads over 1, {workload}: {ratio:.2f}")
+
+
+def busy_consumer(data: Path) -> None:
+    job = Job(data, "faces", threads=1)
+    batch_seconds = 100 / _fresh_rate(job, job.rec)
+
+    def spinning(batches: Iterator[recio.Batch]) -> Iterator[recio.Batch]:
+        for batch in batches:
+            # Holds the GIL for most of a batch's time. Any longer, and the consumer itself would be the limit.
+            until = time.perf_counter() + 0.8 * batch_seconds
+            while time.perf_counter() < until:
+                pass
+            yield batch
+
+    def busy_rate() -> float:
+        with make_loader(job, job.rec) as loader:
+            return _rate(spinning(_endless(loader)))
+
+    print(
+        f"spinning consumer over idle one, faces: {_ratio_in_turns(busy_rate, lambda: _fresh_rate(job, job.rec)):.2f}"
+    )
+
+
+def _repeated(rec: Path, times: int) -> Path:
+    path = rec.with_name(f"{rec.stem}-x{times}.rec")
+    with recio.RecordWriter(path, force=True) as writer:
+        for record in itertools.chain.from_iterable([recio.RecordFile(rec)] * times):
+            writer.write(record.data, record.label)
+    index(path, quiet=True)
+    return path
+
+
+def more_records(data: Path) -> None:
+    job = Job(data, "train-256")
+    large = _repeated(job.rec, 10)
+    ratio = _ratio_in_turns(lambda: _fresh_rate(job, large), lambda: _fresh_rate(job, job.rec))
+    memory = []
+    for rec in (large, job.rec):
+        with make_loader(job, rec) as loader:
+            sum(1 for _ in loader)
+            memory.append(_resident_megabytes())
+    print(f"10 times the records, train-256: rate {ratio:.2f}, memory {memory[0]:.0f} MB against {memory[1]:.0f} MB")
+
+
+def many_epochs(data: Path) -> None:
+    job = Job(data, "train-256")
+    old, memory = make_loader(job, job.rec), []
+    for _ in range(100):
+        sum(1 for _ in old)
+        memory.append(_resident_megabytes())
+    batches = _endless(old)
+    ratio = _ratio_in_turns(lambda: _rate(batches), lambda: _fresh_rate(job, job.rec))
+    print(
+        f"after 100 epochs over a new loader: rate {ratio:.2f}, memory {memory[99]:.0f} MB against {memory[1]:.0f} MB"
+    )
+
+
+def _evict(rec: Path) -> None:
+    for path in (rec, rec.with_suffix(".rix")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def cold_cache(data: Path) -> None:
+    job = Job(data, "train-orig")
+    rec = _repeated(job.rec, -(-(4 << 30) // job.rec.stat().st_size))
+
+    def read_plainly() -> None:
+        with rec.open("rb", buffering=0) as file:
+            block = bytearray(1 << 20)
+            while file.readinto(block):
+                pass
+
+    def epoch(shuffle: object) -> Callable[[], object]:
+        return lambda: sum(1 for _ in make_loader(job, rec, shuffle=shuffle))
+
+    readers = {"plain sequential read": read_plainly} | {
+        f"shuffle={each!r}": epoch(each) for each in (False, "blocks", True)
+    }
+    readers["shuffle=True, warm"] = epoch(True)
+    rates = {name: [] for name in readers}
+    for _, (name, read) in itertools.product(range(3), readers.items()):
+        if "warm" not in name:
+            _evict(rec)
+        start = time.perf_counter()
+        read()
+        rates[name].append(rec.stat().st_size / 1e6 / (time.perf_counter() - start))
+    for name, each in rates.items():
+        print(f"cold cache, {rec.stat().st_size / 1e9:.1f} GB, {name}: {statistics.median(each):,.0f} MB/s")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (threads, busy_consumer, more_records, many_epochs, cold_cache)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="needs 6 GB")
+    options = parser.parse_args()
+    datasets.build(options.images, options.work / "data")
+    for name in options.only:
+        parts[name](options.work / "data")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Making test data, and running scripts in a process of their own."""
+
+import io
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import recio
+
+ROOT = Path(__file__).parent.parent
+GOLDEN = Path(__file__).parent / "golden"
+
+
+def public_files(pattern):
+    if "RECIO_TEST_DATA" not in os.environ:
+        pytest.skip("RECIO_TEST_DATA is not set")
+    paths = sorted(Path(os.environ["RECIO_TEST_DATA"]).glob(pattern))
+    assert paths
+    return paths
+
+
+def picture(seed, width=40, height=32):
+    """Smooth colours with noise, so that both short and long codes occur."""
+    rng = np.random.default_rng(seed)
+    coarse = Image.fromarray(rng.integers(0, 256, (4, 4, 3), np.uint8)).resize((width, height), Image.BICUBIC)
+    noise = rng.normal(0, rng.uniform(1, 30), (height, width, 3))
+    return Image.fromarray((np.asarray(coarse) + noise).clip(0, 255).astype(np.uint8))
+
+
+def encode(image, format="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def jpeg(seed, width=40, height=32, **options):
+    return encode(picture(seed, width, height), **options)
+
+
+def pillow(data, mode="RGB"):
+    pixels = np.asarray(Image.open(io.BytesIO(data)).convert("RGB").convert(mode))
+    return pixels.reshape(*pixels.shape[:2], -1)
+
+
+def write_rec(path, images, labels=None, keys=None):
+    """By default, a record's label is its position."""
+    with recio.RecordWriter(path, force=True) as writer:
+        for position, data in enumerate(images):
+            writer.write(data, position if labels is None else labels[position], keys and keys[position])
+    return path
+
+
+def numbered_rec(folder, count, **size):
+    return write_rec(folder / "data.rec", [jpeg(seed, **size) for seed in range(count)])
+
+
+def assert_true_rows(batch, dataset):
+    """Every row, filler included, has the pixels, label and key of the record that it claims to be."""
+    for image, label, key, index in zip(batch.images, batch.labels, batch.keys, batch.indices, strict=True):
+        record = dataset[index]
+        assert (label, key) == (record.label, record.key)
+        assert np.array_equal(image.transpose(1, 2, 0), pillow(record.data))
+
+
+def loader_threads():
+    return [thread for thread in threading.enumerate() if thread.name.startswith("recio")]
+
+
+def patch(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def offsets_of(rec):
+    return [int(line.split()[1]) for line in rec.with_suffix(".idx").read_text().splitlines()]
+
+
+def script_command(script, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+
+
+def run_script(script, *arguments, env=None):
+    """Returns what it printed. It must succeed and write nothing to stderr."""
+    result = subprocess.run(
+        script_command(script, *arguments),
+        cwd=ROOT,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def run_cli(*arguments, **options):
+    command = [sys.executable, "-m", "recio", *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, **options)

@@ -1,0 +1,64 @@
+"""An .idx as MXNet writes it, and as people save it again."""
+
+import pytest
+
+import recio
+from recio._format.idx import read_idx
+from tests.helpers import jpeg, numbered_rec, offsets_of
+
+CLEAN = "7\t0\n3\t1200\n9\t45678\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.rstrip().encode(),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\n\n", "\t\t\n", " \n")),
+        *(CLEAN.replace("\t", separator).encode() for separator in (" ", "   ", ";", ",", ", ", " \t ")),
+        b"My index\n\nkey\toffset\n" + CLEAN.encode(),
+        b'"7","0"\n"3","1,200"\n"9","45,678"\n',
+        b"7.0\t0.0\n3.0\t1200.0\n9.0\t45678.0\n",
+    ],
+)
+def test_resaved_forms_read_the_same(tmp_path, content):
+    (tmp_path / "a.idx").write_bytes(content)
+    keys, offsets = read_idx(tmp_path / "a.idx")
+    assert (keys.tolist(), offsets.tolist()) == ([7, 3, 9], [0, 1200, 45678])
+
+
+@pytest.mark.parametrize("line", ["3", "3\tabc", "3\t-4", "3\t1.2E+03", "3\t12.000", "3\t4\t5", "3\t" + "9" * 30])
+@pytest.mark.parametrize("number", [1, 2])
+def test_unclear_lines_are_named(tmp_path, line, number):
+    (tmp_path / "a.idx").write_text("7\t0\n" * (number - 1) + line + "\n9\t80\n")
+    with pytest.raises(recio.FormatError, match=f"a.idx: line {number} .*--rebuild"):
+        read_idx(tmp_path / "a.idx")
+
+
+def test_lines_across_block_boundaries(tmp_path):
+    (tmp_path / "a.idx").write_text("".join(f"{key}\t{key * 1004}\n" for key in range(200_000)))
+    keys, offsets = read_idx(tmp_path / "a.idx")
+    assert keys.tolist() == list(range(200_000))
+    assert (offsets == keys * 1004).all()
+
+
+def test_a_subset_selects_and_orders_records(tmp_path):
+    path = numbered_rec(tmp_path, 6)
+    offsets = offsets_of(path)
+    path.with_suffix(".idx").write_text(f"4\t{offsets[4]}\n1\t{offsets[1]}\n")
+    assert [record.data for record in recio.RecordFile(path)] == [jpeg(4), jpeg(1)]
+
+
+def test_text_keys_stay_text(tmp_path):
+    path = numbered_rec(tmp_path, 2)
+    path.with_suffix(".idx").write_text(f"007\t0\ntwo words, 猫\t{offsets_of(path)[1]}\n", encoding="utf-8")
+    assert recio.RecordFile(path).get("two words, 猫").data == jpeg(1)
+    assert next(iter(recio.Loader(path, 2))).keys.tolist() == ["007", "two words, 猫"]
+
+
+def test_an_empty_index_is_an_error(tmp_path):
+    path = numbered_rec(tmp_path, 2)
+    path.with_suffix(".idx").write_text("")
+    with pytest.raises(recio.FormatError, match="lists no records"):
+        recio.RecordFile(path)

@@ -1,0 +1,61 @@
+"""The shape of the package."""
+
+import ast
+import re
+import subprocess
+import sys
+
+import recio
+from tests.helpers import ROOT, run_script
+
+# A part may import only what is listed before it.
+LAYERS = [
+    "_native",
+    "_arguments",
+    "_errors",
+    "_cpus",
+    "_format",
+    "transforms",
+    "_imaging",
+    "_loading",
+    "_tools",
+    "__init__",
+    "_cli",
+    "__main__",
+]
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module == "recio":
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("recio."):
+            yield node.module.split(".")[1]
+        elif isinstance(node, ast.Import) and any(alias.name == "recio" for alias in node.names):
+            yield "__init__"
+
+
+def test_imports_point_one_way():
+    for path in (ROOT / "recio").rglob("*.py"):
+        own = path.relative_to(ROOT / "recio").parts[0].removesuffix(".py")
+        assert [part for part in imported_parts(path) if LAYERS.index(part) > LAYERS.index(own)] == [], path
+
+
+def test_only_the_listed_names_are_public():
+    for module in (recio, recio.transforms):
+        assert sorted(name for name in vars(module) if name[0] != "_") == sorted(module.__all__)
+
+
+def test_only_the_module_includes_python():
+    assert [path.name for path in (ROOT / "csrc").rglob("*.[ch]") if "<Python.h>" in path.read_text()] == ["module.c"]
+
+
+def test_heavy_packages_are_imported_on_first_use():
+    assert run_script("import sys, recio; print({'cv2', 'torch', 'jax', 'cupy'} & set(sys.modules))") == "set()\n"
+
+
+def test_the_demo_runs():
+    result = subprocess.run([sys.executable, "examples/demo.py"], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert (
+        len(re.findall(r"epoch \d: .* images/s, .* MB resident, last batch 33 real \+ 67 filler", result.stdout)) == 5
+    )
