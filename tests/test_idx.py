@@ -19,6 +19,7 @@ CLEAN = "7\t0\n3\t1200\n9\t45678\n"
         *(CLEAN.replace("\t", separator).encode() for separator in (" ", "   ", ";", ",", ", ", " \t ")),
         b"My index\n\nkey\toffset\n" + CLEAN.encode(),
         b'"7","0"\n"3","1,200"\n"9","45,678"\n',
+        b"7E+00\t0\n3e0\t1.200E+03\n9\t4.567800E+04\n",
         b"7.0\t0.0\n3.0\t1200.0\n9.0\t45678.0\n",
     ],
 )
@@ -55,6 +56,12 @@ def test_text_keys_stay_text(tmp_path):
     path.with_suffix(".idx").write_text(f"007\t0\ntwo words, 猫\t{offsets_of(path)[1]}\n", encoding="utf-8")
     assert recio.RecordFile(path).get("two words, 猫").data == jpeg(1)
     assert next(iter(recio.Loader(path, 2))).keys.tolist() == ["007", "two words, 猫"]
+
+
+def test_a_stray_text_key_is_pointed_out(tmp_path):
+    (tmp_path / "a.idx").write_text(CLEAN.replace("3\t", "n/a\t"))
+    with pytest.warns(UserWarning, match="'n/a' is no whole number"):
+        assert read_idx(tmp_path / "a.idx")[0].tolist() == ["7", "n/a", "9"]
 
 
 def test_an_empty_index_is_an_error(tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,8 @@ from recio._format.text import open_text
 
 _BLOCK_BYTES = 1 << 20
 _MOST_TITLE_LINES = 10
-_PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?")
+_SCIENTIFIC_NUMBER = re.compile(r"(\d)(?:[.,](\d{1,17}))?[eE]\+?(\d{1,2})")
 # "12.000" could be twelve or twelve thousand, and matches neither pattern.
 _GROUPED_NUMBER = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3}){0,4}", re.ASCII)
 
@@ -68,10 +70,13 @@ def _read_as_resaved(path: Path) -> Index:
                 offsets.append(offset)
             elif not keys and titles < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
                 titles += 1
-            elif not line.startswith("#"):
+            elif not line.startswith(("#", "```")):
                 raise _bad_line(path, number, line)
     numbers = [_integer(key) for key in keys]
     if None in numbers:
+        if numbers.count(None) < len(numbers) / 2:
+            odd = keys[numbers.index(None)]
+            warnings.warn(f"{path}: the key {odd!r} is no whole number, so all keys are read as text", stacklevel=2)
         return np.array(keys), np.array(offsets, np.int64)
     return np.array(numbers, np.int64), np.array(offsets, np.int64)
 
@@ -90,6 +95,10 @@ def _cells(line: str) -> list[str]:
 def _integer(cell: str) -> int | None:
     if plain := _PLAIN_NUMBER.fullmatch(cell):
         return int(plain[1]) if abs(int(plain[1])) < 2**63 else None
+    if scientific := _SCIENTIFIC_NUMBER.fullmatch(cell):
+        first, rest, exponent = scientific[1], scientific[2] or "", int(scientific[3])
+        has_every_digit = exponent <= len(rest) and not rest[exponent:].strip("0")
+        return int(first + rest[:exponent]) if has_every_digit else None
     grouped = _GROUPED_NUMBER.fullmatch(cell)
     return int(cell.replace(grouped[1], "")) if grouped else None
 
