@@ -15,13 +15,19 @@ JPEGS = $(wildcard tests/golden/images/*/*.jpg tests/golden/images/*/*/*.jpg) \
 FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
-.PHONY: demo test test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling clean
+.PHONY: demo test test-scalar test-frameworks test-gpu test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling bench-gpu clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
 test: $(VENV)/.installed-dev test-native
 	$(BIN)/python -m pytest
+
+test-scalar: $(VENV)/.installed-dev
+	RECIO_SIMD=scalar $(BIN)/python -m pytest tests/test_decode.py tests/test_transforms.py tests/test_rix.py
+
+test-frameworks test-gpu: test-%: $(VENV)-%/.requirements $(VENV)/.installed
+	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
 
 test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images
 	$(RUNNER) $(NATIVE)/check_kernels
@@ -49,11 +55,14 @@ bench-quick: $(VENV)/.installed-dev
 bench-scaling: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.scaling "$(IMAGES)"
 
+bench-gpu: $(VENV)-gpu/.requirements $(VENV)/.installed
+	$(VENV)-gpu/bin/python -m benchmarks.gpu "$(IMAGES)"
+
 bench-kernels: $(NATIVE)/check_kernels
 	$< --time
 
 clean:
-	rm -rf $(VENV) build recio.egg-info recio/*.so
+	rm -rf $(VENV) $(VENV)-frameworks $(VENV)-gpu build recio.egg-info recio/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -65,6 +74,11 @@ $(VENV)/.installed: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.installed
+
+$(VENV)-%/.requirements: requirements/%.txt requirements/common.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(NATIVE)/core.o: $(C_FILES)
 	@mkdir -p $(@D)

@@ -1,14 +1,18 @@
 """`make bench-scaling`: what must not slow recio down, and data that is not in the page cache."""
 
 import argparse
+import io
 import itertools
 import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
+from PIL import Image
 
 import recio
 from benchmarks import datasets
@@ -141,12 +145,50 @@ def cold_cache(data: Path) -> None:
         print(f"cold cache, {rec.stat().st_size / 1e9:.1f} GB, {name}: {statistics.median(each):,.0f} MB/s")
 
 
+_START_UP = """
+import re, sys, time, recio
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e3
+def first_batch(share):
+    start = time.perf_counter()
+    loader = recio.Loader(sys.argv[1], 128, shuffle=True)
+    loader.load_state_dict({**loader.state_dict(), "position": int(share * len(loader.dataset))})
+    next(iter(loader))
+    return time.perf_counter() - start
+before, early = peak(), first_batch(0.01)
+print(f"first batch in {early:.2f} s and {peak() - before:.0f} MB; resumed at 99%, {first_batch(0.99):.2f} s")
+"""
+
+
+def _tiny_records(rec: Path, count: int) -> None:
+    """Copies of one small JPEG, as start-up depends on the number of records alone."""
+    with recio.RecordWriter(rec, force=True) as writer:
+        Image.new("L", (8, 8)).save(image := io.BytesIO(), "JPEG", optimize=True)
+        writer.write(image.getvalue())
+    record = rec.read_bytes()
+    with rec.open("wb") as records, rec.with_suffix(".idx").open("w") as lines:
+        for start in range(0, count, 100_000):
+            records.write(record * 100_000)
+            lines.write("".join(f"{key}\t{key * len(record)}\n" for key in range(start, start + 100_000)))
+
+
+def start_up(data: Path, count: int = 5_000_000) -> None:
+    rec = data / "tiny.rec"
+    _tiny_records(rec, count)
+    for sidecar in (".idx", ".rix"):
+        if sidecar == ".rix":
+            index(rec, threads=1, quiet=True)
+        os.sync()
+        print(f"{count:,} records, {sidecar}: ", end="", flush=True)
+        subprocess.run([sys.executable, "-c", _START_UP, rec], check=True)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, busy_consumer, more_records, many_epochs, cold_cache)}
+    parts = {part.__name__: part for part in (threads, busy_consumer, more_records, many_epochs, cold_cache, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="needs 6 GB")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="needs 8 GB")
     options = parser.parse_args()
     datasets.build(options.images, options.work / "data")
     for name in options.only:

@@ -58,6 +58,14 @@ struct kernels {
     void (*blend_rows)(uint8_t *out, const uint8_t *const rows[], const int16_t *weights, int taps,
                        int width);
 
+    /* Exact. Multiplies each pixel's distance from its base. */
+    void (*stretch)(uint8_t *pixels, const uint8_t *bases, float factor, int count);
+    /* Exact. `shift` is in 255ths of a turn. */
+    void (*shift_hue)(uint8_t *reds, uint8_t *greens, uint8_t *blues, int shift, int count);
+    /* These two write exactly. `in` has taps - 1 values more than `out`. */
+    void (*blur_down)(float *out, const uint8_t *const rows[], const float *weights, int taps, int width);
+    void (*blur_along)(uint8_t *out, const float *in, const float *weights, int taps, int width);
+
     /* These are exact, as they write into the user's batch. */
     void (*reverse)(uint8_t *out, const uint8_t *in, int width);
     void (*interleave)(uint8_t *out, const uint8_t *const in[3], int width);
@@ -73,6 +81,7 @@ void kernels_add_crc32c(struct kernels *table);
 void kernels_add_entropy(struct kernels *table);
 void kernels_add_jpeg_pixels(struct kernels *table);
 void kernels_add_rows(struct kernels *table);
+void kernels_add_effects_scalar(struct kernels *table);
 void kernels_upgrade_x86(struct kernels *table);
 void kernels_upgrade_arm(struct kernels *table);
 

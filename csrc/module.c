@@ -178,11 +178,13 @@ FUNCTION(permute)
 static bool parse_step(PyObject *item, struct step *step)
 {
     struct padding *padding = &step->padding;
-    if (!PyArg_ParseTuple(item, "iiiip(iiii)i(bbb)d(dd)(dd)", &step->kind, &step->width, &step->height,
-                          &step->resampling.interpolation, &step->resampling.antialias, &padding->left,
-                          &padding->top, &padding->right, &padding->bottom, &padding->mode, &padding->fill[0],
-                          &padding->fill[1], &padding->fill[2], &step->probability, &step->scale[0],
-                          &step->scale[1], &step->ratio[0], &step->ratio[1]))
+    double *values = step->values;
+    if (!PyArg_ParseTuple(item, "iiiip(iiii)i(bbb)d(dd)(dd)(dddddddd)", &step->kind, &step->width,
+                          &step->height, &step->resampling.interpolation, &step->resampling.antialias,
+                          &padding->left, &padding->top, &padding->right, &padding->bottom, &padding->mode,
+                          &padding->fill[0], &padding->fill[1], &padding->fill[2], &step->probability,
+                          &step->scale[0], &step->scale[1], &step->ratio[0], &step->ratio[1], &values[0],
+                          &values[1], &values[2], &values[3], &values[4], &values[5], &values[6], &values[7]))
         return false;
     return step_is_valid(step) || misuse("a step is out of range");
 }
@@ -241,10 +243,11 @@ static bool parse_decoded(PyObject *decoded, struct packed_picture *packed, stru
     return true;
 }
 
-static PyObject *render(const struct pipeline *pipeline, struct picture *picture, struct scratch *scratch)
+static PyObject *render(const struct pipeline *pipeline, struct picture *picture, uint64_t key,
+                        struct scratch *scratch)
 {
     struct plan plan;
-    enum status status = pipeline_plan(pipeline, picture, (struct random){0}, &plan);
+    enum status status = pipeline_plan(pipeline, picture, &(struct random){key}, &plan);
     if (status != STATUS_OK)
         return fail(status, plan.width, plan.height);
     size_t size = pixel_format_bytes(&pipeline->format, plan.width, plan.height);
@@ -264,11 +267,12 @@ FUNCTION(render_jpeg)
     struct workspace *workspace;
     struct pipeline *pipeline;
     BUFFER data = {0};
-    if (!PyArg_ParseTuple(args, "O&O&y*", as_workspace, &workspace, as_pipeline, &pipeline, &data))
+    unsigned long long key;
+    if (!PyArg_ParseTuple(args, "O&O&y*K", as_workspace, &workspace, as_pipeline, &pipeline, &data, &key))
         return NULL;
     struct picture *picture = &workspace->jpeg.picture;
     enum status status = jpeg_open(&workspace->jpeg, data.buf, (size_t)data.len, &workspace->scratch);
-    return status == STATUS_OK ? render(pipeline, picture, &workspace->scratch)
+    return status == STATUS_OK ? render(pipeline, picture, key, &workspace->scratch)
                                : fail(status, picture->width, picture->height);
 }
 
@@ -278,11 +282,12 @@ FUNCTION(render_decoded)
     struct pipeline *pipeline;
     PyObject *decoded;
     struct packed_picture packed;
-    if (!PyArg_ParseTuple(args, "O&O&O!", as_workspace, &workspace, as_pipeline, &pipeline, &PyTuple_Type,
-                          &decoded) ||
+    unsigned long long key;
+    if (!PyArg_ParseTuple(args, "O&O&O!K", as_workspace, &workspace, as_pipeline, &pipeline, &PyTuple_Type,
+                          &decoded, &key) ||
         !parse_decoded(decoded, &packed, &workspace->scratch))
         return NULL;
-    return render(pipeline, &packed.picture, &workspace->scratch);
+    return render(pipeline, &packed.picture, key, &workspace->scratch);
 }
 
 FUNCTION(rix_entry)
@@ -332,20 +337,23 @@ static void free_engine(PyObject *capsule)
 
 FUNCTION(new_engine)
 {
-    struct pipeline *pipeline;
+    struct pipeline *pipeline, *head = NULL;
     PyObject *files;
-    int width, height, wants_all_labels;
-    if (!PyArg_ParseTuple(args, "O&iipO!", as_pipeline, &pipeline, &width, &height, &wants_all_labels,
-                          &PyTuple_Type, &files))
+    int width, height, wants_all_labels, wants_traces;
+    if (!PyArg_ParseTuple(args, "O&iippO!|O&", as_pipeline, &pipeline, &width, &height, &wants_all_labels,
+                          &wants_traces, &PyTuple_Type, &files, as_pipeline, &head))
         return NULL;
     Py_ssize_t count = PyTuple_Size(files);
     struct engine *engine = malloc(sizeof *engine + (size_t)count * sizeof *engine->files);
     if (!engine)
         return PyErr_NoMemory();
-    *engine = (struct engine){.pipeline = *pipeline,
+    *engine = (struct engine){.head = head ? *head : *pipeline,
+                              .pipeline = *pipeline,
+                              .has_callables = head != NULL,
                               .width = width,
                               .height = height,
                               .wants_all_labels = wants_all_labels,
+                              .wants_traces = wants_traces,
                               .files = (void *)(engine + 1),
                               .file_count = count};
     for (Py_ssize_t index = 0; index < count; index++) {
@@ -395,16 +403,21 @@ static bool append(PyObject *list, PyObject *item)
     return appended;
 }
 
-static PyObject *describe_job(const struct job *job)
+static PyObject *describe_job(const struct job *job, bool with_traces)
 {
+    PyObject *traces =
+        PyBytes_FromStringAndSize(NULL, with_traces * job->count * (Py_ssize_t)sizeof(struct trace));
     PyObject *firsts = PyBytes_FromStringAndSize(NULL, job->count * (Py_ssize_t)sizeof(float));
     PyObject *lengths = PyBytes_FromStringAndSize(NULL, job->count * (Py_ssize_t)sizeof(uint32_t));
     PyObject *vectors = PyList_New(0), *failures = PyList_New(0), *mismatches = PyList_New(0);
-    bool good = firsts && lengths && vectors && failures && mismatches;
+    bool good = traces && firsts && lengths && vectors && failures && mismatches;
     for (int row = 0; good && row < job->count; row++) {
         const struct outcome *outcome = &job->outcomes[row];
         memcpy(PyBytes_AsString(firsts) + row * sizeof(float), &outcome->first_label, sizeof(float));
         memcpy(PyBytes_AsString(lengths) + row * sizeof(uint32_t), &outcome->label_count, sizeof(uint32_t));
+        if (with_traces)
+            memcpy(PyBytes_AsString(traces) + row * sizeof(struct trace), &outcome->trace,
+                   sizeof(struct trace));
         if (outcome->status != STATUS_OK)
             good = append(failures, Py_BuildValue("i(siiz)", row, STATUS_TEXT[outcome->status],
                                                   outcome->details[0], outcome->details[1], outcome->reason));
@@ -417,7 +430,8 @@ static PyObject *describe_job(const struct job *job)
 #define AS_FORMAT(name) "sL"
 #define AS_ARGUMENTS(name) , #name, (long long)job->counters.name
     PyObject *counters = Py_BuildValue("{" COUNTER_NAMES(AS_FORMAT) "}" COUNTER_NAMES(AS_ARGUMENTS));
-    PyObject *result = Py_BuildValue("NNNNNN", firsts, lengths, vectors, failures, mismatches, counters);
+    PyObject *result =
+        Py_BuildValue("NNNNNNN", firsts, lengths, vectors, traces, failures, mismatches, counters);
     if (!good)
         Py_CLEAR(result);
     return result;
@@ -438,7 +452,7 @@ FUNCTION(collect)
             return NULL;
         WITHOUT_GIL(job = queue_take(&engine->queue, ticket, SIGNAL_CHECK_MILLISECONDS));
     }
-    PyObject *result = describe_job(job);
+    PyObject *result = describe_job(job, engine->wants_traces);
     release_job(job);
     return result;
 }
@@ -480,7 +494,7 @@ FUNCTION(new_worker)
 static int as_waiting_worker(PyObject *capsule, void *result)
 {
     return as_worker(capsule, result) &&
-           ((*(struct worker **)result)->awaits_pixels || misuse("the worker has no image"));
+           ((*(struct worker **)result)->need || misuse("the worker has no image"));
 }
 
 FUNCTION(work)
@@ -488,11 +502,23 @@ FUNCTION(work)
     struct worker *worker;
     if (!PyArg_ParseTuple(args, "O&", as_worker, &worker))
         return NULL;
-    if (worker->awaits_pixels)
-        return misuse("the worker still has an image");
-    bool declined;
-    WITHOUT_GIL(declined = worker_run(worker));
-    return PyBool_FromLong(declined);
+    enum need need = worker->need;
+    if (!need)
+        WITHOUT_GIL(need = worker_run(worker));
+    return PyLong_FromLong(need);
+}
+
+FUNCTION(head_image)
+{
+    struct worker *worker;
+    if (!PyArg_ParseTuple(args, "O&", as_waiting_worker, &worker))
+        return NULL;
+    if (worker->need != NEEDS_CALLABLES)
+        return misuse("the worker's image is not decoded");
+    size_t size = pixel_format_bytes(&worker->engine->head.format, worker->head_width, worker->head_height);
+    return Py_BuildValue("NiiK",
+                         PyByteArray_FromStringAndSize((const char *)worker->head_pixels, (Py_ssize_t)size),
+                         worker->head_width, worker->head_height, (unsigned long long)worker->random.state);
 }
 
 FUNCTION(declined_image)
@@ -531,7 +557,7 @@ FUNCTION(give_up)
     const char *reason;
     if (!PyArg_ParseTuple(args, "O&z", as_waiting_worker, &worker, &reason))
         return NULL;
-    worker_give_up(worker, reason ? STATUS_UNDECODABLE : STATUS_NO_MEMORY, reason ? reason : "");
+    worker_give_up(worker, reason);
     Py_RETURN_NONE;
 }
 
@@ -546,7 +572,8 @@ static PyMethodDef METHODS[] = {
     METHOD(read_ahead_rix), METHOD(random_key), METHOD(permute), METHOD(new_pipeline), METHOD(new_workspace),
     METHOD(render_jpeg), METHOD(render_decoded), METHOD(rix_entry), METHOD(exif_orientation),
     METHOD(new_engine), METHOD(submit), METHOD(collect), METHOD(stop), METHOD(new_worker),
-    METHOD(work), METHOD(declined_image), METHOD(reserve), METHOD(deliver), METHOD(give_up), {0},
+    METHOD(work), METHOD(declined_image), METHOD(reserve), METHOD(deliver), METHOD(give_up),
+    METHOD(head_image), {0},
 };
 /* clang-format on */
 
@@ -565,7 +592,8 @@ PyMODINIT_FUNC PyInit__native(void)
     if (!module || !Failure || PyModule_AddObjectRef(module, "Failure", Failure) ||
         PyModule_AddStringConstant(module, "SIMD", kernels.name) ||
         PyModule_AddIntMacro(module, MAX_PIXELS) || PyModule_AddIntMacro(module, MAX_LABELS) ||
-        PyModule_AddIntMacro(module, MAX_STEPS) || PyModule_AddIntMacro(module, SCRATCH_BYTES_PER_THREAD))
+        PyModule_AddIntMacro(module, MAX_STEPS) || PyModule_AddIntMacro(module, MAX_ERASURES) ||
+        PyModule_AddIntMacro(module, SCRATCH_BYTES_PER_THREAD))
         Py_CLEAR(module);
     return module;
 }

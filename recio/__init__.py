@@ -1,12 +1,14 @@
 """A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
 
-from recio import transforms
+from recio import samplers, transforms
 from recio._errors import DecodeError, FormatError, RecioError
 from recio._format.record_file import Record, RecordFile
+from recio._format.verification import VerificationSet
 from recio._format.writer import RecordWriter
 from recio._imaging.decode import decode
+from recio._loader import Loader
 from recio._loading.batch import Batch
-from recio._loading.loader import Loader
+from recio._loading.image_dataset import ImageDataset
 from recio._tools.pack import pack
 
 __version__ = "0.1.0"
@@ -15,12 +17,15 @@ __all__ = [
     "Batch",
     "DecodeError",
     "FormatError",
+    "ImageDataset",
     "Loader",
     "RecioError",
     "Record",
     "RecordFile",
     "RecordWriter",
+    "VerificationSet",
     "decode",
     "pack",
+    "samplers",
     "transforms",
 ]

@@ -14,7 +14,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 import recio
 from recio._cpus import thread_count
 from recio._errors import RecioError
-from recio._loading.order import Shuffle
+from recio._order.orders import Shuffle
 from recio._tools.bench import RECIPES, bench
 from recio._tools.index import index
 from recio._tools.pack import pack

@@ -80,6 +80,7 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     ),
     "JPEG_CUT_SHORT": (DecodeError, "the JPEG is truncated: it has no end marker and its data stops early."),
     "UNDECODABLE": (DecodeError, "{reason}."),
+    "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
     "WRONG_SIZE": (
         UnsuitableError,
         "the image comes out at {width}x{height}, unlike the first one. Add a step that fixes the size, such as "
@@ -96,6 +97,7 @@ class Failure(NamedTuple):
     first: int = 0
     second: int = 0
     reason: str | None = None
+    cause: BaseException | None = None
 
     @property
     def is_bad_record(self) -> bool:
@@ -108,4 +110,6 @@ class Failure(NamedTuple):
         problem = template.format(
             errno=os.strerror(self.first), width=self.first, height=self.second, reason=self.reason
         )
-        return kind(f"{problem} {remedy}".rstrip(), path, key, offset)
+        error = kind(f"{problem} {remedy}".rstrip(), path, key, offset)
+        error.__cause__ = self.cause  # also hides the context, which is internal
+        return error

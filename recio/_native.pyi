@@ -12,6 +12,7 @@ _Collected: TypeAlias = tuple[
     bytes,  # each row's first label, float32
     bytes,  # each row's label count, uint32
     list[tuple[int, bytes]],  # rows with several labels, if all are wanted
+    bytes,  # each row's trace, if wanted
     list[tuple[int, tuple[str, int, int, str | None]]],  # rows that failed, as Failure's arguments
     list[int],  # rows whose .rix entry did not match
     dict[str, int],  # the counters of csrc/batch/queue.h
@@ -26,6 +27,7 @@ SIMD: str
 MAX_PIXELS: int
 MAX_LABELS: int
 MAX_STEPS: int
+MAX_ERASURES: int
 SCRATCH_BYTES_PER_THREAD: int
 
 class Failure(Exception):
@@ -57,14 +59,21 @@ def new_pipeline(
 def new_workspace() -> Workspace:
     """For one thread at a time."""
 
-def render_jpeg(workspace: Workspace, pipeline: Pipeline, data: _Bytes, /) -> _Rendered: ...
-def render_decoded(workspace: Workspace, pipeline: Pipeline, decoded: _Decoded, /) -> _Rendered: ...
+def render_jpeg(workspace: Workspace, pipeline: Pipeline, data: _Bytes, key: int, /) -> _Rendered: ...
+def render_decoded(workspace: Workspace, pipeline: Pipeline, decoded: _Decoded, key: int, /) -> _Rendered: ...
 def rix_entry(workspace: Workspace, payload: _Bytes, /) -> tuple[bytes, int, int, int]:
     """The entry and, if it has seek points, the image's width, height and orientation."""
 
 def exif_orientation(tiff: _Bytes, /) -> int: ...
 def new_engine(
-    pipeline: Pipeline, width: int, height: int, all_labels: bool, files: tuple[tuple[int, int, int], ...], /
+    pipeline: Pipeline,
+    width: int,
+    height: int,
+    all_labels: bool,
+    traces: bool,
+    files: tuple[tuple[int, int, int], ...],
+    head: Pipeline = ...,
+    /,
 ) -> Engine:
     """A file is the descriptors of its .rec and .rix, and the offset of the .rix's `starts` column."""
 
@@ -74,8 +83,11 @@ def collect(engine: Engine, ticket: int, /) -> _Collected | None:
 
 def stop(engine: Engine, /) -> None: ...
 def new_worker(engine: Engine, /) -> Worker: ...
-def work(worker: Worker, /) -> bool:
-    """False when the engine stops; True when an image needs `deliver` or `give_up`."""
+def work(worker: Worker, /) -> int:
+    """Returns an `enum need` of csrc/batch/worker.h, to be answered with `deliver` or `give_up`."""
+
+def head_image(worker: Worker, /) -> tuple[bytearray, int, int, int]:
+    """The pixels for the callables, their width and height, and the sample's random key."""
 
 def declined_image(worker: Worker, /) -> bytes: ...
 def reserve(worker: Worker, size: int, /) -> None: ...

@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+import recio
+
 pytest.register_assert_rewrite("tests.helpers")
 
-from tests.helpers import numbered_rec  # noqa: E402
+from tests.helpers import numbered_rec, write_rec  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,3 +16,13 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def rec111(tmp_path_factory):
     return numbered_rec(tmp_path_factory.mktemp("rec111"), 111)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(data, *steps, count=1, layout="NHWC", **options):
+        path = write_rec(tmp_path / "one.rec", [data] * count)
+        with recio.Loader(path, count, transform=steps, layout=layout, threads=1, **options) as loader:
+            return next(iter(loader)).images
+
+    return load

@@ -101,6 +101,11 @@ def run_script(script, *arguments, env=None):
     return result.stdout
 
 
-def run_cli(*arguments, **options):
+def run_cli(*arguments, cwd=ROOT, **options):
     command = [sys.executable, "-m", "recio", *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120, **options)
+
+
+def assert_close(actual, expected, levels):
+    assert actual.shape == expected.shape
+    assert np.abs(actual.astype(int) - expected).max() <= levels

@@ -2,6 +2,7 @@
 
 import collections
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -75,6 +76,17 @@ def test_a_batch_is_a_pair_of_writable_arrays(rec111):
     )
     assert all(array.flags.writeable and array.flags.c_contiguous for array in (images, labels, batch.mask, batch.keys))
     assert np.array_equal(pickle.loads(pickle.dumps(batch)).images, images)
+
+
+def test_missing_packages_are_named(rec111, monkeypatch):
+    for module, options, message in [
+        ("cupy", {"device": "cuda"}, r"cuda12.*cuda13"),
+        ("torch", {"framework": "torch"}, "needs that package"),
+        ("ml_dtypes", {"dtype": "bfloat16"}, "pip install ml_dtypes"),
+    ]:
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(recio.RecioError, match=message):
+            recio.Loader(rec111, 2, **options)
 
 
 def test_keys_follow_their_rows(tmp_path):

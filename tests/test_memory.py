@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import recio
+from recio._loading import supply
 from tests.helpers import encode, jpeg, numbered_rec, offsets_of, run_script, write_rec
 
 MB = 1 << 20
@@ -77,12 +78,11 @@ def test_a_stalled_consumer_stalls_the_workers(rec111):
 
 
 @pytest.mark.parametrize("prefetch", [1, 3])
-def test_a_loop_allocates_the_ring_once(rec111, prefetch, monkeypatch):
-    from recio._loading.ring import Ring
-
-    made, new_slot = [], Ring._new_slot
-    monkeypatch.setattr(Ring, "_new_slot", lambda ring: made.append(1) or new_slot(ring))
-    loader, labels = recio.Loader(rec111, 10, prefetch=prefetch), []
+@pytest.mark.parametrize("sampler", [None, range(100)])
+def test_a_loop_allocates_the_ring_once(rec111, prefetch, sampler, monkeypatch):
+    made, map_slot = [], supply.map_slot
+    monkeypatch.setattr(supply, "map_slot", lambda size: made.append(1) or map_slot(size))
+    loader, labels = recio.Loader(rec111, 10, prefetch=prefetch, sampler=sampler), []
     for _ in range(5):
         for batch in loader:
             labels += [batch.labels, batch.keys, batch.mask, batch.indices, batch.lengths]

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 import recio
 from recio import transforms as T
-from recio._loading.order import Order
+from recio._order.orders import Blocks, Shuffled
+from recio._order.ranks import Shard
+from recio._order.share import Position, Share
 from recio._tools.index import index
 from tests.helpers import jpeg, run_script, write_rec
 
@@ -20,7 +22,8 @@ AUGMENT = [T.RandomResizedCrop(24), T.RandomHorizontalFlip(), T.Normalize(0.5, 0
 
 
 def epoch_order(count, shuffle=True, seed=0, epoch=0, record_bytes=100_000):
-    return Order(count, shuffle, seed, record_bytes).records(epoch, np.arange(count))
+    order = Blocks(count, record_bytes) if shuffle == "blocks" else Shuffled(count)
+    return Share(order, seed, Position(epoch), 1, Shard(0, 1), "pad").records(np.arange(count))
 
 
 def samples(path, epoch=0, batch_size=7, **options):
@@ -60,11 +63,11 @@ def test_a_file_sorted_by_class_is_mixed(shuffle):
 
 
 def test_blocks_stay_within_a_window_of_runs():
-    order = Order(200_000, "blocks", 0, 100_000)
+    order = Blocks(200_000, 100_000)
     places = np.arange(order.window)
     window = np.sort(order.records(0, places))
     assert (np.diff(window) > 1).sum() < 512 < len(window) / 8
-    assert np.array_equal(window, np.sort(order.records_in_disk_order(0, places)))
+    assert np.array_equal(window, np.sort(order.in_disk_order(0, places)))
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,11 @@ LAYERS = [
     "_format",
     "transforms",
     "_imaging",
+    "_order",
+    "samplers",
     "_loading",
+    "_cuda",
+    "_loader",
     "_tools",
     "__init__",
     "_cli",
@@ -42,7 +46,7 @@ def test_imports_point_one_way():
 
 
 def test_only_the_listed_names_are_public():
-    for module in (recio, recio.transforms):
+    for module in (recio, recio.samplers, recio.transforms):
         assert sorted(name for name in vars(module) if name[0] != "_") == sorted(module.__all__)
 
 

@@ -11,6 +11,10 @@ import recio
 from recio import _native
 from recio import transforms as T
 from recio._format.rix import Rix
+from recio._loading.read_ahead import ReadAhead
+from recio._order.ranks import Shard
+from recio._order.samplers import choose_order
+from recio._order.share import Position, Share
 from recio._tools.index import index
 from tests.helpers import GOLDEN, jpeg, offsets_of, patch, public_files, run_cli, write_rec
 
@@ -159,18 +163,17 @@ class TestIndexCommand:
 
 @pytest.mark.parametrize("shuffle", [False, True, "blocks"])
 def test_read_ahead_asks_for_exactly_the_coming_records(indexed, monkeypatch, shuffle):
-    from recio._loading.order import Order
-    from recio._loading.read_ahead import ReadAhead
-
     asked = []
     monkeypatch.setattr(_native, "read_ahead", lambda fd, ranges: asked.extend(ranges.tolist()) or True)
     monkeypatch.setattr("recio._loading.read_ahead._MOST_CHUNK_RECORDS", 2)
-    order = Order(12, shuffle, 0, 10_000)
-    ahead = ReadAhead(recio.RecordFile(indexed)._catalog, order, epoch=3)
-    ahead.keep_ahead_of(3, 0)
+    dataset = recio.RecordFile(indexed)
+    share = Share(choose_order(dataset, 1, shuffle, None), 0, Position(3), 1, Shard(0, 1), "pad")
+    ahead = ReadAhead(dataset._catalog)
+    ahead.begin(share)
+    ahead.step()
     ahead._chunks.put(None)
     ahead.run()
     covered = {
         row for row, at in enumerate(offsets_of(indexed)) if any(start <= at < start + size for start, size in asked)
     }
-    assert covered == set(order.records(3, np.arange(12 if shuffle == "blocks" else 6)).tolist())
+    assert covered == set(share.records(np.arange(12 if shuffle == "blocks" else 6)).tolist())

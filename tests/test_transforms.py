@@ -1,4 +1,4 @@
-"""Transforms against Pillow and NumPy. tests/peers/ compares them with torchvision itself."""
+"""Transforms against Pillow and NumPy. tests/frameworks/ compares them with torchvision itself."""
 
 import ml_dtypes
 import numpy as np
@@ -9,30 +9,15 @@ from PIL import Image
 
 import recio
 from recio import transforms as T
-from tests.helpers import encode, jpeg, picture, pillow, public_files, write_rec
+from tests.helpers import assert_close, encode, jpeg, picture, pillow, public_files
 
 FILTERS = {"nearest": Image.NEAREST, "bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC}
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 sides = st.one_of(st.integers(1, 40), st.integers(1, 700))
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(data, *steps, count=1, layout="NHWC", **options):
-        path = write_rec(tmp_path / "one.rec", [data] * count)
-        with recio.Loader(path, count, transform=steps, layout=layout, threads=1, **options) as loader:
-            return next(iter(loader)).images
-
-    return load
-
-
 def resized(pixels, width, height, interpolation="bilinear"):
     return np.asarray(Image.fromarray(pixels).resize((width, height), FILTERS[interpolation]))
-
-
-def assert_close(actual, expected, levels):
-    assert actual.shape == expected.shape
-    assert np.abs(actual.astype(int) - expected).max() <= levels
 
 
 @settings(max_examples=300)

@@ -6,18 +6,18 @@ from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs
 
 
 @pipeline_def
-def _pipeline(job: Job) -> tuple[object, object]:
+def _pipeline(job: Job, decoder: str) -> tuple[object, object]:
     data, labels = fn.readers.mxnet(
         path=str(job.rec), index_path=str(job.rec.with_suffix(".idx")), random_shuffle=job.shuffle, name="reader"
     )
     resizing = {"interp_type": types.INTERP_LINEAR, "antialias": False}
     if job.recipe == "train":
         images = fn.decoders.image_random_crop(
-            data, random_area=[0.08, 1], random_aspect_ratio=[3 / 4, 4 / 3], num_attempts=10
+            data, device=decoder, random_area=[0.08, 1], random_aspect_ratio=[3 / 4, 4 / 3], num_attempts=10
         )
         images = fn.resize(images, size=[CROP, CROP], **resizing)
     else:
-        images = fn.decoders.image(data)
+        images = fn.decoders.image(data, device=decoder)
     if job.recipe == "val":
         images = fn.resize(images, resize_shorter=VAL_RESIZE, **resizing)
     mirror = 0 if job.recipe == "val" else fn.random.coin_flip()
@@ -27,8 +27,10 @@ def _pipeline(job: Job) -> tuple[object, object]:
     return fn.crop(images, crop=[CROP, CROP]) if job.recipe == "val" else fn.flip(images, horizontal=mirror), labels
 
 
-def open_loader(job: Job) -> Epochs:
-    pipeline = _pipeline(job, batch_size=BATCH_SIZE, num_threads=job.threads, device_id=None)
+def open_loader(job: Job, decoder: str = "cpu") -> Epochs:
+    pipeline = _pipeline(
+        job, decoder, batch_size=BATCH_SIZE, num_threads=job.threads, device_id=None if decoder == "cpu" else 0
+    )
     pipeline.build()
     steps = pipeline.epoch_size("reader") // BATCH_SIZE
     return lambda: (pipeline.run()[0] for _ in range(steps))

@@ -1,6 +1,6 @@
 #include "arm/neon.h"
 
-/* The lanes stay the portable ones: the base instruction set has all that they need. */
+/* The lanes and the effects stay the portable ones: the base instruction set has all that they need. */
 void kernels_upgrade_arm(struct kernels *table)
 {
     table->name = "neon";

@@ -15,6 +15,7 @@
     X(TOO_MANY_PIXELS)                                                                                       \
     X(JPEG_CUT_SHORT)                                                                                        \
     X(UNDECODABLE)                                                                                           \
+    X(CALLABLE_FAILED)                                                                                       \
     X(WRONG_SIZE)                                                                                            \
     X(CROP_TOO_LARGE)
 

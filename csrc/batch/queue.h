@@ -9,26 +9,30 @@
 
 #include "base/common.h"
 #include "base/status.h"
+#include "image/plan.h"
 
 /* Mirrored by REQUEST in recio/_format/catalog.py. */
 struct request {
     int64_t file, offset;
     int64_t rix_row; /* -1: none */
+    int64_t draw;    /* its place in the epoch if a sampler drew it, otherwise -1 */
 };
 
 struct outcome {
     enum status status;
     int details[2]; /* errno, or a width and height */
-    char *reason;   /* for STATUS_UNDECODABLE */
+    char *reason;   /* from Python, for STATUS_UNDECODABLE and STATUS_CALLABLE_FAILED */
     bool rix_mismatch;
     uint32_t label_count;
     float first_label, *labels; /* `labels` only when all are wanted and there are several */
+    struct trace trace;
 };
 
 #define COUNTER_NAMES(X)                                                                                     \
     X(read_nanoseconds)                                                                                      \
     X(decode_nanoseconds)                                                                                    \
     X(resample_nanoseconds)                                                                                  \
+    X(callable_nanoseconds)                                                                                  \
     X(bytes_read)                                                                                            \
     X(images_decoded)                                                                                        \
     X(rix_hits)                                                                                              \

@@ -19,7 +19,7 @@ static void finish(struct worker *worker, enum status status)
 {
     own_outcome(worker)->status = status;
     worker->counters.images_decoded += status == STATUS_OK;
-    worker->awaits_pixels = false;
+    worker->need = NEEDS_NOTHING;
     scratch_reset(&worker->workspace->scratch);
 }
 
@@ -73,56 +73,103 @@ static enum status read_and_open(struct worker *worker)
     return STATUS_OK;
 }
 
-static enum status draw(struct worker *worker, struct picture *picture)
+static enum status draw_head(struct worker *worker, struct picture *picture, struct plan *plan)
+{
+    const struct pipeline *head = &worker->engine->head;
+    struct scratch *scratch = &worker->workspace->scratch;
+    TRY(pipeline_plan(head, picture, &worker->random, plan));
+    worker->head_width = plan->width;
+    worker->head_height = plan->height;
+    worker->head_pixels =
+        scratch_alloc(scratch, pixel_format_bytes(&head->format, plan->width, plan->height));
+    return worker->head_pixels ? pipeline_draw(head, picture, plan, scratch, worker->head_pixels)
+                               : STATUS_NO_MEMORY;
+}
+
+static enum status draw_into_batch(struct worker *worker, struct picture *picture, struct plan *plan)
 {
     const struct engine *engine = worker->engine;
+    const struct pipeline *pipeline = &engine->pipeline;
+    plan_begin(plan, picture->width, picture->height, pipeline->applies_exif ? picture->orientation : 1);
+    if (engine->has_callables)
+        plan->trace = own_outcome(worker)->trace;
+    TRY(plan_steps(plan, pipeline->steps, pipeline->step_count, &worker->random));
+    if (plan->width != engine->width || plan->height != engine->height)
+        return STATUS_WRONG_SIZE;
+    size_t bytes = pixel_format_bytes(&pipeline->format, plan->width, plan->height);
+    return pipeline_draw(pipeline, picture, plan, &worker->workspace->scratch,
+                         worker->job->images + (size_t)worker->row * bytes);
+}
+
+/* Keyed by the record itself, not by its place in the epoch or in the index, unless a sampler may repeat it.
+ */
+static struct random sample_random(const struct worker *worker)
+{
     const struct request *request = &worker->job->requests[worker->row];
-    /* Keyed by the record itself, not by its place in the epoch or in the index. */
-    struct random random = {
-        random_key(random_key(worker->job->random_key, (uint64_t)request->file), (uint64_t)request->offset)};
+    uint64_t key = random_key(worker->job->random_key, (uint64_t)request->file);
+    return (struct random){random_key(random_key(key, (uint64_t)request->offset), (uint64_t)request->draw)};
+}
+
+/* Takes the sample as far as C can. */
+static void draw(struct worker *worker, struct picture *picture)
+{
+    bool is_first_stage = worker->need != NEEDS_CALLABLES,
+         is_head = is_first_stage && worker->engine->has_callables;
+    if (is_first_stage)
+        worker->random = sample_random(worker);
     struct plan plan;
-    enum status status = pipeline_plan(&engine->pipeline, picture, random, &plan);
-    if (status == STATUS_OK && (plan.width != engine->width || plan.height != engine->height))
-        status = STATUS_WRONG_SIZE;
-    if (status == STATUS_OK) {
-        size_t bytes = pixel_format_bytes(&engine->pipeline.format, plan.width, plan.height);
-        status = pipeline_draw(&engine->pipeline, picture, &plan, &worker->workspace->scratch,
-                               worker->job->images + (size_t)worker->row * bytes);
-    }
+    enum status status =
+        is_head ? draw_head(worker, picture, &plan) : draw_into_batch(worker, picture, &plan);
+    own_outcome(worker)->trace = plan.trace;
     int64_t decoding = worker->workspace->jpeg.nanoseconds;
     worker->workspace->jpeg.nanoseconds = 0;
     worker->counters.decode_nanoseconds += decoding;
     worker->counters.resample_nanoseconds += lap(worker) - decoding;
-    return with_size(worker, status, plan.width, plan.height);
+    if (status == STATUS_DECLINED)
+        worker->need = NEEDS_DECODER;
+    else if (status == STATUS_OK && is_head)
+        worker->need = NEEDS_CALLABLES;
+    else
+        finish(worker, with_size(worker, status, plan.width, plan.height));
 }
 
-bool worker_run(struct worker *worker)
+enum need worker_run(struct worker *worker)
 {
-    while ((worker->row = queue_claim(&worker->engine->queue, &worker->job, &worker->counters)) >= 0) {
+    while (!worker->need &&
+           (worker->row = queue_claim(&worker->engine->queue, &worker->job, &worker->counters)) >= 0) {
         lap(worker);
         enum status status = read_and_open(worker);
         if (status == STATUS_READ_FAILED)
             own_outcome(worker)->details[0] = errno;
         worker->counters.read_nanoseconds += lap(worker);
         if (status == STATUS_OK)
-            status = draw(worker, &worker->workspace->jpeg.picture);
-        if (status == STATUS_DECLINED)
-            return worker->awaits_pixels = true;
-        finish(worker, status);
+            draw(worker, &worker->workspace->jpeg.picture);
+        else if (status == STATUS_DECLINED)
+            worker->need = NEEDS_DECODER;
+        else
+            finish(worker, status);
     }
-    return false;
+    return worker->need;
+}
+
+static void count_time_in_python(struct worker *worker)
+{
+    struct counters *counters = &worker->counters;
+    *(worker->need == NEEDS_DECODER ? &counters->decode_nanoseconds : &counters->callable_nanoseconds) +=
+        lap(worker);
 }
 
 void worker_deliver(struct worker *worker, struct picture *picture)
 {
-    worker->counters.pillow_fallbacks++;
-    worker->counters.decode_nanoseconds += lap(worker);
-    finish(worker, draw(worker, picture));
+    worker->counters.pillow_fallbacks += worker->need == NEEDS_DECODER;
+    count_time_in_python(worker);
+    draw(worker, picture);
 }
 
-void worker_give_up(struct worker *worker, enum status status, const char *reason)
+void worker_give_up(struct worker *worker, const char *reason)
 {
-    worker->counters.decode_nanoseconds += lap(worker);
-    own_outcome(worker)->reason = strdup(reason);
-    finish(worker, status);
+    count_time_in_python(worker);
+    own_outcome(worker)->reason = reason ? strdup(reason) : NULL;
+    enum status status = worker->need == NEEDS_DECODER ? STATUS_UNDECODABLE : STATUS_CALLABLE_FAILED;
+    finish(worker, own_outcome(worker)->reason ? status : STATUS_NO_MEMORY);
 }

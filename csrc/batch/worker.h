@@ -1,5 +1,5 @@
-/* The loop of a worker thread: claim, read, decode, draw. It leaves C only for images that Pillow must
- * decode. */
+/* The loop of a worker thread: claim, read, decode, draw. It leaves C only for Pillow and users' callables.
+ */
 #ifndef RECIO_BATCH_WORKER_H
 #define RECIO_BATCH_WORKER_H
 
@@ -17,12 +17,16 @@ struct source_file {
 struct engine {
     struct queue queue;
     struct allowance allowance;
-    struct pipeline pipeline;
+    struct pipeline head, pipeline; /* with callables, `head` comes before them and `pipeline` after */
+    bool has_callables;
     int width, height;
-    int wants_all_labels;
+    int wants_all_labels, wants_traces;
     struct source_file *files;
     int64_t file_count;
 };
+
+/* What a worker needs from Python. Mirrored in recio/_loading/crew.py. */
+enum need { NEEDS_NOTHING, NEEDS_DECODER, NEEDS_CALLABLES };
 
 struct worker {
     struct engine *engine;
@@ -33,13 +37,17 @@ struct worker {
     struct job *job;
     int row;
     struct image_record record;
-    bool awaits_pixels;
+    struct random random;
+    enum need need;
+    uint8_t *head_pixels; /* for the callables */
+    int head_width, head_height;
 };
 
-/* False once the engine has stopped. True when `worker->record` needs another decoder; the caller then goes
- * on with worker_deliver or worker_give_up. */
-bool worker_run(struct worker *worker);
+/* Works until it needs something, which the caller answers with worker_deliver or worker_give_up. It needs
+ * nothing once the engine has stopped. */
+enum need worker_run(struct worker *worker);
 void worker_deliver(struct worker *worker, struct picture *picture);
-void worker_give_up(struct worker *worker, enum status status, const char *reason);
+/* No reason means that memory ran out. */
+void worker_give_up(struct worker *worker, const char *reason);
 
 #endif

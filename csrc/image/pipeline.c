@@ -1,17 +1,16 @@
 #include "image/pipeline.h"
 
+#include "image/effects.h"
 #include "image/resample.h"
 #include "image/views.h"
 
 static const struct pixel_format PLANAR_GRAY = {.channels = 1}, PLANAR_RGB = {.channels = 3};
 
 enum status pipeline_plan(const struct pipeline *pipeline, const struct picture *picture,
-                          struct random random, struct plan *plan)
+                          struct random *random, struct plan *plan)
 {
-    bool transposes = pipeline->applies_exif && orientation_transposes(picture->orientation);
-    return plan_steps(plan, pipeline->steps, pipeline->step_count,
-                      transposes ? picture->height : picture->width,
-                      transposes ? picture->width : picture->height, random);
+    plan_begin(plan, picture->width, picture->height, pipeline->applies_exif ? picture->orientation : 1);
+    return plan_steps(plan, pipeline->steps, pipeline->step_count, random);
 }
 
 static enum status draw_pass(struct picture *picture, const struct pass *pass,
@@ -21,6 +20,21 @@ static enum status draw_pass(struct picture *picture, const struct pass *pass,
                             pass->y.flipped, NULL};
     TRY(canvas_prepare(&canvas, scratch));
     return resample(picture, pass, &canvas, scratch);
+}
+
+/* Only a fill with a colour makes gray need three planes. */
+static int planes_after(const struct pass *pass, const struct picture *picture, int channels)
+{
+    return pass->effect.step && pass->effect.step->kind == STEP_ERASE ? channels : picture->planes;
+}
+
+/* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */
+static void erase_finished(const struct pipeline *pipeline, const struct plan *plan, void *out)
+{
+    const struct canvas canvas = {&pipeline->format, out, plan->width, plan->height};
+    for (int index = 0, done = 0; index < pipeline->step_count && done < MAX_ERASURES; index++)
+        if (pipeline->steps[index].kind == STEP_ERASE_OUTPUT && pipeline->format.element_type != UINT8)
+            erase_output(&canvas, &plan->trace.erasures[done++], &pipeline->steps[index]);
 }
 
 enum status pipeline_draw(const struct pipeline *pipeline, struct picture *picture, const struct plan *plan,
@@ -39,11 +53,15 @@ enum status pipeline_draw(const struct pipeline *pipeline, struct picture *pictu
     for (int index = 0; index < last; index++) {
         const struct pass *pass = &plan->passes[index];
         struct planar_picture *result = &between[index % 2];
-        TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, picture->planes, scratch));
-        TRY(draw_pass(picture, pass, picture->planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch,
-                      result->pixels));
+        int planes = planes_after(pass, picture, pipeline->format.channels);
+        TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, planes, scratch));
+        TRY(draw_pass(picture, pass, planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch, result->pixels));
+        if (pass->effect.step)
+            TRY(effect_apply(result, &pass->effect, scratch));
         picture = pass->pads ? view_padded(&padded, result, pass->padding, pipeline->format.channels, scratch)
                              : &result->picture;
     }
-    return draw_pass(picture, &plan->passes[last], &pipeline->format, scratch, out);
+    TRY(draw_pass(picture, &plan->passes[last], &pipeline->format, scratch, out));
+    erase_finished(pipeline, plan, out);
+    return STATUS_OK;
 }

@@ -14,7 +14,7 @@ struct pipeline {
 };
 
 enum status pipeline_plan(const struct pipeline *pipeline, const struct picture *picture,
-                          struct random random, struct plan *plan);
+                          struct random *random, struct plan *plan);
 /* `out` has room for pixel_format_bytes of the plan's size. */
 enum status pipeline_draw(const struct pipeline *pipeline, struct picture *picture, const struct plan *plan,
                           struct scratch *scratch, void *out);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "image/orientation.h"
+
 enum { CROP_ATTEMPTS = 10 };
 
 static struct pass *last_pass(struct plan *plan)
@@ -21,6 +23,28 @@ static void begin_pass(struct plan *plan)
         (struct pass){.x = whole_axis(plan->width), .y = whole_axis(plan->height)};
 }
 
+/* The window may also reach beyond the image, which is padding. */
+static void reframe(struct mapping *mapping, int size, int start, int count)
+{
+    double zoom = (double)size / count, shift = -(double)start / count;
+    *mapping =
+        (struct mapping){mapping->scale * zoom, mapping->offset * zoom + shift,
+                         CLAMP(mapping->low * zoom + shift, 0, 1), CLAMP(mapping->high * zoom + shift, 0, 1)};
+}
+
+static void mirror(struct mapping *mapping)
+{
+    *mapping = (struct mapping){-mapping->scale, 1 - mapping->offset, 1 - mapping->high, 1 - mapping->low};
+}
+
+static void set_window(struct plan *plan, struct rect window)
+{
+    reframe(&plan->trace.x, plan->width, window.x, window.width);
+    reframe(&plan->trace.y, plan->height, window.y, window.height);
+    plan->width = window.width;
+    plan->height = window.height;
+}
+
 static void crop_axis(struct axis *axis, int start, int count)
 {
     axis->start += axis->flipped ? axis->count - start - count : start;
@@ -34,8 +58,7 @@ static enum status crop(struct plan *plan, struct rect window)
         return STATUS_CROP_TOO_LARGE;
     crop_axis(&last_pass(plan)->x, window.x, window.width);
     crop_axis(&last_pass(plan)->y, window.y, window.height);
-    plan->width = window.width;
-    plan->height = window.height;
+    set_window(plan, window);
     return STATUS_OK;
 }
 
@@ -86,8 +109,7 @@ static enum status pad(struct plan *plan, struct padding padding)
         return STATUS_TOO_MANY_PIXELS;
     last_pass(plan)->pads = true;
     last_pass(plan)->padding = padding;
-    plan->width = width;
-    plan->height = height;
+    set_window(plan, (struct rect){-padding.left, -padding.top, width, height});
     begin_pass(plan);
     return STATUS_OK;
 }
@@ -119,13 +141,20 @@ static enum status random_crop(struct plan *plan, int width, int height, struct 
     return crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
 }
 
+static void random_shape(const struct plan *plan, const struct step *step, struct random *random,
+                         double *times_ratio, double *over_ratio)
+{
+    double area = (double)plan->width * plan->height * random_between(random, step->scale[0], step->scale[1]);
+    double ratio = exp(random_between(random, log(step->ratio[0]), log(step->ratio[1])));
+    *times_ratio = rint(sqrt(area * ratio));
+    *over_ratio = rint(sqrt(area / ratio));
+}
+
 static enum status random_area_crop(struct plan *plan, const struct step *step, struct random *random)
 {
     for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
-        double area =
-            (double)plan->width * plan->height * random_between(random, step->scale[0], step->scale[1]);
-        double ratio = exp(random_between(random, log(step->ratio[0]), log(step->ratio[1])));
-        double width = rint(sqrt(area * ratio)), height = rint(sqrt(area / ratio));
+        double width, height;
+        random_shape(plan, step, random, &width, &height);
         if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height)
             return random_crop(plan, (int)width, (int)height, random);
     }
@@ -135,6 +164,47 @@ static enum status random_area_crop(struct plan *plan, const struct step *step, 
     else if ((double)width / height > step->ratio[1])
         width = (int)MAX(rint(height * step->ratio[1]), 1);
     return crop(plan, (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
+}
+
+static struct rect area_to_erase(const struct plan *plan, const struct step *step, struct random *random)
+{
+    for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
+        double width, height;
+        random_shape(plan, step, random, &height, &width);
+        if (width < plan->width && height < plan->height) {
+            int y = random_up_to(random, plan->height - (int)height);
+            return (struct rect){random_up_to(random, plan->width - (int)width), y, (int)width, (int)height};
+        }
+    }
+    return (struct rect){0};
+}
+
+/* Each adjustment goes to a random place among those before it, which makes all orders equally likely. */
+static void draw_adjustments(struct effect *effect, struct random *random)
+{
+    for (int adjustment = 0; adjustment < ADJUSTMENTS; adjustment++) {
+        const double *range = &effect->step->values[2 * adjustment], neutral = adjustment != HUE;
+        if (range[0] == neutral && range[1] == neutral)
+            continue;
+        int last = effect->adjustment_count++, place = random_up_to(random, last);
+        effect->adjustments[last] = effect->adjustments[place];
+        effect->amounts[last] = effect->amounts[place];
+        effect->adjustments[place] = (uint8_t)adjustment;
+        effect->amounts[place] = random_between(random, range[0], range[1]);
+    }
+}
+
+static void add_effect(struct plan *plan, const struct step *step, struct random *random)
+{
+    struct effect *effect = &last_pass(plan)->effect;
+    effect->step = step;
+    if (step->kind == STEP_COLOR_JITTER)
+        draw_adjustments(effect, random);
+    else if (step->kind == STEP_BLUR)
+        effect->amounts[0] = random_between(random, step->scale[0], step->scale[1]);
+    else if (step->kind == STEP_ERASE)
+        effect->area = area_to_erase(plan, step, random);
+    begin_pass(plan);
 }
 
 static enum status plan_step(struct plan *plan, const struct step *step, struct random *random)
@@ -152,42 +222,55 @@ static enum status plan_step(struct plan *plan, const struct step *step, struct 
         TRY(random_area_crop(plan, step, random));
         return resize(plan, step->width, step->height, step->resampling);
     case STEP_FLIP_HORIZONTAL:
-        last_pass(plan)->x.flipped ^= random_between(random, 0, 1) < step->probability;
+        last_pass(plan)->x.flipped ^= true;
+        mirror(&plan->trace.x);
         return STATUS_OK;
     case STEP_FLIP_VERTICAL:
-        last_pass(plan)->y.flipped ^= random_between(random, 0, 1) < step->probability;
+        last_pass(plan)->y.flipped ^= true;
+        mirror(&plan->trace.y);
         return STATUS_OK;
     case STEP_PAD:
         return pad(plan, step->padding);
     case STEP_PAD_IF_NEEDED:
         return pad_if_needed(plan, step);
-    default:
+    case STEP_CROP:
         return crop(plan, (struct rect){step->padding.left, step->padding.top, step->width, step->height});
+    default:
+        add_effect(plan, step, random);
+        return STATUS_OK;
     }
 }
 
-bool step_is_valid(const struct step *step)
+void plan_begin(struct plan *plan, int width, int height, int orientation)
 {
-    const struct padding *padding = &step->padding;
-    const int lengths[] = {step->width,  step->height,   padding->left,
-                           padding->top, padding->right, padding->bottom};
-    for (size_t index = 0; index < COUNT_OF(lengths); index++)
-        if ((unsigned)lengths[index] > MAX_SIDE)
-            return false;
-    return step->width && (step->height || step->kind == STEP_RESIZE_SHORTER) &&
-           (unsigned)step->kind < STEP_KINDS && (unsigned)step->resampling.interpolation < INTERPOLATIONS &&
-           (unsigned)padding->mode < PADDING_MODES && step->ratio[0] > 0 && step->ratio[1] > 0;
-}
-
-enum status plan_steps(struct plan *plan, const struct step *steps, int count, int width, int height,
-                       struct random random)
-{
-    assert(count <= MAX_STEPS); /* a step adds at most two passes */
-    plan->width = width;
-    plan->height = height;
+    struct turn turn = turn_of(orientation);
+    struct mapping x = {1, 0, 0, 1}, y = x;
+    if (turn.back_x)
+        mirror(&x);
+    if (turn.back_y)
+        mirror(&y);
+    plan->trace = (struct trace){turn.transposes ? y : x, turn.transposes ? x : y, turn.transposes};
+    plan->width = turn.transposes ? height : width;
+    plan->height = turn.transposes ? width : height;
     plan->pass_count = 0;
     begin_pass(plan);
-    for (int index = 0; index < count; index++)
-        TRY(plan_step(plan, &steps[index], &random));
+}
+
+enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random)
+{
+    assert(count <= MAX_STEPS); /* a step adds at most two passes */
+    struct erasure *erasure = plan->trace.erasures;
+    for (int index = 0; index < count; index++) {
+        const struct step *step = &steps[index];
+        bool happens = step->probability >= 1 || random_between(random, 0, 1) < step->probability;
+        if (step->kind == STEP_APPLY) {
+            index += happens ? 0 : step->width;
+        } else if (step->kind != STEP_ERASE_OUTPUT) {
+            TRY(happens ? plan_step(plan, step, random) : STATUS_OK);
+        } else if (erasure < plan->trace.erasures + MAX_ERASURES) {
+            erasure->area = happens ? area_to_erase(plan, step, random) : (struct rect){0};
+            erasure++->noise_key = random_key(random->state, (uint64_t)index);
+        }
+    }
     return (int64_t)plan->width * plan->height > MAX_PIXELS ? STATUS_TOO_MANY_PIXELS : STATUS_OK;
 }

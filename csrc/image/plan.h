@@ -5,44 +5,7 @@
 
 #include "base/random.h"
 #include "base/status.h"
-
-enum { MAX_STEPS = 32, MAX_SIDE = 1 << 28 };
-
-/* The numbers of these three are mirrored in recio/transforms/_native_steps.py. */
-enum step_kind {
-    STEP_RESIZE,
-    STEP_RESIZE_SHORTER,
-    STEP_CENTER_CROP,
-    STEP_RANDOM_CROP,
-    STEP_RANDOM_RESIZED_CROP,
-    STEP_FLIP_HORIZONTAL,
-    STEP_FLIP_VERTICAL,
-    STEP_PAD,
-    STEP_PAD_IF_NEEDED,
-    STEP_CROP,
-    STEP_KINDS,
-};
-enum interpolation { NEAREST, BILINEAR, BICUBIC, INTERPOLATIONS };
-enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PADDING_MODES };
-
-struct padding {
-    int left, top, right, bottom;
-    int mode;
-    uint8_t fill[MAX_PLANES];
-};
-
-struct resampling {
-    int interpolation, antialias;
-};
-
-/* Each kind reads the fields it needs. */
-struct step {
-    int kind;
-    int width, height; /* STEP_RESIZE_SHORTER: the shorter side, and the most for the longer or 0 */
-    struct resampling resampling;
-    struct padding padding; /* STEP_CROP: left and top are the corner */
-    double probability, scale[2], ratio[2];
-};
+#include "image/step.h"
 
 /* Source pixels [offset, offset + length) are resized to `resized`, of which [start, start + count) are kept.
  */
@@ -52,22 +15,51 @@ struct axis {
     bool flipped_first; /* the resize saw a mirrored source, which moves the choices of NEAREST */
 };
 
-/* Crops, flips and at most one resize, then padding. */
+/* A step that changes pixels, with its draws. */
+struct effect {
+    const struct step *step; /* NULL: none */
+    int adjustment_count;
+    uint8_t adjustments[ADJUSTMENTS];
+    double amounts[ADJUSTMENTS];
+    struct rect area;
+};
+
+/* Crops, flips and at most one resize, then padding or an effect. */
 struct pass {
     struct axis x, y;
     bool resizes, pads;
     struct resampling resampling;
     struct padding padding;
+    struct effect effect;
+};
+
+/* Where a coordinate of the stored image ends up, both as fractions of the size: at scale * v + offset, and
+ * visible from `low` to `high`. */
+struct mapping {
+    double scale, offset, low, high;
+};
+
+struct erasure {
+    struct rect area; /* empty when the step did not happen */
+    uint64_t noise_key;
+};
+
+/* What happened to a sample, for those who finish it outside of C. Mirrored in recio/_loading/rows.py. */
+struct trace {
+    struct mapping x, y;
+    int64_t transposed;                    /* x comes from the stored y */
+    struct erasure erasures[MAX_ERASURES]; /* one for each STEP_ERASE_OUTPUT */
 };
 
 struct plan {
     int width, height; /* of the result; after an error, of the image that the failing step got */
+    struct trace trace;
     int pass_count;
     struct pass passes[2 * MAX_STEPS + 1];
 };
 
-bool step_is_valid(const struct step *step);
-enum status plan_steps(struct plan *plan, const struct step *steps, int count, int width, int height,
-                       struct random random);
+/* A plan without steps for a picture that is seen in this EXIF orientation. */
+void plan_begin(struct plan *plan, int width, int height, int orientation);
+enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random);
 
 #endif

@@ -1,6 +1,7 @@
 /* The scalar kernels that work on rows of pixels. */
 #include "image/rows.h"
 
+#include "image/canvas.h"
 #include "image/filter.h"
 
 static void rgb_to_gray_scalar(uint8_t *gray, const uint8_t *const rgb[3], int width)
@@ -67,10 +68,9 @@ void interleave_scalar(uint8_t *out, const uint8_t *const in[3], int width)
 }
 
 /* The build forbids fusing this into one instruction, which would round differently on some CPUs. */
-ALWAYS_INLINE uint32_t affine_bits(const uint8_t *in, int x, const struct affine *affine)
+ALWAYS_INLINE float apply_affine(const uint8_t *in, int x, const struct affine *affine)
 {
-    float value = in[x] * affine->scale[x % AFFINE_PERIOD] + affine->bias[x % AFFINE_PERIOD];
-    return load_le32(&value);
+    return in[x] * affine->scale[x % AFFINE_PERIOD] + affine->bias[x % AFFINE_PERIOD];
 }
 
 /* To nearest, ties to even. */
@@ -93,23 +93,25 @@ static uint16_t float16_from_bits(uint32_t bits)
     return (uint16_t)(sign | shift_rounding(mantissa, MIN(DROPPED_BITS + 1 - exponent, 31)));
 }
 
-void to_float32_scalar(void *out, const uint8_t *in, int count, const struct affine *affine)
+void store_float(void *out, size_t index, int type, float value)
 {
-    for (int x = 0; x < count; x++)
-        ((uint32_t *)out)[x] = affine_bits(in, x, affine);
+    uint32_t bits = load_le32(&value);
+    if (type == FLOAT32)
+        ((float *)out)[index] = value;
+    else
+        ((uint16_t *)out)[index] =
+            type == FLOAT16 ? float16_from_bits(bits) : (uint16_t)shift_rounding(bits, 16);
 }
 
-void to_float16_scalar(void *out, const uint8_t *in, int count, const struct affine *affine)
-{
-    for (int x = 0; x < count; x++)
-        ((uint16_t *)out)[x] = float16_from_bits(affine_bits(in, x, affine));
-}
-
-void to_bfloat16_scalar(void *out, const uint8_t *in, int count, const struct affine *affine)
-{
-    for (int x = 0; x < count; x++)
-        ((uint16_t *)out)[x] = (uint16_t)shift_rounding(affine_bits(in, x, affine), 16);
-}
+#define DEFINE_SCALAR_CONVERTER(name, type)                                                                  \
+    void name##_scalar(void *out, const uint8_t *in, int count, const struct affine *affine)                 \
+    {                                                                                                        \
+        for (int x = 0; x < count; x++)                                                                      \
+            store_float(out, (size_t)x, type, apply_affine(in, x, affine));                                  \
+    }
+DEFINE_SCALAR_CONVERTER(to_float32, FLOAT32)
+DEFINE_SCALAR_CONVERTER(to_float16, FLOAT16)
+DEFINE_SCALAR_CONVERTER(to_bfloat16, BFLOAT16)
 
 void kernels_add_rows(struct kernels *table)
 {

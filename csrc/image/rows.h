@@ -7,6 +7,9 @@
 /* ITU-R BT.601 luma, scaled by 2^16 as in Pillow. */
 enum { GRAY_FROM_RED = 19595, GRAY_FROM_GREEN = 38470, GRAY_FROM_BLUE = 7471 };
 
+/* Element `index` of an array of a floating-point `enum element_type`. */
+void store_float(void *out, size_t index, int type, float value);
+
 /* For rows shorter than a vector. */
 void reverse_scalar(uint8_t *out, const uint8_t *in, int width);
 void interleave_scalar(uint8_t *out, const uint8_t *const in[3], int width);

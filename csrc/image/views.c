@@ -1,5 +1,6 @@
 #include "image/views.h"
 
+#include "image/orientation.h"
 #include "kernels.h"
 
 static enum status gray_select(struct picture *picture, struct rect region)
@@ -33,11 +34,8 @@ static enum status upright_select(struct picture *picture, struct rect region)
 {
     struct upright_view *view = (struct upright_view *)picture;
     struct picture *source = view->source;
-    /* Which of the stored axes run backwards. */
-    const int orientation = source->orientation;
-    const bool back_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-    const bool back_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    const bool transposes = orientation_transposes(orientation);
+    const struct turn turn = turn_of(source->orientation);
+    const bool back_x = turn.back_x, back_y = turn.back_y, transposes = turn.transposes;
 
     struct rect stored = transposes ? (struct rect){region.y, region.x, region.height, region.width} : region;
     if (back_x)
@@ -69,7 +67,7 @@ static enum status upright_read(struct picture *picture, int y, const uint8_t *r
 
 struct picture *view_upright(struct upright_view *view, struct picture *source, struct scratch *scratch)
 {
-    bool transposes = orientation_transposes(source->orientation);
+    bool transposes = turn_of(source->orientation).transposes;
     *view = (struct upright_view){
         .picture = {transposes ? source->height : source->width, transposes ? source->width : source->height,
                     source->planes, 1, upright_select, upright_read},
@@ -79,8 +77,7 @@ struct picture *view_upright(struct upright_view *view, struct picture *source, 
     return &view->picture;
 }
 
-/* The source pixel that padding shows at `at`, or -1 for the fill. */
-static int padding_source(int at, int size, int mode)
+int padding_source(int at, int size, int mode)
 {
     if (at >= 0 && at < size)
         return at;

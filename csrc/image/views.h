@@ -34,9 +34,7 @@ struct picture *view_upright(struct upright_view *view, struct picture *source, 
 struct picture *view_padded(struct padded_view *view, const struct planar_picture *source,
                             struct padding padding, int planes, struct scratch *scratch);
 
-static inline bool orientation_transposes(int orientation)
-{
-    return orientation >= 5;
-}
+/* The source pixel that padding shows at `at`, or -1 for the fill. */
+int padding_source(int at, int size, int mode);
 
 #endif

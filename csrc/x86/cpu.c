@@ -20,5 +20,6 @@ void kernels_upgrade_x86(struct kernels *table)
     kernels_add_idct_avx2(table);
     kernels_add_color_avx2(table);
     kernels_add_resample_avx2(table);
+    kernels_add_effects_avx2(table);
     kernels_add_store_avx2(table);
 }

@@ -3,14 +3,16 @@
 import bisect
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recio import _native
 from recio._format.part import Part
 
-REQUEST = np.dtype([("file", "<i8"), ("offset", "<i8"), ("rix_row", "<i8")])
+REQUEST = np.dtype([("file", "<i8"), ("offset", "<i8"), ("rix_row", "<i8"), ("draw", "<i8")])
 
 
 class Catalog:
@@ -27,6 +29,14 @@ class Catalog:
     def typical_record_bytes(self) -> int:
         return sum(part.typical_record_bytes * len(part) for part in self.parts) // len(self)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the files' sizes and the records' places. It survives copying and renaming."""
+        crc = 0
+        for part in self.parts:
+            crc = _native.crc32c(part.offsets, _native.crc32c(part.size.to_bytes(8, "little"), crc))
+        return f"{len(self)}-{crc:08x}"
+
     def locate(self, position: int) -> tuple[Part, int]:
         number = bisect.bisect_right(self._starts, position) - 1
         return self.parts[number], position - self._starts[number]
@@ -41,8 +51,9 @@ class Catalog:
             chosen = numbers == number
             yield number, chosen, positions[chosen] - self._starts[number]
 
-    def requests(self, positions: NDArray[np.int64]) -> NDArray[Any]:
+    def requests(self, positions: NDArray[np.int64], draws: NDArray[np.int64] | int) -> NDArray[Any]:
         requests = np.empty(len(positions), REQUEST)
+        requests["draw"] = draws
         for number, chosen, rows in self.by_part(positions):
             requests["file"][chosen] = number
             requests["offset"][chosen] = self.parts[number].offsets[rows]

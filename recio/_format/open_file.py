@@ -10,10 +10,11 @@ from recio._errors import FormatError
 class OpenFile:
     fd = -1
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, location: Path | int, path: Path) -> None:
+        """`location` is where to open it, or a descriptor to duplicate. `path` is for messages."""
         try:
             # Without O_NONBLOCK, opening a named pipe would wait for a writer.
-            self.fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            self.fd = os.dup(location) if isinstance(location, int) else os.open(location, os.O_RDONLY | os.O_NONBLOCK)
             status = os.fstat(self.fd)
         except OSError as error:
             raise FormatError(f"cannot be opened ({error.strerror}). Check the path.", path) from None

@@ -16,12 +16,14 @@ from recio._format.faces import image_rows
 from recio._format.idx import Index, read_idx
 from recio._format.open_file import OpenFile
 from recio._format.rix import Rix, UnusableRixError
+from recio._format.shared_array import SharedArray, is_spawning
 
 _RECORDS_CHECKED_AT_OPEN = 16
 
 
-def open_rec(path: Path) -> OpenFile:
-    file = OpenFile(path)
+def open_rec(absolute_path: Path, path: Path) -> OpenFile:
+    """Errors name the file as the user did."""
+    file = OpenFile(absolute_path, path)
     if file.size == 0:
         raise FormatError("the file is empty. Copy or pack it again.", path, offset=0)
     if (start := os.pread(file.fd, len(frames.MAGIC), 0)) != frames.MAGIC:
@@ -37,9 +39,9 @@ class Part:
         self.path = path
         # A later change of the working directory must not change which file is reopened.
         self.absolute_path = path.absolute()
-        file = open_rec(path)
+        file = self._open()
         self._file: OpenFile | None = file
-        self._size = file.size
+        self.size = file.size
         idx = path.with_suffix(".idx")
         keys, self.offsets = index or (read_idx(idx) if os.path.lexists(idx) else self._scan())
         if not len(keys):
@@ -50,6 +52,7 @@ class Part:
         if not len(keys):
             raise FormatError("the index lists only metadata, and no image. Use the full .idx.", idx)
         self._keys = _compact(keys)
+        self._shared: dict[str, SharedArray] = {}
         self._rix: Rix | None = None
         self._rix_rows: NDArray[Any] | None = None
         self._wants_rix = use_rix and path.with_suffix(".rix").exists()
@@ -59,7 +62,19 @@ class Part:
         return len(self.offsets)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_file": None, "_rix": None}
+        state: dict[str, Any] = {**vars(self), "_file": None, "_rix": None, "_rix_rows": None, "_shared": {}}
+        state.pop("_rows_by_key", None)
+        if is_spawning():  # a worker process maps the index instead of copying it
+            for name in ("offsets", "_keys"):
+                if isinstance(state[name], np.ndarray) and name not in self._shared:
+                    self._shared[name] = SharedArray(state[name])
+            state |= self._shared
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(
+            {name: value.array() if isinstance(value, SharedArray) else value for name, value in state.items()}
+        )
 
     @property
     def index_bytes(self) -> int:
@@ -68,8 +83,8 @@ class Part:
     def file(self) -> OpenFile:
         """Reopens the file after `release` or pickling."""
         if (file := self._file) is None:
-            file = OpenFile(self.absolute_path)
-            if file.size != self._size:
+            file = self._open()
+            if file.size != self.size:
                 raise FormatError("the file has changed since it was opened. Open it again.", self.path)
             self._file = file
         return file
@@ -83,6 +98,10 @@ class Part:
             except UnusableRixError as problem:
                 self.give_up_rix(str(problem))
         return self._rix
+
+    def open_files(self) -> tuple[OpenFile | None, Rix | None]:
+        """Without opening any."""
+        return self._file, self._rix
 
     def give_up_rix(self, problem: str) -> None:
         if self._wants_rix:
@@ -154,6 +173,9 @@ class Part:
     @cached_property
     def _rows_by_key(self) -> NDArray[np.intp]:
         return np.argsort(self._keys, kind="stable")
+
+    def _open(self) -> OpenFile:
+        return open_rec(self.absolute_path, self.path)
 
     def _scan(self) -> Index:
         offsets, ids = [], []

@@ -47,6 +47,9 @@ class RecordFile(Sequence[Record]):
             source._catalog if isinstance(source, RecordFile) else Catalog([Part(path) for path in rec_paths(source)])
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("keys", "labels")}
+
     def __len__(self) -> int:
         return len(self._catalog)
 

@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 class Rix:
     def __init__(self, path: Path, rec: OpenFile) -> None:
         try:
-            self.file = OpenFile(path)
+            self.file = OpenFile(path, path)
         except FormatError:
             raise UnusableRixError("cannot be opened") from None
         header = self._read(0, _HEADER.size + _CRC.size)

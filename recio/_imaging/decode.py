@@ -23,7 +23,7 @@ def decode(
     """
     pipeline = Pipeline(() if crop is None else (_crop_step(crop),), color, exif=bool(exif))
     try:
-        return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())[0]
+        return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())
     except RenderError as error:
         raise error.failure.error() from None
 

@@ -1,7 +1,7 @@
 """Batch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class Batch:
     indices: NDArray[np.int64]
     """Each row's position in `loader.dataset`."""
     lengths: Any
-    """How many label values each row's record has."""
+    """How many label values, or boxes, each row has."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.images, self.labels))
@@ -49,3 +49,12 @@ class Batch:
             self.indices[real],
             self.lengths[real],
         )
+
+    def to(self, device: Any, non_blocking: bool = False) -> "Batch":
+        """A torch batch with `images`, `labels` and `mask` on `device`. The other fields stay on the host."""
+        if not type(self.images).__module__.startswith("torch"):
+            raise TypeError('only a batch of torch tensors can move; make the Loader with framework="torch"')
+        images, labels, mask = (
+            each.to(device, non_blocking=non_blocking) for each in (self.images, self.labels, self.mask)
+        )
+        return replace(self, images=images, labels=labels, mask=mask)

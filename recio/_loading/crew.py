@@ -3,121 +3,151 @@
 from __future__ import annotations
 
 import functools
-import os
+import itertools
 import threading
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
 from recio._errors import Failure, RecioError
-from recio._format.catalog import Catalog
 from recio._imaging.fallback import UndecodableError, decode_with_pillow
-from recio._imaging.pipeline import Pipeline
+from recio._imaging.pipeline import Pipeline, as_decoded, callable_failure
 from recio._loading.read_ahead import ReadAhead
+from recio._loading.recipe import Recipe
+from recio._loading.rows import TRACE, Outcome
+
+_NEEDS_DECODER = 1
+_THREAD_PREFIX = "recio-loader-"
 
 
-class Outcome(NamedTuple):
-    """What became of the rows of one job."""
+class StoppedError(RecioError):
+    def __str__(self) -> str:
+        return "the loader was closed, or began another pass, while this one was waiting for a batch"
 
-    first_labels: NDArray[np.float32]
-    lengths: NDArray[np.uint32]
-    vectors: dict[int, NDArray[np.float32]]
-    failures: dict[int, Failure]
-    rix_mismatches: list[int]
-    counters: dict[str, int]
+
+def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=target, name=_THREAD_PREFIX + name, daemon=True)
+    thread.start()
+    return thread
+
+
+def on_loader_thread() -> bool:
+    """The garbage collector can end a loader on one of these. It must not wait there: others may wait for it."""
+    return threading.current_thread().name.startswith(_THREAD_PREFIX)
 
 
 class Crew:
-    def __init__(
-        self,
-        catalog: Catalog,
-        pipeline: Pipeline,
-        size: tuple[int, int],
-        all_labels: bool,
-        threads: int,
-        read_ahead: ReadAhead,
-    ) -> None:
-        self._catalog = catalog
-        self._read_ahead = read_ahead
-        self.pid = os.getpid()
-        files = [(part.file(), part.rix()) for part in catalog.parts]
+    def __init__(self, recipe: Recipe) -> None:
+        self._catalog = recipe.catalog
+        self.read_ahead = ReadAhead(recipe.catalog)
+        files = [(part.file(), part.rix()) for part in recipe.catalog.parts]
         descriptors = tuple(
             (file.fd, rix.file.fd, rix.column_at["starts"]) if rix else (file.fd, -1, 0) for file, rix in files
         )
-        engine = _native.new_engine(pipeline.native(), *size, all_labels, descriptors)
+        pipeline, all_labels = recipe.pipeline, recipe.labels.kind != "class"
+        head = [pipeline.head.native()] if pipeline.head else []
+        engine = _native.new_engine(
+            pipeline.native(), *recipe.size, all_labels, recipe.needs_traces, descriptors, *head
+        )
         self._engine: _native.Engine | None = engine
+        self._helper = _Helper(pipeline)
         self._threads: list[threading.Thread] = []
         try:
-            for number in range(threads):
-                self._start(f"recio-worker-{number}", functools.partial(_work, _native.new_worker(engine), files))
-            self._start("recio-read-ahead", read_ahead.run)
+            for number in range(recipe.threads):
+                work = functools.partial(self._helper.work, _native.new_worker(engine), files)
+                self._threads.append(start_thread(f"worker-{number}", work))
+            self._threads.append(start_thread("read-ahead", self.read_ahead.run))
         except BaseException as error:
             self.stop()
             if isinstance(error, RuntimeError | MemoryError):
-                raise RecioError(f"cannot start {threads} threads ({error!r}). Pass a lower `threads`.") from None
+                raise RecioError(
+                    f"cannot start {recipe.threads} threads ({error!r}). Pass a lower `threads`."
+                ) from None
             raise
 
-    @property
-    def running(self) -> bool:
-        return self._engine is not None
-
-    def submit(self, records: NDArray[np.int64], images: NDArray[Any], key: int, urgent: bool = False) -> int:
-        requests = self._catalog.requests(records)
+    def submit(
+        self, records: NDArray[np.int64], draws: NDArray[np.int64] | int, images: NDArray[Any], key: int, urgent: bool
+    ) -> int:
+        requests = self._catalog.requests(records, draws)
         return _native.submit(self._running_engine(), requests, images.view(np.uint8), key, urgent)
 
     def collect(self, ticket: int) -> Outcome:
         collected = _native.collect(self._running_engine(), ticket)
         if collected is None:
-            raise _stopped()
-        first_labels, lengths, vectors, failures, mismatches, counters = collected
+            raise StoppedError
+        first_labels, lengths, vectors, traces, failures, mismatches, counters = collected
         return Outcome(
             np.frombuffer(first_labels, np.float32),
             np.frombuffer(lengths, np.uint32),
             {row: np.frombuffer(values, np.float32) for row, values in vectors},
-            {row: Failure(*details) for row, details in failures},
+            np.frombuffer(traces, TRACE),
+            {row: self._helper.explain(Failure(*details)) for row, details in failures},
             mismatches,
             counters,
         )
 
     def stop(self) -> None:
-        # A forked child has none of the threads, and may have a copy of a lock that one of them held.
-        if os.getpid() != self.pid:
-            return
         engine, self._engine = self._engine, None
         if engine is None:
             return
         _native.stop(engine)
-        self._read_ahead.stop()
-        # The garbage collector can call this on a worker, which others may be waiting for.
-        if threading.current_thread() not in self._threads:
+        self.read_ahead.stop()
+        if not on_loader_thread():
             for thread in self._threads:
                 thread.join()
-
-    def _start(self, name: str, target: Any) -> None:
-        thread = threading.Thread(target=target, name=name, daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        self._helper.forget()
 
     def _running_engine(self) -> _native.Engine:
         if (engine := self._engine) is None:
-            raise _stopped()
+            raise StoppedError
         return engine
 
 
-def _stopped() -> RecioError:
-    return RecioError("the loader was closed, or began another pass, while this one was waiting for a batch")
+class _Helper:
+    """Does in Python what the workers cannot do in C."""
 
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._numbers = itertools.count()
+        # C carries only text, so an exception waits here under a number.
+        self._failures: dict[str | None, Failure] = {}
 
-def _work(worker: _native.Worker, files_to_keep_open: object) -> None:
-    reserve = functools.partial(_native.reserve, worker)
-    while _native.work(worker):
+    def work(self, worker: _native.Worker, files_to_keep_open: object) -> None:
+        while need := _native.work(worker):
+            if need == _NEEDS_DECODER:
+                self._decode(worker)
+            else:
+                self._call(worker)
+
+    def explain(self, failure: Failure) -> Failure:
+        return self._failures.pop(failure.reason, failure) if failure.name == "CALLABLE_FAILED" else failure
+
+    def forget(self) -> None:
+        self._failures.clear()
+
+    @staticmethod
+    def _decode(worker: _native.Worker) -> None:
         try:
-            _native.deliver(worker, decode_with_pillow(_native.declined_image(worker), reserve))
+            _native.deliver(
+                worker, decode_with_pillow(_native.declined_image(worker), functools.partial(_native.reserve, worker))
+            )
         except UndecodableError as reason:
             _native.give_up(worker, str(reason))
         except MemoryError:
             _native.give_up(worker, None)
         except Exception as error:  # a worker that died would leave the consumer waiting
             _native.give_up(worker, f"decoding failed ({error!a})")
+
+    def _call(self, worker: _native.Worker) -> None:
+        assert self._pipeline.callables
+        try:
+            data, width, height, key = _native.head_image(worker)
+            pixels = np.frombuffer(data, np.uint8).reshape(height, width, -1)
+            _native.deliver(worker, as_decoded(self._pipeline.callables(pixels, key)))
+        except BaseException as error:  # even SystemExit belongs in the consumer's thread
+            number = str(next(self._numbers))
+            self._failures[number] = callable_failure(error)
+            _native.give_up(worker, number)

@@ -1,6 +1,7 @@
 """The order is known, so the disk can be asked for records before a worker waits for them."""
 
 import queue
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,46 +9,53 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._format.catalog import Catalog
 from recio._format.part import Part
-from recio._loading.order import Order
+from recio._order.share import Share
 
 _CHUNK_BYTES = 16 << 20
 _MOST_CHUNK_RECORDS = 4096
 _CHUNKS_AHEAD = 3
-_MOST_CHUNKS_BEHIND = 64
+
+_Chunk = tuple[Share, int, int]  # and the first step, and how many
 
 
 class ReadAhead:
     """`run` needs a thread of its own, because advice blocks while the device's queue is full."""
 
-    def __init__(self, catalog: Catalog, order: Order, epoch: int) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._order = order
-        self._chunk = max(min(_CHUNK_BYTES // catalog.typical_record_bytes, _MOST_CHUNK_RECORDS), 1)
-        self._asked_up_to = epoch * order.count
-        self._chunks: queue.SimpleQueue[tuple[int, int, int] | None] = queue.SimpleQueue()
+        self._chunk_records = min(_CHUNK_BYTES // catalog.typical_record_bytes, _MOST_CHUNK_RECORDS)
+        self._upcoming: Iterator[_Chunk] = iter(())
+        # These count steps: submitted to the workers, asked for, and how far the second should lead.
+        self._submitted = self._asked = self._lead = 0
+        self._chunks: queue.SimpleQueue[tuple[_Chunk, int] | None] = queue.SimpleQueue()
         self._stopped = False
 
-    def keep_ahead_of(self, epoch: int, place: int) -> None:
-        count = self._order.count
-        wanted = epoch * count + place + min(self._order.window + _CHUNKS_AHEAD * self._chunk, count)
-        while self._asked_up_to < wanted:
-            chunk_epoch, start = divmod(self._asked_up_to, count)
-            stop = min(start + self._chunk, count)
-            self._chunks.put((chunk_epoch, start, stop))
-            self._asked_up_to += stop - start
+    def begin(self, first: Share) -> None:
+        steps = max(self._chunk_records // (first.places_per_step if first.order.window else first.batch_size), 1)
+        self._upcoming = (
+            (share, step, min(steps, len(share) - step))
+            for share in first.and_following()
+            for step in range(0, len(share), steps)
+        )
+        self._lead = min(-(-first.order.window // first.places_per_step) + _CHUNKS_AHEAD * steps, len(first))
+        self._asked = self._submitted
+
+    def step(self) -> None:
+        while self._asked < self._submitted + self._lead and (chunk := next(self._upcoming, None)):
+            self._asked += chunk[2]
+            self._chunks.put((chunk, self._asked))
+        self._submitted += 1
 
     def stop(self) -> None:
         self._stopped = True
         self._chunks.put(None)
 
     def run(self) -> None:
-        while (chunk := self._chunks.get()) and not self._stopped:
-            epoch, start, stop = chunk
-            # Beside a busy training loop this thread can fall behind; what has been read needs no advice.
-            if self._chunks.qsize() > self._order.window // self._chunk + _MOST_CHUNKS_BEHIND:
+        while (task := self._chunks.get()) and not self._stopped:
+            (share, step, steps), end = task
+            if end < self._submitted - self._lead:  # this thread has fallen behind the workers
                 continue
-            records = np.sort(self._order.records_in_disk_order(epoch, np.arange(start, stop)))
-            for number, _, rows in self._catalog.by_part(records):
+            for number, _, rows in self._catalog.by_part(np.sort(share.records_to_read(step, steps))):
                 if len(rows):
                     _advise(self._catalog.parts[number], rows)
 
@@ -60,7 +68,9 @@ def _advise(part: Part, rows: NDArray[np.int64]) -> None:
     ends = offsets + sizes
     firsts = np.flatnonzero(np.append(True, offsets[1:] != ends[:-1]))
     lasts = np.append(firsts[1:], len(rows)) - 1
-    file, rix = part.file(), part.rix()
+    file, rix = part.open_files()
+    if file is None:
+        return
     was_cold = _native.read_ahead(file.fd, np.stack([offsets[firsts], ends[lasts] - offsets[firsts]], axis=1))
     if was_cold and rix:
         spans = np.empty((len(firsts), 2), np.int64)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from recio import _native
 from recio._arguments import one_of
 from recio._cpus import thread_count
-from recio._loading.loader import Loader
-from recio._loading.order import Shuffle
+from recio._loader import Loader
+from recio._order.orders import Shuffle
 from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 
 RECIPES = ("train", "val", "flip")

@@ -83,7 +83,7 @@ def _survey_rows(part: Part, rows: NDArray[np.intp]) -> list[Survey]:
 
 def _find_records(path: Path) -> Index:
     """Every intact record. After damage, the search goes on at the next magic word."""
-    file = open_rec(path)
+    file = open_rec(path, path)
     offsets, ids, start = [], [], 0
     while start < file.size:
         for chunk, end in frames.scan(file, start):

@@ -19,7 +19,8 @@ from recio._format.outputs import Outputs, explained
 from recio._format.record_file import RecordFile
 from recio._format.rix import RixWriter
 from recio._format.writer import RecWriter
-from recio._imaging.pipeline import Pipeline, RenderError, compile_pipeline
+from recio._imaging.compiler import compile_pipeline
+from recio._imaging.pipeline import Pipeline, RenderError
 from recio._tools.folders import list_folder
 from recio._tools.parallel import ordered_map
 from recio._tools.survey import Survey, survey
@@ -124,7 +125,8 @@ class _Reencoder:
     def reencode(self, data: bytes, path: Path) -> bytes:
         import cv2
 
-        pixels, width, height = self._pipeline.render(data)
+        pixels = self._pipeline.render(data)
+        height, width, _ = pixels.shape
         if self._center_crop:
             side = min(width, height)
             pixels = pixels[(height - side) // 2 :, (width - side) // 2 :][:side, :side]

@@ -1,4 +1,4 @@
-"""What a transform becomes for the C core: `struct step` of csrc/image/plan.h."""
+"""What a transform becomes for the C core: `struct step` of csrc/image/step.h."""
 
 from abc import ABC, abstractmethod
 from enum import IntEnum
@@ -19,6 +19,21 @@ class Kind(IntEnum):
     PAD = 7
     PAD_IF_NEEDED = 8
     CROP = 9
+    APPLY = 10
+    COLOR_JITTER = 11
+    GRAYSCALE = 12
+    BLUR = 13
+    SOLARIZE = 14
+    ERASE = 15
+    ERASE_OUTPUT = 16
+
+    @property
+    def moves_pixels(self) -> bool:
+        return self <= Kind.CROP
+
+    @property
+    def changes_size(self) -> bool:
+        return self.moves_pixels and self not in (Kind.FLIP_HORIZONTAL, Kind.FLIP_VERTICAL)
 
 
 class NativeStep(NamedTuple):
@@ -30,9 +45,10 @@ class NativeStep(NamedTuple):
     padding: tuple[int, ...] = (0, 0, 0, 0)  # left, top, right, bottom
     padding_mode: int = 0
     fill: tuple[int, ...] = (0, 0, 0)
-    probability: float = 0.0
+    probability: float = 1.0
     scale: tuple[float, float] = (1.0, 1.0)
     ratio: tuple[float, float] = (1.0, 1.0)
+    values: tuple[float, ...] = (0.0,) * 8
 
 
 class Transform:

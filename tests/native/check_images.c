@@ -32,15 +32,16 @@ static void draw_pipeline(struct pipeline *pipeline)
     pixel_format_set_affine(&pipeline->format, (float[]){0.1f, 0.2f, 0.3f}, (float[]){-1, -2, -3});
     for (int index = 0; index < pipeline->step_count; index++)
         pipeline->steps[index] = (struct step){
-            .kind = between(0, STEP_KINDS - 1),
+            .kind = between(0, index == pipeline->step_count - 1 ? STEP_ERASE_OUTPUT : STEP_ERASE),
             .width = between(1, 150),
             .height = between(1, 150),
             .resampling = {between(NEAREST, BICUBIC), between(0, 3)},
             .padding = {between(0, 9), between(0, 9), between(0, 9), between(0, 9),
                         between(0, PAD_SYMMETRIC)},
-            .probability = 0.5,
+            .probability = 0.8,
             .scale = {0.01, 1},
             .ratio = {0.5, 2},
+            .values = {0.5, 1.5, 0.5, 1.5, 0.5, 1.5, -0.5, 0.5},
         };
 }
 
@@ -53,7 +54,7 @@ static uint8_t *render(const struct pipeline *pipeline, const uint8_t *data, siz
     struct plan plan;
     if (jpeg_open(jpeg, data, size, &workspace->scratch) ||
         (int64_t)jpeg->picture.width * jpeg->picture.height > MAX_TESTED_PIXELS ||
-        pipeline_plan(pipeline, &jpeg->picture, (struct random){size}, &plan))
+        pipeline_plan(pipeline, &jpeg->picture, &(struct random){size}, &plan))
         return NULL;
     if (entry)
         jpeg_use_seek_points(jpeg, (const void *)(entry + 8), (entry_size - 8) / sizeof(struct seek_point),

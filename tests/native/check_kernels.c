@@ -225,6 +225,37 @@ static size_t run_blend_rows(const struct kernels *table, uint8_t *out)
     return (size_t)problem.width;
 }
 
+static size_t run_stretch(const struct kernels *table, uint8_t *out)
+{
+    table->stretch(memcpy(out + 65, PLANES[0], (size_t)problem.width), PLANES[1], problem.bytes[0] / 99.0f,
+                   problem.width);
+    return PLANE;
+}
+
+static size_t run_shift_hue(const struct kernels *table, uint8_t *out)
+{
+    memcpy(out, problem.bytes, 3 * PLANE);
+    table->shift_hue(out, out + PLANE, out + 2 * PLANE, problem.bytes[0] - 128, problem.width);
+    return 3 * PLANE;
+}
+
+static const float BLUR_WEIGHTS[] = {0.27f, 0.46f, 0.27f};
+
+static size_t run_blur_down(const struct kernels *table, uint8_t *out)
+{
+    table->blur_down((float *)out, PLANES, BLUR_WEIGHTS, 3, problem.width);
+    return PLANE;
+}
+
+static size_t run_blur_along(const struct kernels *table, uint8_t *out)
+{
+    static float values[MAX_WIDTH + ROW_SLACK];
+    for (int x = 0; x < problem.width + 2; x++)
+        values[x] = problem.bytes[x] * 0.999f;
+    table->blur_along(out, values, BLUR_WEIGHTS, 3, problem.width);
+    return PLANE;
+}
+
 static size_t run_reverse(const struct kernels *table, uint8_t *out)
 {
     table->reverse(out + 65, PLANES[0], problem.width);
@@ -263,6 +294,10 @@ static const struct check {
     {"resample_narrow", draw_narrow_filter, run_resample},
     {"resample_wide", draw_wide_filter, run_resample},
     {"blend_rows", draw_narrow_filter, run_blend_rows},
+    {"stretch", draw_bytes, run_stretch},
+    {"shift_hue", draw_bytes, run_shift_hue},
+    {"blur_down", draw_bytes, run_blur_down},
+    {"blur_along", draw_bytes, run_blur_along},
     {"reverse", draw_bytes, run_reverse},
     {"interleave", draw_bytes, run_interleave},
     {"to_float32", draw_affine, run_to_float32},

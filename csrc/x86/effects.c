@@ -1,0 +1,4 @@
+#include "image/effect_loops.h"
+#include "x86/avx2.h"
+
+DEFINE_EFFECT_KERNELS(AVX2 static, avx2)

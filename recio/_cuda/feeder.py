@@ -1,0 +1,89 @@
+"""The thread that takes batches from the workers and copies them into device slots."""
+
+import contextlib
+import functools
+import queue
+import time
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recio._cuda.gate import Gate
+from recio._cuda.runtime import explained, import_cupy
+from recio._cuda.staging import DeviceSlot, Staging, aligned
+from recio._errors import UnsuitableError
+from recio._loading.batch import Batch
+from recio._loading.crew import StoppedError, start_thread
+from recio._loading.recipe import Recipe
+from recio._loading.stream import Delivery, Report, Stream
+from recio._order.share import Share
+
+
+class Arrival(NamedTuple):
+    slot: DeviceSlot
+    addresses: list[int]  # of images, labels, mask and erasures
+    batch: Batch  # without its images
+    report: Report
+
+
+class Feeder:
+    def __init__(self, recipe: Recipe, staging: Staging, gate: Gate, device: int, label_type: str) -> None:
+        self._recipe, self._staging, self._gate, self._label_type = recipe, staging, gate, label_type
+        self._stream = Stream(recipe, staging.ring)
+        self._stopped = False
+        # None wakes whoever waits on one of these, to stop.
+        self.shares: queue.SimpleQueue[Share | None] = queue.SimpleQueue()
+        self.free_slots: queue.SimpleQueue[DeviceSlot | None] = queue.SimpleQueue()
+        self.arrivals: queue.SimpleQueue[Arrival | BaseException | None] = queue.SimpleQueue()
+        for slot in staging.slots:
+            self.free_slots.put(slot)
+        self._thread = start_thread("feeder", functools.partial(self._run, device))
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.shares.put(None)
+        self.free_slots.put(None)
+        self._gate.wake()
+        self._stream.stop()
+        self._thread.join()
+        for waiting in (self.arrivals, self.free_slots):
+            with contextlib.suppress(queue.Empty):
+                while True:
+                    waiting.get_nowait()
+        self.arrivals.put(None)
+
+    def _run(self, device: int) -> None:
+        try:
+            while (share := self.shares.get()) is not None:
+                self._stream.begin(share)
+                while self._feed_one(device):
+                    pass
+        except BaseException as error:  # it reaches the consumer behind the good batches
+            if not self._stopped:
+                self.arrivals.put(error)
+
+    def _feed_one(self, device: int) -> bool:
+        if (delivery := self._stream.take()) is None:
+            return False
+        if (slot := self.free_slots.get()) is None:
+            raise StoppedError
+        batch, report, _ = delivery
+        batch.labels = batch.labels.astype(self._label_type, copy=False)
+        others = self._side_arrays(delivery)
+        start = time.perf_counter_ns()
+        with self._gate.passage(lambda: self._stopped), explained("copying a batch to the GPU"):
+            import_cupy().cuda.Device(device).use()
+            addresses = self._staging.copy_in(slot, batch.images, others)
+        report.counters["copy_nanoseconds"] += time.perf_counter_ns() - start
+        self.arrivals.put(Arrival(slot, addresses, replace(batch, images=None), report))
+        return True
+
+    def _side_arrays(self, delivery: Delivery) -> list[Any]:
+        batch = delivery.batch
+        arrays = [batch.labels, batch.mask, np.ascontiguousarray(delivery.traces["erasures"])]
+        if sum(aligned(array.nbytes) for array in arrays) > self._staging.side_bytes:
+            part, row = self._recipe.catalog.locate(int(batch.indices[batch.lengths.argmax()]))
+            problem = "its label is longer than the room set aside on the GPU. Pass a label_width above its length."
+            raise UnsuitableError(problem, part.path, part.key_at(row), int(part.offsets[row]))
+        return arrays

@@ -1,0 +1,38 @@
+"""Importing CuPy, and putting its errors into words."""
+
+import contextlib
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+from recio._errors import RecioError
+
+_OUT_OF_MEMORY, _INITIALIZATION, _NO_DRIVER, _NO_DEVICE = 2, 3, 35, 100
+_REMEDIES = {
+    _OUT_OF_MEMORY: "Lower batch_size or prefetch.",
+    _INITIALIZATION: "CUDA cannot be used after a fork; start processes with the spawn method.",
+    _NO_DRIVER: 'Install an NVIDIA driver as new as CuPy\'s CUDA version, or pass device="cpu".',
+    _NO_DEVICE: 'Check CUDA_VISIBLE_DEVICES, or pass device="cpu".',
+}
+_FAULT = "An earlier kernel of this process may be the cause; run again with CUDA_LAUNCH_BLOCKING=1 to find it."
+
+
+def import_cupy() -> Any:
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise RecioError(
+            'device="cuda" needs CuPy. Install recio with the extra for your CUDA version: pip install ".[cuda12]" or '
+            'pip install ".[cuda13]" in its folder.'
+        ) from error
+
+
+@contextlib.contextmanager
+def explained(doing: str) -> Iterator[None]:
+    cuda = import_cupy().cuda
+    try:
+        yield
+    except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+        raise RecioError(f"CUDA failed while {doing} ({error}). {_REMEDIES.get(error.status, _FAULT)}") from error
+    except cuda.memory.OutOfMemoryError as error:
+        raise RecioError(f"CUDA failed while {doing} ({error}). Lower batch_size, or keep fewer batches.") from error

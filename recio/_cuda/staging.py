@@ -1,0 +1,89 @@
+"""Everything that a loader allocates from CUDA, all at its start, and the copies through it."""
+
+import os
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._cuda.runtime import explained
+from recio._loading.recipe import Recipe
+
+# One being read by the consumer's stream, one ready, one being copied into.
+DEVICE_SLOTS = 3
+ALIGNMENT = 256
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+class DeviceSlot(NamedTuple):
+    """The images, then the side area: labels, mask and erasures."""
+
+    memory: Any
+    consumed: Any  # an event behind the consumer's last read of it
+
+
+class Staging:
+    def __init__(self, cupy: Any, recipe: Recipe, side_bytes: int) -> None:
+        self._cuda = cupy.cuda
+        self._side_at = aligned(recipe.slot_bytes)
+        self._pinned: list[Any] = []
+        self.ring = recipe.new_ring(self._pin)
+        with explained(f"allocating {recipe.prefetch + 2} batches of {recipe.slot_bytes:,} bytes of pinned memory"):
+            self.ring.fill()
+            self._side = np.frombuffer(self._pin(side_bytes), np.uint8, side_bytes)
+        with explained(f"allocating {DEVICE_SLOTS} batches of {recipe.slot_bytes:,} bytes of device memory"):
+            size = self._side_at + side_bytes
+            self.slots = [DeviceSlot(self._cuda.Memory(size), self._new_event()) for _ in range(DEVICE_SLOTS)]
+            self._copied = self._new_event()
+            self._stream = self._cuda.Stream(non_blocking=True)
+        _ALIVE.add(self)
+
+    @property
+    def side_bytes(self) -> int:
+        return len(self._side)
+
+    def copy_in(self, slot: DeviceSlot, images: NDArray[Any], others: list[NDArray[Any]]) -> list[int]:
+        """Returns their addresses on the device once they have arrived, when the host's slot is free again."""
+        addresses, used = [slot.memory.ptr], 0
+        for array in others:
+            addresses.append(slot.memory.ptr + self._side_at + used)
+            self._side[used : used + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
+            used += aligned(array.nbytes)
+        self._stream.wait_event(slot.consumed)
+        self._copy(addresses[0], images.ctypes.data, images.nbytes)
+        self._copy(addresses[1], self._side.ctypes.data, used)
+        self._copied.record(self._stream)
+        self._copied.synchronize()
+        return addresses
+
+    def release(self) -> None:
+        """The consumer's stream may still have reads of the slots queued."""
+        try:
+            for slot in self.slots:
+                slot.consumed.synchronize()
+        finally:
+            self.ring.release()
+            vars(self).clear()
+
+    def _copy(self, target: int, source: int, size: int) -> None:
+        runtime = self._cuda.runtime
+        runtime.memcpyAsync(target, source, size, runtime.memcpyHostToDevice, self._stream.ptr)
+
+    def _pin(self, size: int) -> Any:
+        # CuPy's pool would round the size up to a power of two.
+        self._pinned.append(self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocPortable))
+        return self._cuda.PinnedMemoryPointer(self._pinned[-1], 0)
+
+    def _new_event(self) -> Any:
+        # Without `block`, waiting would spin on a core that the workers need.
+        return self._cuda.Event(block=True, disable_timing=True)
+
+
+# CuPy's finalisers do not check for a fork, and CUDA must not be called in the child. So it never frees these.
+_ALIVE: weakref.WeakSet[Staging] = weakref.WeakSet()
+_INHERITED: list[Staging] = []
+os.register_at_fork(after_in_child=lambda: _INHERITED.extend(_ALIVE))

@@ -1,0 +1,261 @@
+"""Loader: its arguments, its epochs and its lifetime."""
+
+import contextlib
+import logging
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, Literal, Self
+
+from numpy.typing import DTypeLike
+
+from recio import _native
+from recio._arguments import one_of, whole_number
+from recio._cpus import thread_count
+from recio._cuda.target import CudaTarget, parse_device
+from recio._errors import RecioError
+from recio._format.record_file import RecordFile, Source
+from recio._imaging.compiler import compile_pipeline
+from recio._imaging.pipeline import numpy_dtype
+from recio._loading.batch import Batch
+from recio._loading.frameworks import import_framework
+from recio._loading.labels import LabelFormat
+from recio._loading.recipe import Recipe, output_size
+from recio._loading.ring import SPARE_SLOTS
+from recio._loading.run import Run
+from recio._loading.supply import HostSupply
+from recio._order.orders import Order, Shuffle
+from recio._order.progress import Progress
+from recio._order.ranks import Shard, ShardArgument, checked_shard, detect_shard
+from recio._order.samplers import Sampler, choose_order
+from recio._order.share import Position, Share
+
+_log = logging.getLogger("recio")
+
+_MAX_BATCH_SIZE = 1 << 24
+_MAX_PREFETCH = 1024
+_BOOKKEEPING_BYTES_PER_ROW = 512
+_COUNTS = ("batches", "images", "skipped", "images_decoded", "pillow_fallbacks", "rix_hits", "bytes_read")
+_TIMES = ("read", "decode", "resample", "callable", "copy", "wait")
+
+
+class Loader:
+    """Batches of decoded images from .rec files, in fixed memory. Each pass over it is the next epoch.
+
+    docs/loader.md describes the arguments and what is guaranteed.
+    """
+
+    __module__ = "recio"
+
+    def __init__(
+        self,
+        source: Source,
+        batch_size: int,
+        *,
+        transform: Iterable[object] | None = (),
+        shuffle: Shuffle = False,
+        seed: int = 0,
+        sampler: Sampler | Collection[int] | None = None,
+        shard: ShardArgument = None,
+        last_batch: Literal["pad", "drop", "partial"] = "pad",
+        labels: Literal["class", "vector", "boxes"] = "class",
+        label_width: int | None = None,
+        label_fill: float = 0,
+        color: Literal["rgb", "bgr", "gray"] = "rgb",
+        layout: Literal["NCHW", "NHWC"] = "NCHW",
+        dtype: DTypeLike | None = None,
+        device: object = "cpu",
+        framework: Literal["torch", "jax"] | None = None,
+        threads: int | None = None,
+        prefetch: int = 3,
+        on_error: Literal["raise", "skip"] = "raise",
+        max_errors: int = 100,
+        exif: bool = False,
+    ) -> None:
+        batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
+        label_format = LabelFormat(labels, label_width, float(label_fill))
+        pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), moves_boxes=labels == "boxes")
+        threads, prefetch = thread_count(threads), whole_number("prefetch", prefetch, 1, _MAX_PREFETCH)
+        skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
+        max_errors = whole_number("max_errors", max_errors, 0)
+        self._progress = Progress(seed)
+        self._last_batch = one_of("last_batch", last_batch, ("pad", "drop", "partial"))
+        self._shard = shard if shard is None or shard == "auto" else checked_shard(shard)
+        if shard is not None and hasattr(sampler, "num_replicas"):
+            raise ValueError(
+                "this sampler shards by itself, so leave shard out, or pass one that gives the global order"
+            )
+        self._shards_itself = hasattr(sampler, "num_replicas")
+        self._framework = one_of("framework", framework, (None, "torch", "jax"))
+        if framework:
+            import_framework(framework)
+        if framework != "torch":
+            numpy_dtype(pipeline.element_type)
+        is_cuda, device_number = parse_device(device)
+
+        self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
+        self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
+        size = output_size(self._dataset, pipeline, max_errors)
+        self._recipe = Recipe(
+            self._dataset._catalog,
+            pipeline,
+            size,
+            label_format,
+            batch_size,
+            max_errors if skips else None,
+            threads,
+            prefetch,
+        )
+        self._cuda = CudaTarget(self._recipe, device_number, framework) if is_cuda else None
+        self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
+        self._counters: Counter[str] = Counter()
+        self._passes_begun = 0
+        self._closed = False
+        self._run: Run | None = None
+
+    @property
+    def batch_size(self) -> int:
+        return self._recipe.batch_size
+
+    @property
+    def dataset(self) -> RecordFile:
+        return self._dataset
+
+    @property
+    def sampler(self) -> Progress:
+        """Has `set_epoch`, which training frameworks look for here."""
+        return self._progress
+
+    @property
+    def memory_bound(self) -> int:
+        """The most bytes that the ring, the index and the threads' scratch memory take."""
+        recipe = self._cuda.host_recipe if self._cuda else self._recipe
+        slot = recipe.slot_bytes + recipe.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 8 * (recipe.labels.width or 0))
+        ring = (recipe.prefetch + SPARE_SLOTS) * slot + (self._cuda.side_bytes if self._cuda else 0)
+        index = sum(part.index_bytes for part in recipe.catalog.parts) + self._order.nbytes
+        return ring + index + recipe.threads * _native.SCRATCH_BYTES_PER_THREAD
+
+    @property
+    def device_memory_bound(self) -> int:
+        """The bytes that the loader holds on the GPU. The batches that you get are yours, and not counted."""
+        return self._cuda.device_bytes if self._cuda else 0
+
+    def __len__(self) -> int:
+        return len(self._share(self._order, Position(0), self._current_shard()))
+
+    def __iter__(self) -> Iterator[Batch]:
+        # As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped.
+        share, run = self._begin_pass()
+        this_pass, taken = self._passes_begun, 0
+        try:
+            while taken < len(share):
+                self._check_usable()
+                if this_pass != self._passes_begun:
+                    raise RecioError("a newer pass over this loader has ended this one. Use a loader for each loop.")
+                taken += 1
+                yield self._take(run, share.position_after(taken))
+        except BaseException as reason:
+            if this_pass == self._passes_begun and (taken < len(share) or not isinstance(reason, GeneratorExit)):
+                run.stop()
+            raise
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass this epoch. A position that was loaded within it is kept."""
+        self._progress.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """A few JSON values, the same on every rank, that say what has been consumed."""
+        return self._progress._state(self._fingerprint())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from there, with the state's seed. Batch size and world size may differ."""
+        self._progress._load(state, self._fingerprint())
+        self._passes_begun += 1
+
+    def stats(self) -> dict[str, float]:
+        """Totals over all batches delivered so far. docs/loader.md lists the keys."""
+        counts = {name: self._counters[name] for name in _COUNTS}
+        return counts | {f"{name}_seconds": self._counters[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
+
+    def paused(self) -> contextlib.AbstractContextManager[None]:
+        """A context in which the loader makes no CUDA calls, as capturing a CUDA graph requires."""
+        return self._cuda.gate.closed() if self._cuda else contextlib.nullcontext()
+
+    def close(self) -> None:
+        """Stops the threads and releases memory and files. Batches that you hold stay valid."""
+        self._closed = True
+        if self._run:
+            self._run.stop()
+        self._recipe.catalog.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_run": None}
+
+    def __repr__(self) -> str:
+        return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
+
+    def _fingerprint(self) -> str:
+        return f"{self._recipe.catalog.fingerprint}-{self._order.name}"
+
+    def _share(self, order: Order, start: Position, shard: Shard) -> Share:
+        return Share(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
+
+    def _current_shard(self) -> Shard:
+        if isinstance(self._shard, Shard):
+            return self._shard
+        if self._shard == "auto":
+            return self._check_shard(detect_shard())
+        if self._order.name != Order.name and not self._shards_itself and (ranks := detect_shard().world_size) > 1:
+            raise RecioError(
+                f'this job has {ranks} ranks, and each would get the same batches. Pass shard="auto" to divide the '
+                "data, or shard=(0, 1) if every rank should see all of it."
+            )
+        return Shard(0, 1)
+
+    def _check_shard(self, shard: Shard) -> Shard:
+        if self._last_batch == "partial" and shard.world_size > 1:
+            raise ValueError('last_batch="partial" could leave a rank without a batch. Use "pad" and batch.trim().')
+        if self._last_batch == "drop" and not len(self._share(self._order, Position(0), shard)):
+            raise ValueError(
+                f'last_batch="drop" leaves no step of {self.batch_size * shard.world_size} samples from '
+                f'{len(self._order)}. Lower batch_size, or use "pad".'
+            )
+        return shard
+
+    def _check_usable(self) -> None:
+        if self._closed:
+            raise RecioError("the loader is closed. Make a new one.")
+        if self._run and self._run.is_inherited:
+            raise RecioError("this loader's threads run in the parent process. Make a new loader after the fork.")
+
+    def _begin_pass(self) -> tuple[Share, Run]:
+        self._check_usable()
+        shard = self._current_shard()
+        if self._shard == "auto":
+            self._shard = shard
+        self._passes_begun += 1
+        start = self._progress._begin_pass()
+        share = self._share(self._order.for_epoch(start.epoch), start, shard)
+        if self._run is None or self._run.has_stopped:
+            self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._recipe, self._framework))
+            if self._closed:  # by another thread, just now
+                self.close()
+        self._run.go_to(share)
+        if not len(share):
+            self._progress._consumed = share.position_after(0)
+        return share, self._run
+
+    def _take(self, run: Run, position: Position) -> Batch:
+        start = time.perf_counter_ns()
+        batch, report = run.take(position)
+        self._counters.update(report.counters, wait_nanoseconds=time.perf_counter_ns() - start)
+        for error in report.skipped:
+            _log.warning("skipped %s", error)
+        self._progress._consumed = position
+        return batch

@@ -1,0 +1,58 @@
+"""What a loader's batches are made from, apart from their order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from recio._errors import FormatError, LocatedError
+from recio._format.catalog import Catalog
+from recio._format.record_file import RecordFile
+from recio._imaging.pipeline import Pipeline, RenderError
+from recio._loading.labels import LabelFormat
+from recio._loading.ring import Ring, Slot
+
+
+@dataclass(frozen=True)
+class Recipe:
+    catalog: Catalog
+    pipeline: Pipeline
+    size: tuple[int, int]
+    labels: LabelFormat
+    batch_size: int
+    max_errors: int | None  # None: a bad record raises
+    threads: int
+    prefetch: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.batch_size, *self.pipeline.shape(*self.size)
+
+    @property
+    def slot_bytes(self) -> int:
+        return self.batch_size * self.size[0] * self.size[1] * self.pipeline.channels * self.pipeline.storage.itemsize
+
+    @property
+    def needs_traces(self) -> bool:
+        """Boxes are moved in Python, and a GPU erases after it has normalised."""
+        erases_later = self.pipeline.element_type == "uint8" and bool(self.pipeline.output_erasures)
+        return self.labels.kind == "boxes" or erases_later
+
+    def new_ring(self, allocate: Callable[[int], Slot]) -> Ring:
+        return Ring(self.shape, self.pipeline.storage, self.prefetch, allocate)
+
+
+def output_size(dataset: RecordFile, pipeline: Pipeline, max_errors: int) -> tuple[int, int]:
+    """If no step fixes it, that of the first image that decodes. Bad ones before it are reported in their batch."""
+    if pipeline.fixed_size:
+        return pipeline.fixed_size
+    errors: list[LocatedError] = []
+    for position in range(min(len(dataset), max_errors + 1)):
+        try:
+            shape = pipeline.render(dataset[position].data).shape
+            return (shape[1], shape[0]) if pipeline.layout == "NHWC" else (shape[2], shape[1])
+        except FormatError as error:
+            errors.append(error)
+        except RenderError as error:
+            part, row = dataset._catalog.locate(position)
+            remedy = "Check that this is a .rec of images, or pack it again." if error.failure.is_bad_record else ""
+            errors.append(part.error(row, error.failure, remedy))
+    raise errors[0]

@@ -1,0 +1,1 @@
+"""Which records each rank gets at each step."""

@@ -1,0 +1,137 @@
+"""The orders that samplers give."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._errors import RecioError
+from recio._order.orders import Order, Places, permuted
+
+
+def _fractions(key: int, purpose: int, places: Places) -> NDArray[np.float64]:
+    """Uniform in [0, 1), by SplitMix64: unlike NumPy's generators, it can start anywhere and never changes."""
+    bits = places.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(_native.random_key(key, purpose))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray(((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53)
+
+
+class _Drawn(Order):
+    repeats = True
+
+
+class WeightedOrder(_Drawn):
+    name = "weighted"
+
+    def __init__(self, count: int, cumulative: NDArray[np.float64]) -> None:
+        super().__init__(count)
+        self._cumulative = cumulative
+        self.nbytes = cumulative.nbytes
+
+    def records(self, key: int, places: Places) -> Places:
+        return np.asarray(self._cumulative.searchsorted(_fractions(key, 0, places) * self._cumulative[-1], "right"))
+
+
+class ClassMembers:
+    """The positions of each class's records."""
+
+    def __init__(self, labels: NDArray[Any]) -> None:
+        self.positions: NDArray[Any] = np.argsort(labels, kind="stable").astype("i4" if len(labels) < 2**31 else "i8")
+        in_order = labels[self.positions]
+        self.starts = np.flatnonzero(np.append(True, in_order[1:] != in_order[:-1]))
+        self.sizes = np.diff(self.starts, append=len(labels))
+        self.nbytes = self.positions.nbytes + self.starts.nbytes + self.sizes.nbytes
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def member(self, classes: Places, numbers: Places) -> Places:
+        return np.asarray(self.positions[self.starts[classes] + numbers], np.int64)
+
+
+class BalancedOrder(_Drawn):
+    name = "balanced"
+
+    def __init__(self, count: int, members: ClassMembers) -> None:
+        super().__init__(count)
+        self._members = members
+        self.nbytes = members.nbytes
+
+    def records(self, key: int, places: Places) -> Places:
+        classes = (_fractions(key, 0, places) * len(self._members)).astype(np.int64)
+        return self._members.member(
+            classes, (_fractions(key, 1, places) * self._members.sizes[classes]).astype(np.int64)
+        )
+
+
+class PKOrder(_Drawn):
+    by_batches = True
+
+    def __init__(self, batches: int, members: ClassMembers, p: int, k: int) -> None:
+        super().__init__(batches * p * k)
+        self._members, self._p, self._k = members, p, k
+        self.name = f"pk{p}x{k}"
+        self.nbytes = members.nbytes
+
+    def records(self, key: int, places: Places) -> Places:
+        groups, group_of = np.unique(places // self._k, return_inverse=True)
+        classes = self._classes(key, groups)
+        sizes = self._members.sizes[classes]
+        # Each pick is among those not yet taken. A class with fewer than k images starts over.
+        picks = np.zeros((len(groups), self._k), np.int64)
+        for turn in range(self._k):
+            pick = (_fractions(key, 0, groups * self._k + turn) * (sizes - turn)).astype(np.int64)
+            for taken in np.sort(picks[:, :turn]).T:
+                pick += pick >= taken
+            picks[:, turn] = np.where(turn < sizes, pick, picks[np.arange(len(groups)), turn % sizes])
+        return self._members.member(classes[group_of], picks[group_of, places % self._k])
+
+    def _classes(self, key: int, groups: Places) -> Places:
+        """Rounds of a shuffled list of all classes, each cut to whole batches, so none is twice in a batch."""
+        rounds, classes = np.divmod(groups, len(self._members) // self._p * self._p)
+        for number in np.unique(rounds).tolist():
+            chosen = rounds == number
+            classes[chosen] = permuted(classes[chosen], len(self._members), _native.random_key(key, number + 1))
+        return np.asarray(classes)
+
+
+class ListedOrder(_Drawn):
+    foreseeable = False
+
+    def __init__(self, positions: Places) -> None:
+        super().__init__(len(positions))
+        self._positions = positions
+
+    def records(self, key: int, places: Places) -> Places:
+        return self._positions[places]
+
+
+class UserOrder(_Drawn):
+    """Any sized iterable of positions. It is read once for each epoch."""
+
+    name = "sampler"
+
+    def __init__(self, sampler: Collection[int], records: int) -> None:
+        self._sampler, self._records = sampler, records
+        self.nbytes = 8 * len(sampler)
+
+    def __len__(self) -> int:
+        return len(self._sampler)
+
+    def for_epoch(self, epoch: int) -> Order:
+        if hasattr(self._sampler, "set_epoch"):
+            self._sampler.set_epoch(epoch)
+        given = np.array(self._sampler if hasattr(self._sampler, "__array__") else list(iter(self._sampler)))
+        if given.shape != (len(self),) or (given.size and given.dtype.kind not in "iu"):
+            raise RecioError(
+                f"the sampler must give len(sampler) = {len(self)} single positions, but gave {given.dtype} values of "
+                f"shape {given.shape}. Pass a batch sampler's inner sampler, or flatten it."
+            )
+        for position in given[(given < 0) | (given >= self._records)]:
+            raise RecioError(
+                f"the sampler gave {position}, but positions run from 0 to {self._records - 1}; they are not keys"
+            )
+        return ListedOrder(given.astype(np.int64, copy=False))

@@ -1,0 +1,84 @@
+"""The built-in samplers, and the choice of a loader's order."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sized
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from recio._arguments import one_of, whole_number
+from recio._format.record_file import RecordFile
+from recio._order.drawn import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
+from recio._order.orders import Blocks, Order, Shuffle, Shuffled
+
+
+class Sampler(ABC):
+    @abstractmethod
+    def _order(self, dataset: RecordFile, batch_size: int) -> Order: ...
+
+
+class Weighted(Sampler):
+    """Draws `count` records an epoch (by default, as many as there are), with replacement, by their `weights`."""
+
+    def __init__(self, weights: ArrayLike, count: int | None = None) -> None:
+        given = np.asarray(weights, np.float64)
+        if given.ndim != 1 or not np.isfinite(given).all() or (given < 0).any() or not given.any():
+            raise ValueError("weights must be one finite number for each record, none negative and not all 0")
+        self._cumulative = np.cumsum(given / given.max())
+        self._count = len(given) if count is None else whole_number("count", count, 1)
+
+    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+        if len(self._cumulative) != len(dataset):
+            raise ValueError(
+                f"there are {len(self._cumulative)} weights for {dataset!r}. For weights by class, pass "
+                "class_weights[RecordFile(source).labels]."
+            )
+        return WeightedOrder(self._count, self._cumulative)
+
+
+class ClassBalanced(Sampler):
+    """Draws `count` records an epoch (by default, as many as there are): a class at random, then one of its images."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self._count = None if count is None else whole_number("count", count, 1)
+
+    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+        return BalancedOrder(self._count or len(dataset), _class_members(dataset))
+
+
+class PK(Sampler):
+    """Batches of `p` identities with `k` images each, side by side. An epoch has len(dataset) // (p * k) of them."""
+
+    def __init__(self, p: int, k: int) -> None:
+        self._p, self._k = whole_number("p", p, 1), whole_number("k", k, 1)
+
+    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+        if self._p * self._k != batch_size:
+            raise ValueError(f"PK({self._p}, {self._k}) needs batch_size={self._p * self._k}, not {batch_size}")
+        members = _class_members(dataset)
+        if len(members) < self._p:
+            raise ValueError(f"PK needs p={self._p} identities, but {dataset!r} has {len(members)}. Lower p.")
+        return PKOrder(max(len(dataset) // batch_size, 1), members, self._p, self._k)
+
+
+def _class_members(dataset: RecordFile) -> ClassMembers:
+    if dataset.labels.dtype.kind == "f":
+        raise ValueError(f"this sampler needs classes, but the labels of {dataset!r} are not whole numbers")
+    return ClassMembers(dataset.labels)
+
+
+def choose_order(
+    dataset: RecordFile, batch_size: int, shuffle: Shuffle, sampler: Sampler | Collection[int] | None
+) -> Order:
+    one_of("shuffle", shuffle, (False, True, "blocks"))
+    if sampler is None:
+        if shuffle == "blocks":
+            return Blocks(len(dataset), dataset._catalog.typical_record_bytes)
+        return Shuffled(len(dataset)) if shuffle else Order(len(dataset))
+    if shuffle:
+        raise ValueError("a sampler gives the order, so leave shuffle out")
+    if isinstance(sampler, Sampler):
+        return sampler._order(dataset, batch_size)
+    if not isinstance(sampler, Sized) or not isinstance(sampler, Iterable):
+        raise TypeError(f"sampler must be one of recio.samplers, or have len() and yield positions; got {sampler!r}")
+    return UserOrder(sampler, len(dataset))

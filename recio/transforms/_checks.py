@@ -1,0 +1,49 @@
+"""Checks of transforms' arguments."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from recio._arguments import whole_number
+
+MAX_SIDE = 65535
+
+Size = int | Sequence[int]
+
+
+def whole_numbers(name: str, value: Size, counts: Sequence[int], lowest: int, highest: int) -> tuple[int, ...]:
+    values = list(value) if isinstance(value, Sequence | np.ndarray) else [value]
+    if len(values) not in counts:
+        raise ValueError(f"{name} must be {' or '.join(map(str, counts))} numbers, not {value!r}")
+    return tuple(whole_number(name, each, lowest, highest) for each in values)
+
+
+def color(name: str, value: Size) -> tuple[int, ...]:
+    return (whole_numbers(name, value, (1, 3), 0, 255) * 3)[:3]
+
+
+def interval(name: str, bounds: Sequence[float], lowest: float = 0, highest: float = math.inf) -> tuple[float, float]:
+    if np.shape(bounds) != (2,) or not lowest <= bounds[0] <= bounds[1] <= highest or math.isinf(bounds[1]):
+        raise ValueError(f"{name} must be (lowest, highest), from {lowest:g} to {highest:g}, not {bounds!r}")
+    return float(bounds[0]), float(bounds[1])
+
+
+def positive_interval(name: str, bounds: Sequence[float]) -> tuple[float, float]:
+    checked = interval(name, bounds)
+    if checked[0] == 0:
+        raise ValueError(f"{name} must be above 0, not {bounds!r}")
+    return checked
+
+
+def probability(p: float) -> float:
+    if not 0 <= p <= 1:
+        raise ValueError(f"p must lie between 0 and 1, not {p!r}")
+    return float(p)
+
+
+def channel_values(name: str, given: float | Sequence[float]) -> tuple[float, ...]:
+    values = np.asarray(given, np.float64).ravel()
+    if len(values) not in (1, 3) or not np.isfinite(values).all():
+        raise ValueError(f"{name} must be 1 or 3 finite numbers, not {given!r}")
+    return tuple(values.tolist())

@@ -1,0 +1,59 @@
+"""Every Python snippet and every recio command of the manual runs."""
+
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+
+import recio
+from tests.helpers import GOLDEN, ROOT, run_cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for copy in range(4):
+        for folder in (GOLDEN / "images").iterdir():
+            shutil.copytree(folder, tmp_path / "photos" / folder.name / str(copy))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_snippets(page, photos, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")  # or importing it asks the network
+    for name in ("train.rec", "val.rec"):
+        recio.pack("photos", name)
+    names = {"model": lambda images: np.zeros((len(images), 3))}
+    for block in blocks(page, "python"):
+        exec(block.replace('device="cuda"', 'device="cpu"'), names)
+    assert any(isinstance(value, recio.Loader | recio.RecordFile) for value in names.values())
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs/command-line.md"], ids=lambda page: page.name)
+def test_commands(page, photos, tmp_path):
+    commands = [
+        shlex.split(line, comments=True)
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+        if line.startswith("recio ")
+    ]
+    assert commands
+    for command in commands:
+        result = run_cli(*command[1:], cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
