@@ -7,7 +7,7 @@ IMAGES ?=
 SIMD_FOLDER = $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),x86,arm)
 CORE = csrc/kernels.c $(wildcard $(foreach folder,base record jpeg image batch $(SIMD_FOLDER),csrc/$(folder)/*.c))
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch])
-C_OPTIONS := -std=c11 -D_GNU_SOURCE -Icsrc -g -O2 -ffp-contract=off -pthread
+C_OPTIONS := -std=c11 -D_GNU_SOURCE -Icsrc -g -O2 -ffp-contract=off -fno-trapping-math -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -Werror
 JPEGS = $(wildcard tests/golden/images/*/*.jpg tests/golden/images/*/*/*.jpg) \
 	$(if $(RECIO_TEST_DATA),$(wildcard $(RECIO_TEST_DATA)/photos/*.JPEG $(RECIO_TEST_DATA)/jpegsuite/*/*.jpg))

@@ -35,7 +35,14 @@ setup(
             define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_GNU_SOURCE", "1")],
             libraries=["m"],
             # Without contraction, floating point gives the same bytes on every CPU.
-            extra_compile_args=["-std=c11", "-O3", "-ffp-contract=off", "-fvisibility=hidden", "-pthread"],
+            extra_compile_args=[
+                "-std=c11",
+                "-O3",
+                "-ffp-contract=off",
+                "-fno-trapping-math",
+                "-fvisibility=hidden",
+                "-pthread",
+            ],
             py_limited_api=True,
         )
     ],

@@ -5,7 +5,9 @@
 
 #include "kernels.h"
 
-enum { BLUR_CHUNK = 16 }; /* sums that stay in registers; as floats, they fit in ROW_SLACK */
+/* Four vectors of sums hide the latency of an addition. `blur_along` may read this many floats too far. */
+enum { BLUR_VECTORS = 4, BLUR_CHUNK = 8 * BLUR_VECTORS };
+typedef float eight_floats __attribute__((vector_size(32), aligned(4), may_alias));
 
 ALWAYS_INLINE void stretch_loop(uint8_t *restrict pixels, const uint8_t *restrict bases, float factor,
                                 int count)
@@ -16,58 +18,79 @@ ALWAYS_INLINE void stretch_loop(uint8_t *restrict pixels, const uint8_t *restric
     }
 }
 
+/* A choice made with a sign bit. Compilers turn comparisons into branches, and then give up on vectors. */
+ALWAYS_INLINE int if_negative(int test, int yes, int no)
+{
+    return no + ((test >> 31) & (yes - no));
+}
+
+ALWAYS_INLINE int larger(int a, int b)
+{
+    return if_negative(a - b, b, a);
+}
+
+ALWAYS_INLINE int smaller(int a, int b)
+{
+    return if_negative(a - b, a, b);
+}
+
+/* One channel of a colour, which is lowest for two sixths of the circle from `start`. A sixth is 255 units.
+ * The divisor is odd, so no result is a tie, and integers round as Pillow's floats do. */
+ALWAYS_INLINE uint8_t channel_of(int hue, int saturation, int value, int start)
+{
+    int angle = 6 * hue - start + 255;
+    angle = if_negative(angle, angle + 6 * 255, angle);
+    int depth = larger(smaller(smaller(angle, 4 * 255 - angle), 255), 0);
+    return (uint8_t)((unsigned)(value * (255 * 255 - saturation * depth) + 255 * 255 / 2) / (255 * 255));
+}
+
 /* Through HSV with a byte for each of the three. */
 ALWAYS_INLINE void shift_hue_loop(uint8_t *restrict reds, uint8_t *restrict greens, uint8_t *restrict blues,
                                   int shift, int count)
 {
     for (int at = 0; at < count; at++) {
         int red = reds[at], green = greens[at], blue = blues[at];
-        int value = MAX(MAX(red, green), blue), range = value - MIN(MIN(red, green), blue);
-        int is_red = red == value, is_green = !is_red & (green == value), is_blue = !is_red & !is_green;
-        int ahead = is_red * green + is_green * blue + is_blue * red;
-        int behind = is_red * blue + is_green * red + is_blue * green;
-        float span = (float)MAX(range, 1);
-        float sixths = (float)((double)(2 * is_green + 4 * is_blue) + (float)(value - behind) / span -
-                               (float)(value - ahead) / span);
+        int value = larger(larger(red, green), blue), range = value - smaller(smaller(red, green), blue);
+        int ahead = if_negative(red - value, if_negative(green - value, red, blue), green);
+        int behind = if_negative(red - value, if_negative(green - value, green, red), blue);
+        int base = if_negative(red - value, if_negative(green - value, 4, 2), 0);
+        float span = (float)larger(range, 1);
+        float sixths = (float)((double)base + (float)(value - behind) / span - (float)(value - ahead) / span);
         double turns = sixths / 6.0 + 1.0;
         int hue = ((int)((float)(turns - (int)turns) * 255.0) + shift) & 255;
-        int saturation = (int)((float)range / (float)MAX(value, 1) * 255.0);
-
-        int sector = hue * 6 / 255, within = hue * 6 - sector * 255;
-        int towards = sector & 1 ? within : 255 - within;
-        /* The divisors are odd, so no result is a tie, and integers round as Pillow's floats do. */
-        int low = (value * (255 - saturation) + 127) / 255;
-        int middle = (value * (255 * 255 - saturation * towards) + 255 * 255 / 2) / (255 * 255);
-        int rise = middle - low, top = value - low;
-        reds[at] =
-            (uint8_t)(low + ((sector == 0) | (sector >= 5)) * top + ((sector == 1) | (sector == 4)) * rise);
-        greens[at] = (uint8_t)(low + ((sector == 1) | (sector == 2)) * top + (sector % 3 == 0) * rise);
-        blues[at] =
-            (uint8_t)(low + ((sector == 3) | (sector == 4)) * top + ((sector == 2) | (sector == 5)) * rise);
+        int saturation = (int)((float)range / (float)larger(value, 1) * 255.0);
+        reds[at] = channel_of(hue, saturation, value, 2 * 255);
+        greens[at] = channel_of(hue, saturation, value, 4 * 255);
+        blues[at] = channel_of(hue, saturation, value, 6 * 255);
     }
+}
+
+ALWAYS_INLINE void add_weighted(float *restrict sums, const uint8_t *restrict row, float weight, int width)
+{
+    for (int x = 0; x < width; x++)
+        sums[x] += weight * row[x];
 }
 
 ALWAYS_INLINE void blur_down_loop(float *restrict out, const uint8_t *const rows[], const float *weights,
                                   int taps, int width)
 {
     memset(out, 0, (size_t)width * sizeof *out);
-    for (int tap = 0; tap < taps; tap++) {
-        const uint8_t *restrict row = rows[tap];
-        const float weight = weights[tap];
-        for (int x = 0; x < width; x++)
-            out[x] += weight * row[x];
-    }
+    for (int tap = 0; tap < taps; tap++)
+        add_weighted(out, rows[tap], weights[tap], width);
 }
 
 ALWAYS_INLINE void blur_along_loop(uint8_t *restrict out, const float *restrict in, const float *weights,
                                    int taps, int width)
 {
     for (int x = 0; x < width; x += BLUR_CHUNK) {
-        float sums[BLUR_CHUNK] = {0};
+        eight_floats vectors[BLUR_VECTORS] = {0};
         for (int tap = 0; tap < taps; tap++) {
-            _Pragma("GCC unroll 1") /* left whole, this becomes vector code */
-                for (int lane = 0; lane < BLUR_CHUNK; lane++) sums[lane] += weights[tap] * in[x + tap + lane];
+            UNROLLED
+            for (int part = 0; part < BLUR_VECTORS; part++)
+                vectors[part] += weights[tap] * *(const eight_floats *)(in + x + tap + 8 * part);
         }
+        float sums[BLUR_CHUNK];
+        memcpy(sums, vectors, sizeof sums);
         for (int lane = 0, count = MIN(BLUR_CHUNK, width - x); lane < count; lane++)
             out[x + lane] = (uint8_t)(int)(sums[lane] + 0.5f);
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "image/effect_loops.h"
 #include "image/rows.h"
 #include "image/views.h"
 
@@ -58,14 +59,21 @@ static enum status adjust(struct planar_picture *image, int adjustment, double a
     return STATUS_OK;
 }
 
+/* Taps further than six sigmas away change no pixel. */
+static int useful_taps(int taps, double sigma)
+{
+    return (int)MIN(taps, 2 * ceil(6 * sigma) + 1);
+}
+
 static float *gaussian(int taps, double sigma, struct scratch *scratch)
 {
     float *weights = scratch_alloc(scratch, (size_t)taps * sizeof *weights);
     double sum = 0;
     for (int tap = 0; weights && tap < taps; tap++)
         sum += weights[tap] = (float)exp(-0.5 * pow((tap - taps / 2) / sigma, 2));
+    /* Weights too small to matter become zero, because arithmetic on subnormal numbers is very slow. */
     for (int tap = 0; weights && tap < taps; tap++)
-        weights[tap] = (float)(weights[tap] / sum);
+        weights[tap] = weights[tap] < 1e-9 ? 0 : (float)(weights[tap] / sum);
     return weights;
 }
 
@@ -74,16 +82,18 @@ static enum status blur(struct planar_picture *image, const struct effect *effec
 {
     const struct planar_picture source = *image;
     const int width = source.picture.width, height = source.picture.height;
-    const int across = effect->step->width, down = effect->step->height, margin = across / 2;
+    const int across = useful_taps(effect->step->width, effect->amounts[0]),
+              down = useful_taps(effect->step->height, effect->amounts[0]), margin = across / 2;
     TRY(planar_picture_alloc(image, width, height, source.picture.planes, scratch));
     const float *across_weights = gaussian(across, effect->amounts[0], scratch);
     const float *down_weights = gaussian(down, effect->amounts[0], scratch);
     const uint8_t **rows = scratch_alloc(scratch, (size_t)down * sizeof *rows);
-    float *padded = scratch_alloc(scratch, ((size_t)width + across) * sizeof *padded);
+    const size_t line_bytes = ((size_t)width + across + BLUR_CHUNK) * sizeof(float);
+    float *padded = scratch_alloc(scratch, line_bytes);
     if (!across_weights || !down_weights || !rows || !padded)
         return STATUS_NO_MEMORY;
 
-    float *line = padded + margin;
+    float *line = (float *)memset(padded, 0, line_bytes) + margin;
     for (int plane = 0; plane < source.picture.planes; plane++) {
         for (int y = 0; y < height; y++) {
             for (int tap = 0; tap < down; tap++)

@@ -61,6 +61,8 @@ class Catalog:
         return requests
 
     def keys(self, positions: NDArray[np.int64]) -> NDArray[Any]:
+        if len(self.parts) == 1:
+            return self.parts[0].keys_at(positions)
         found = [(chosen, self.parts[number].keys_at(rows)) for number, chosen, rows in self.by_part(positions)]
         keys = np.empty(len(positions), np.result_type(*(part_keys for _, part_keys in found)))
         for chosen, part_keys in found:

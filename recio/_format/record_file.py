@@ -109,8 +109,7 @@ class RecordFile(Sequence[Record]):
 
 
 def is_class(labels: NDArray[np.float32]) -> NDArray[np.bool_]:
-    with np.errstate(invalid="ignore"):
-        return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
+    return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
 
 
 def rec_paths(source: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:

@@ -1,7 +1,6 @@
 """An array that processes map instead of copy, when `multiprocessing` spawns them."""
 
-import ctypes
-from multiprocessing import context, sharedctypes
+from multiprocessing import context, heap
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ def is_spawning() -> bool:
 class SharedArray:
     def __init__(self, values: NDArray[Any]) -> None:
         self._dtype = values.dtype
-        self._memory = sharedctypes.RawArray(ctypes.c_uint8, values.nbytes)
+        self._memory = heap.Arena(values.nbytes)  # a nameless file, whose descriptor is what gets pickled
         self.array()[:] = values
 
     def array(self) -> NDArray[Any]:
-        return np.frombuffer(memoryview(self._memory), self._dtype)
+        return np.frombuffer(self._memory.buffer, self._dtype)

@@ -39,18 +39,18 @@ class Rows:
 
     def add(self, records: NDArray[np.int64], outcome: Outcome) -> None:
         """Takes the good rows of a job that was decoded into the rest of the slot."""
-        good = np.arange(len(records))
+        good: Any = slice(None)  # much faster than a list of all rows
         if outcome.failures:
-            good = np.delete(good, list(outcome.failures))
+            good = np.delete(np.arange(len(records)), list(outcome.failures))
             for target in np.flatnonzero(good != np.arange(len(good))):
                 self.images[self.count + target] = self.images[self.count + good[target]]
-        added = slice(self.count, self.count + len(good))
+        added = slice(self.count, self.count + len(records) - len(outcome.failures))
         self.records[added] = records[good]
         self.first_labels[added] = outcome.first_labels[good]
         self.lengths[added] = outcome.lengths[good]
         if len(self.traces):
             self.traces[added] = outcome.traces[good]
         if outcome.vectors:
-            targets = np.searchsorted(good, list(outcome.vectors)) + self.count
+            targets = np.searchsorted(np.arange(len(records))[good], list(outcome.vectors)) + self.count
             self.vectors.update(zip(targets.tolist(), outcome.vectors.values(), strict=True))
-        self.count += len(good)
+        self.count = added.stop

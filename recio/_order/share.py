@@ -6,6 +6,7 @@ rank, says where the job stands, and it means the same for any world size and ba
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,10 @@ class Share:
     last_batch: str
 
     def __len__(self) -> int:
+        return self._steps
+
+    @cached_property
+    def _steps(self) -> int:
         whole, rest = divmod(max(len(self.order) - self.start.place, 0), self.places_per_step)
         return whole + (rest > 0 and self.last_batch != "drop")
 
@@ -39,7 +44,7 @@ class Share:
     def places_per_step(self) -> int:
         return self.batch_size * self.shard.world_size
 
-    @property
+    @cached_property
     def augmentation_key(self) -> int:
         return self._key(_AUGMENTATION)
 
@@ -58,9 +63,11 @@ class Share:
     def places(self, step: int, steps: int = 1) -> Places:
         """Places past the end of the order stand for filler."""
         rank, world_size = self.shard
-        rows = np.arange(step * self.batch_size, (step + steps) * self.batch_size)
-        turn = self.batch_size if self.order.by_batches else 1
-        places = self.start.place + (rows // turn * world_size + rank) * turn + rows % turn
+        first, end = (self.start.place + each * self.places_per_step for each in (step, step + steps))
+        if self.order.by_batches:
+            places = np.arange(first, end).reshape(steps, world_size, self.batch_size)[:, rank].ravel()
+        else:
+            places = np.arange(first + rank, end, world_size)
         return places[places < len(self.order)] if self.last_batch == "partial" else places
 
     def records(self, places: Places) -> Places:

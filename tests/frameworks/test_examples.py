@@ -134,7 +134,11 @@ def test_faces(tmp_path):
 
 def test_a_model_learns_as_well_as_through_image_folder(digits):
     def accuracy(loader):
+        return sum(accuracy_once(loader, seed) for seed in range(5)) / 5
+
+    def accuracy_once(loader, seed):
         model = new_model()
+        torch.manual_seed(seed)
         optimizer = torch.optim.Adam(model.parameters(), 3e-3)
         for _ in range(10):
             for images, labels in loader:
@@ -154,4 +158,4 @@ def test_a_model_learns_as_well_as_through_image_folder(digits):
         )
     )
     print(f"accuracy: recio {ours:.3f}, ImageFolder {theirs:.3f}")
-    assert ours > theirs - 0.015 > 0.9
+    assert ours > theirs - 0.01 > 0.9

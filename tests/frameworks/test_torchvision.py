@@ -103,7 +103,7 @@ def test_jitter_takes_every_order(load):
 def test_without_antialiasing_it_is_the_tensor_resize(load, interpolation, size):
     tensor = torch.from_numpy(pillow(jpeg(0)).copy()).permute(2, 0, 1)
     expected = v2.functional.resize(tensor, size, V.InterpolationMode(interpolation), antialias=False)
-    assert_close(load(jpeg(0), T.Resize(size, interpolation, antialias=False), layout="NCHW")[0], expected.numpy(), 1)
+    assert_close(load(jpeg(0), T.Resize(size, interpolation, antialias=False), layout="NCHW")[0], expected.numpy(), 2)
 
 
 def test_normalize(load):

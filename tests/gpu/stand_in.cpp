@@ -191,6 +191,8 @@ int cudaEventDestroy(Event *event) { ENTER; delete event; return SUCCESS; }
 int cuCtxGetCurrent(void **context) { *context = streams[current_device]; return SUCCESS; }
 int cuCtxGetDevice(int *device) { *device = current_device; return SUCCESS; }
 int cuModuleLoadData(void **module, const void *) { ENTER; *module = streams[current_device]; return SUCCESS; }
+int cuGetErrorName(int, const char **name) { *name = "CUDA_ERROR"; return SUCCESS; }
+int cuGetErrorString(int, const char **text) { *text = "an injected fault"; return SUCCESS; }
 int cuModuleUnload(void *) { return SUCCESS; }
 int cuModuleGetFunction(void **function, void *, const char *name) { ENTER; *function = strdup(name); return SUCCESS; }
 // clang-format on

@@ -61,12 +61,15 @@ def test_a_mock_torchs_allocator_and_stream_are_used(rec111, stand_in, monkeypat
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda device: types.SimpleNamespace(cuda_stream=stream.ptr))
-    batches = iter(recio.Loader(rec111, 111, device="cuda", framework="torch", transform=AUGMENT))
+    # With a sampler nothing is made ahead, so the feeder does not wait for the stream and thereby run it.
+    batches = iter(recio.Loader(rec111, 111, device="cuda", framework="torch", transform=AUGMENT, sampler=range(111)))
     batch = next(batches)
     assert (batch.images.device, type(batch.lengths)) == ("cuda:0", torch.Tensor)
     too_early = batch.images.array.get(stream=cupy.cuda.Stream(non_blocking=True))
     assert not np.array_equal(too_early, batch.images.array.get(stream=stream))
-    assert_same_batches([batch], rec111, 111, fetch=lambda mock: mock.array.get(stream=stream), transform=AUGMENT)
+    assert_same_batches(
+        [batch], rec111, 111, fetch=lambda mock: mock.array.get(stream=stream), transform=AUGMENT, sampler=range(111)
+    )
 
 
 @pytest.mark.parametrize("waits", [True, False])

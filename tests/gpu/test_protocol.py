@@ -64,7 +64,8 @@ def test_removing_any_wait_is_noticed(rec111, stand_in, monkeypatch, owner, meth
     exec(source.replace(wait, "pass"), namespace)
     monkeypatch.setattr(owner, method, namespace[method])
     with pytest.raises(AssertionError, match=r"images|labels|mask"):
-        hold_everything(rec111, cupy.cuda.Stream(non_blocking=True), transform=AUGMENT)
+        # With a sampler no third epoch is made ahead, whose copies would finish the reads before `close` has to.
+        hold_everything(rec111, cupy.cuda.Stream(non_blocking=True), transform=AUGMENT, sampler=range(111))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
