@@ -15,7 +15,7 @@ JPEGS = $(wildcard tests/golden/images/*/*.jpg tests/golden/images/*/*/*.jpg) \
 FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
-.PHONY: demo test test-scalar test-frameworks test-gpu test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling bench-gpu clean
+.PHONY: demo test test-scalar test-frameworks test-gpu test-mxnet test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling bench-gpu clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -26,7 +26,7 @@ test: $(VENV)/.installed-dev test-native
 test-scalar: $(VENV)/.installed-dev
 	RECIO_SIMD=scalar $(BIN)/python -m pytest tests/test_decode.py tests/test_transforms.py tests/test_rix.py
 
-test-frameworks test-gpu: test-%: $(VENV)-%/.requirements $(VENV)/.installed
+test-frameworks test-gpu test-mxnet: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
 
 test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images
@@ -62,7 +62,7 @@ bench-kernels: $(NATIVE)/check_kernels
 	$< --time
 
 clean:
-	rm -rf $(VENV) $(VENV)-frameworks $(VENV)-gpu build recio.egg-info recio/*.so
+	rm -rf $(VENV) $(VENV)-* build recio.egg-info recio/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -22,7 +22,7 @@ struct half_chroma {
 
 enum { AFFINE_PERIOD = 24 }; /* a whole number of vectors and of RGB pixels */
 
-/* value * scale + bias, with constants that repeat every three values. */
+/* (value + bias) * scale, with constants that repeat every three values. */
 struct affine {
     float scale[AFFINE_PERIOD], bias[AFFINE_PERIOD];
 };
@@ -58,8 +58,8 @@ struct kernels {
     void (*blend_rows)(uint8_t *out, const uint8_t *const rows[], const int16_t *weights, int taps,
                        int width);
 
-    /* Exact. Multiplies each pixel's distance from its base. */
-    void (*stretch)(uint8_t *pixels, const uint8_t *bases, float factor, int count);
+    /* Exact. Multiplies each pixel's distance from its base, adds `rounding` and truncates. */
+    void (*stretch)(uint8_t *pixels, const uint8_t *bases, float factor, float rounding, int count);
     /* Exact. `shift` is in 255ths of a turn. */
     void (*shift_hue)(uint8_t *reds, uint8_t *greens, uint8_t *blues, int shift, int count);
     /* These two write exactly. `in` has taps - 1 values more than `out`. */

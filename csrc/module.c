@@ -80,7 +80,7 @@ FUNCTION(read_record)
     uint8_t *into = (uint8_t *)PyBytes_AsString(payload);
     WITHOUT_GIL(status = record_read(fd, &extent, into, extent.size));
     if (status == STATUS_OK)
-        return payload;
+        return Py_BuildValue("NL", payload, (long long)extent.end);
     fail(status, 0, 0);
     Py_DECREF(payload);
     return NULL;
@@ -200,9 +200,10 @@ FUNCTION(new_pipeline)
     struct pixel_format *format = &pipeline.format;
     PyObject *steps;
     float scale[MAX_PLANES], bias[MAX_PLANES];
-    if (!PyArg_ParseTuple(args, "O!ippi(fff)(fff)p", &PyTuple_Type, &steps, &format->channels,
+    if (!PyArg_ParseTuple(args, "O!ippi(fff)(fff)pp", &PyTuple_Type, &steps, &format->channels,
                           &format->reversed, &format->interleaved, &format->element_type, &scale[0],
-                          &scale[1], &scale[2], &bias[0], &bias[1], &bias[2], &pipeline.applies_exif))
+                          &scale[1], &scale[2], &bias[0], &bias[1], &bias[2], &pipeline.applies_exif,
+                          &pipeline.takes_luma))
         return NULL;
     if (PyTuple_Size(steps) > MAX_STEPS || (format->channels != 1 && format->channels != 3) ||
         (unsigned)format->element_type >= ELEMENT_TYPES)
@@ -272,6 +273,8 @@ FUNCTION(render_jpeg)
         return NULL;
     struct picture *picture = &workspace->jpeg.picture;
     enum status status = jpeg_open(&workspace->jpeg, data.buf, (size_t)data.len, &workspace->scratch);
+    if (pipeline->takes_luma)
+        picture->planes = 1;
     return status == STATUS_OK ? render(pipeline, picture, key, &workspace->scratch)
                                : fail(status, picture->width, picture->height);
 }
@@ -339,9 +342,9 @@ FUNCTION(new_engine)
 {
     struct pipeline *pipeline, *head = NULL;
     PyObject *files;
-    int width, height, wants_all_labels, wants_traces;
-    if (!PyArg_ParseTuple(args, "O&iippO!|O&", as_pipeline, &pipeline, &width, &height, &wants_all_labels,
-                          &wants_traces, &PyTuple_Type, &files, as_pipeline, &head))
+    int width, height, wants_all_labels, wants_traces, makes_in_python;
+    if (!PyArg_ParseTuple(args, "O&iipppO!|O&", as_pipeline, &pipeline, &width, &height, &wants_all_labels,
+                          &wants_traces, &makes_in_python, &PyTuple_Type, &files, as_pipeline, &head))
         return NULL;
     Py_ssize_t count = PyTuple_Size(files);
     struct engine *engine = malloc(sizeof *engine + (size_t)count * sizeof *engine->files);
@@ -354,6 +357,7 @@ FUNCTION(new_engine)
                               .height = height,
                               .wants_all_labels = wants_all_labels,
                               .wants_traces = wants_traces,
+                              .makes_in_python = makes_in_python,
                               .files = (void *)(engine + 1),
                               .file_count = count};
     for (Py_ssize_t index = 0; index < count; index++) {
@@ -521,12 +525,15 @@ FUNCTION(head_image)
                          worker->head_width, worker->head_height, (unsigned long long)worker->random.state);
 }
 
-FUNCTION(declined_image)
+FUNCTION(declined_record)
 {
     struct worker *worker;
     if (!PyArg_ParseTuple(args, "O&", as_waiting_worker, &worker))
         return NULL;
-    return PyBytes_FromStringAndSize((const char *)worker->record.body, (Py_ssize_t)worker->record.body_size);
+    const struct image_record *record = &worker->record;
+    return Py_BuildValue("y#y#KK", record->body, (Py_ssize_t)record->body_size, record->labels,
+                         (Py_ssize_t)(record->label_count * sizeof(float)), (unsigned long long)record->id,
+                         (unsigned long long)worker_sample_key(worker));
 }
 
 FUNCTION(reserve)
@@ -551,6 +558,21 @@ FUNCTION(deliver)
     Py_RETURN_NONE;
 }
 
+FUNCTION(deliver_sample)
+{
+    struct worker *worker;
+    BUFFER sample = {0}, labels = {0};
+    if (!PyArg_ParseTuple(args, "O&y*y*", as_waiting_worker, &worker, &sample, &labels))
+        return NULL;
+    const struct engine *engine = worker->engine;
+    if ((size_t)sample.len != pixel_format_bytes(&engine->pipeline.format, engine->width, engine->height) ||
+        !ITEMS(labels, float) || ITEMS(labels, float) > MAX_LABELS)
+        return misuse("the sample or its label has the wrong size");
+    WITHOUT_GIL(worker_deliver_sample(worker, sample.buf, (size_t)sample.len, labels.buf,
+                                      (uint32_t)ITEMS(labels, float)));
+    Py_RETURN_NONE;
+}
+
 FUNCTION(give_up)
 {
     struct worker *worker;
@@ -572,8 +594,8 @@ static PyMethodDef METHODS[] = {
     METHOD(read_ahead_rix), METHOD(random_key), METHOD(permute), METHOD(new_pipeline), METHOD(new_workspace),
     METHOD(render_jpeg), METHOD(render_decoded), METHOD(rix_entry), METHOD(exif_orientation),
     METHOD(new_engine), METHOD(submit), METHOD(collect), METHOD(stop), METHOD(new_worker),
-    METHOD(work), METHOD(declined_image), METHOD(reserve), METHOD(deliver), METHOD(give_up),
-    METHOD(head_image), {0},
+    METHOD(work), METHOD(declined_record), METHOD(reserve), METHOD(deliver), METHOD(give_up),
+    METHOD(head_image), METHOD(deliver_sample), {0},
 };
 /* clang-format on */
 

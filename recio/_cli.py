@@ -18,6 +18,7 @@ from recio._order.orders import Shuffle
 from recio._tools.bench import RECIPES, bench
 from recio._tools.index import index
 from recio._tools.pack import pack
+from recio.mx import _im2rec
 
 _BAD_DATA, _BAD_CALL, _INTERRUPTED = 1, 2, 130
 _SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "none": False}
@@ -120,4 +121,9 @@ def _parser() -> argparse.ArgumentParser:
     flag("--batch-size", type=int, default=128, metavar="N", help="default 128")
     flag("--shuffle", choices=_SHUFFLES, default="full", help="default full")
     flag("--seconds", type=float, default=5, help="how long to measure (default 5)")
+    im2rec = commands.add_parser(
+        "im2rec", help="MXNet's im2rec.py", epilog="example: recio im2rec train photos --list --recursive"
+    )
+    im2rec.set_defaults(run=_im2rec.run)
+    _im2rec.add_arguments(im2rec)
     return parser

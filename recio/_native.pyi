@@ -33,7 +33,9 @@ SCRATCH_BYTES_PER_THREAD: int
 class Failure(Exception):
     """Its arguments are a name from csrc/base/status.h, then errno or a width and a height."""
 
-def read_record(fd: int, offset: int, /) -> bytes: ...
+def read_record(fd: int, offset: int, /) -> tuple[bytes, int]:
+    """The payload, and the offset behind the record."""
+
 def summarize(
     fd: int, offsets: NDArray[Any], summaries: NDArray[Any], follow: bool, file_size: int, /
 ) -> tuple[int, str, int]:
@@ -54,6 +56,7 @@ def new_pipeline(
     scale: _Triple,
     bias: _Triple,
     exif: bool,
+    takes_luma: bool,
     /,
 ) -> Pipeline: ...
 def new_workspace() -> Workspace:
@@ -71,6 +74,7 @@ def new_engine(
     height: int,
     all_labels: bool,
     traces: bool,
+    makes_in_python: bool,
     files: tuple[tuple[int, int, int], ...],
     head: Pipeline = ...,
     /,
@@ -89,7 +93,10 @@ def work(worker: Worker, /) -> int:
 def head_image(worker: Worker, /) -> tuple[bytearray, int, int, int]:
     """The pixels for the callables, their width and height, and the sample's random key."""
 
-def declined_image(worker: Worker, /) -> bytes: ...
+def declined_record(worker: Worker, /) -> tuple[bytes, bytes, int, int]:
+    """The encoded image, the float32 labels, the id, and the sample's random key."""
+
+def deliver_sample(worker: Worker, sample: _Bytes, labels: _Bytes, /) -> None: ...
 def reserve(worker: Worker, size: int, /) -> None: ...
 def deliver(worker: Worker, decoded: _Decoded, /) -> None: ...
 def give_up(worker: Worker, reason: str | None, /) -> None:

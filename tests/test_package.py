@@ -23,6 +23,7 @@ LAYERS = [
     "_cuda",
     "_loader",
     "_tools",
+    "mx",
     "__init__",
     "_cli",
     "__main__",
@@ -41,13 +42,15 @@ def imported_parts(path):
 
 def test_imports_point_one_way():
     for path in (ROOT / "recio").rglob("*.py"):
+        if path.match("mx/tools/*"):  # only a way to start the command line
+            continue
         own = path.relative_to(ROOT / "recio").parts[0].removesuffix(".py")
         assert [part for part in imported_parts(path) if LAYERS.index(part) > LAYERS.index(own)] == [], path
 
 
 def test_only_the_listed_names_are_public():
     for module in (recio, recio.samplers, recio.transforms):
-        assert sorted(name for name in vars(module) if name[0] != "_") == sorted(module.__all__)
+        assert sorted(name for name in vars(module) if name[0] != "_" and name != "mx") == sorted(module.__all__)
 
 
 def test_only_the_module_includes_python():

@@ -33,7 +33,7 @@ ALWAYS_INLINE void convert_eight(void *out, const uint8_t *in, int x, const stru
     UNROLLED
     for (int at = 0; at < 8; at += 4) {
         float32x4_t values = vcvtq_f32_u32(at ? vmovl_high_u16(words) : vmovl_u16(vget_low_u16(words)));
-        values = values * vld1q_f32(affine->scale + phase + at) + vld1q_f32(affine->bias + phase + at);
+        values = (values + vld1q_f32(affine->bias + phase + at)) * vld1q_f32(affine->scale + phase + at);
         uint32x4_t bits = vreinterpretq_u32_f32(values);
         if (type == FLOAT32)
             vst1q_f32((float *)out + x + at, values);

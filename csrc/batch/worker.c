@@ -60,11 +60,15 @@ static enum status read_and_open(struct worker *worker)
     TRY(keep_labels(worker));
     if (!worker->record.body_size)
         return STATUS_EMPTY_IMAGE;
+    if (worker->engine->makes_in_python)
+        return STATUS_DECLINED;
 
     enum status status =
         jpeg_open(&workspace->jpeg, worker->record.body, worker->record.body_size, &workspace->scratch);
     if (status != STATUS_OK)
         return with_size(worker, status, workspace->jpeg.header.width, workspace->jpeg.header.height);
+    if (worker->engine->pipeline.takes_luma)
+        workspace->jpeg.picture.planes = 1;
     if (request->rix_row >= 0) {
         own_outcome(worker)->rix_mismatch =
             !rix_apply_entry(workspace, &file->rix, request->rix_row, payload, extent.size);
@@ -164,6 +168,23 @@ void worker_deliver(struct worker *worker, struct picture *picture)
     worker->counters.pillow_fallbacks += worker->need == NEEDS_DECODER;
     count_time_in_python(worker);
     draw(worker, picture);
+}
+
+uint64_t worker_sample_key(const struct worker *worker)
+{
+    return sample_random(worker).state;
+}
+
+void worker_deliver_sample(struct worker *worker, const uint8_t *sample, size_t size, const uint8_t *labels,
+                           uint32_t label_count)
+{
+    count_time_in_python(worker);
+    memcpy(worker->job->images + (size_t)worker->row * size, sample, size);
+    free(own_outcome(worker)->labels);
+    own_outcome(worker)->labels = NULL;
+    worker->record.labels = labels;
+    worker->record.label_count = label_count;
+    finish(worker, keep_labels(worker));
 }
 
 void worker_give_up(struct worker *worker, const char *reason)

@@ -21,6 +21,7 @@ struct engine {
     bool has_callables;
     int width, height;
     int wants_all_labels, wants_traces;
+    int makes_in_python; /* every record goes to Python, which returns the finished sample */
     struct source_file *files;
     int64_t file_count;
 };
@@ -47,6 +48,9 @@ struct worker {
  * nothing once the engine has stopped. */
 enum need worker_run(struct worker *worker);
 void worker_deliver(struct worker *worker, struct picture *picture);
+uint64_t worker_sample_key(const struct worker *worker);
+void worker_deliver_sample(struct worker *worker, const uint8_t *sample, size_t size, const uint8_t *labels,
+                           uint32_t label_count);
 /* No reason means that memory ran out. */
 void worker_give_up(struct worker *worker, const char *reason);
 

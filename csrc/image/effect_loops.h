@@ -10,10 +10,10 @@ enum { BLUR_VECTORS = 4, BLUR_CHUNK = 8 * BLUR_VECTORS };
 typedef float eight_floats __attribute__((vector_size(32), aligned(4), may_alias));
 
 ALWAYS_INLINE void stretch_loop(uint8_t *restrict pixels, const uint8_t *restrict bases, float factor,
-                                int count)
+                                float rounding, int count)
 {
     for (int at = 0; at < count; at++) {
-        int stretched = (int)((float)bases[at] + factor * (float)(pixels[at] - bases[at]));
+        int stretched = (int)((float)bases[at] + factor * (float)(pixels[at] - bases[at]) + rounding);
         pixels[at] = clamp_byte(stretched);
     }
 }
@@ -97,9 +97,10 @@ ALWAYS_INLINE void blur_along_loop(uint8_t *restrict out, const float *restrict 
 }
 
 #define DEFINE_EFFECT_KERNELS(qualifiers, suffix)                                                            \
-    qualifiers void stretch_##suffix(uint8_t *pixels, const uint8_t *bases, float factor, int count)         \
+    qualifiers void stretch_##suffix(uint8_t *pixels, const uint8_t *bases, float factor, float rounding,    \
+                                     int count)                                                              \
     {                                                                                                        \
-        stretch_loop(pixels, bases, factor, count);                                                          \
+        stretch_loop(pixels, bases, factor, rounding, count);                                                \
     }                                                                                                        \
     qualifiers void shift_hue_##suffix(uint8_t *reds, uint8_t *greens, uint8_t *blues, int shift, int count) \
     {                                                                                                        \

@@ -26,32 +26,32 @@ static enum status gray_plane(const struct planar_picture *image, struct scratch
     return STATUS_OK;
 }
 
-static void stretch_from_level(struct planar_picture *image, uint8_t level, float factor)
+static void stretch_from_level(struct planar_picture *image, uint8_t level, float factor, float rounding)
 {
     uint8_t levels[1024];
     memset(levels, level, sizeof levels);
     size_t size = pixel_count(image) * image->picture.planes;
     for (size_t at = 0; at < size; at += sizeof levels)
-        kernels.stretch(image->pixels + at, levels, factor, (int)MIN(sizeof levels, size - at));
+        kernels.stretch(image->pixels + at, levels, factor, rounding, (int)MIN(sizeof levels, size - at));
 }
 
-static enum status adjust(struct planar_picture *image, int adjustment, double amount,
+static enum status adjust(struct planar_picture *image, int adjustment, double amount, float rounding,
                           struct scratch *scratch)
 {
     const size_t count = pixel_count(image);
     const uint8_t *gray;
     if (adjustment == BRIGHTNESS) {
-        stretch_from_level(image, 0, (float)amount);
+        stretch_from_level(image, 0, (float)amount, rounding);
     } else if (adjustment == CONTRAST) {
         TRY(gray_plane(image, scratch, &gray));
         uint64_t sum = 0;
         for (size_t at = 0; at < count; at++)
             sum += gray[at];
-        stretch_from_level(image, (uint8_t)((double)sum / (double)count + 0.5), (float)amount);
+        stretch_from_level(image, (uint8_t)((double)sum / (double)count + 0.5), (float)amount, rounding);
     } else if (adjustment == SATURATION && image->picture.planes == 3) {
         TRY(gray_plane(image, scratch, &gray));
         for (int plane = 0; plane < 3; plane++)
-            kernels.stretch(planar_row(image, plane, 0), gray, (float)amount, (int)count);
+            kernels.stretch(planar_row(image, plane, 0), gray, (float)amount, rounding, (int)count);
     } else if (adjustment == HUE && image->picture.planes == 3) {
         kernels.shift_hue(planar_row(image, 0, 0), planar_row(image, 1, 0), planar_row(image, 2, 0),
                           (int)(amount * 255), (int)count);
@@ -118,6 +118,16 @@ static void solarize(struct planar_picture *image, double threshold)
         pixels[at] = pixels[at] < lowest ? pixels[at] : 255 - pixels[at];
 }
 
+static void add_light(struct planar_picture *image, const struct effect *effect)
+{
+    for (int plane = 0; plane < image->picture.planes; plane++) {
+        const int16_t light = (int16_t)CLAMP(floor(effect->amounts[plane]), -255, 255);
+        uint8_t *pixels = planar_row(image, plane, 0);
+        for (size_t at = 0, count = pixel_count(image); at < count; at++)
+            pixels[at] = clamp_byte((int16_t)(pixels[at] + light));
+    }
+}
+
 static void erase(struct planar_picture *image, const struct effect *effect)
 {
     const struct rect *area = &effect->area;
@@ -131,9 +141,14 @@ enum status effect_apply(struct planar_picture *image, const struct effect *effe
 {
     const uint8_t *gray;
     switch (effect->step->kind) {
+    case STEP_LIGHTING:
+        add_light(image, effect);
+        return STATUS_OK;
     case STEP_COLOR_JITTER:
+    case STEP_MXNET_JITTER:
         for (int index = 0; index < effect->adjustment_count; index++)
-            TRY(adjust(image, effect->adjustments[index], effect->amounts[index], scratch));
+            TRY(adjust(image, effect->adjustments[index], effect->amounts[index],
+                       effect->step->kind == STEP_MXNET_JITTER ? 0.5f : 0, scratch));
         return STATUS_OK;
     case STEP_GRAYSCALE:
         TRY(gray_plane(image, scratch, &gray));

@@ -22,10 +22,11 @@ static enum status draw_pass(struct picture *picture, const struct pass *pass,
     return resample(picture, pass, &canvas, scratch);
 }
 
-/* Only a fill with a colour makes gray need three planes. */
+/* Only a fill or a light with a colour makes gray need three planes. */
 static int planes_after(const struct pass *pass, const struct picture *picture, int channels)
 {
-    return pass->effect.step && pass->effect.step->kind == STEP_ERASE ? channels : picture->planes;
+    const struct step *step = pass->effect.step;
+    return step && (step->kind == STEP_ERASE || step->kind == STEP_LIGHTING) ? channels : picture->planes;
 }
 
 /* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */

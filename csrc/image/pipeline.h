@@ -11,6 +11,7 @@ struct pipeline {
     int step_count;
     struct pixel_format format;
     int applies_exif;
+    int takes_luma; /* gray is a JPEG's Y plane, as in OpenCV, and not computed from its RGB */
 };
 
 enum status pipeline_plan(const struct pipeline *pipeline, const struct picture *picture,

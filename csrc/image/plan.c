@@ -4,8 +4,7 @@
 #include <math.h>
 
 #include "image/orientation.h"
-
-enum { CROP_ATTEMPTS = 10 };
+#include "image/plan_parts.h"
 
 static struct pass *last_pass(struct plan *plan)
 {
@@ -51,7 +50,7 @@ static void crop_axis(struct axis *axis, int start, int count)
     axis->count = count;
 }
 
-static enum status crop(struct plan *plan, struct rect window)
+enum status plan_crop(struct plan *plan, struct rect window)
 {
     if (window.x < 0 || window.y < 0 || window.width > plan->width - window.x ||
         window.height > plan->height - window.y)
@@ -67,7 +66,7 @@ static void resize_axis(struct axis *axis, int size)
     *axis = (struct axis){axis->start, axis->count, size, 0, size, axis->flipped, axis->flipped};
 }
 
-static enum status resize(struct plan *plan, int64_t width, int64_t height, struct resampling resampling)
+enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct resampling resampling)
 {
     if (width > MAX_SIDE || height > MAX_SIDE)
         return STATUS_TOO_MANY_PIXELS;
@@ -76,7 +75,7 @@ static enum status resize(struct plan *plan, int64_t width, int64_t height, stru
     /* Pillow shrinks the height first when that is most of the work. Only a cubic, which clips, can tell. */
     if (resampling.interpolation == BICUBIC && resampling.antialias && width != plan->width &&
         plan->height - height > MAX(2 * (plan->width - width), 0))
-        TRY(resize(plan, plan->width, height, resampling));
+        TRY(plan_resize(plan, plan->width, height, resampling));
     if (last_pass(plan)->resizes) /* each resize rounds and blurs, so two never fold into one */
         begin_pass(plan);
     struct pass *pass = last_pass(plan);
@@ -96,7 +95,7 @@ static enum status resize_shorter(struct plan *plan, const struct step *step)
         longer = most;
     }
     bool upright = plan->width <= plan->height;
-    return resize(plan, upright ? shorter : longer, upright ? longer : shorter, step->resampling);
+    return plan_resize(plan, upright ? shorter : longer, upright ? longer : shorter, step->resampling);
 }
 
 static enum status pad(struct plan *plan, struct padding padding)
@@ -128,17 +127,17 @@ static enum status center_crop(struct plan *plan, const struct step *step)
     TRY(pad(plan,
             (struct padding){across / 2, down / 2, (across + 1) / 2, (down + 1) / 2, PAD_CONSTANT, {0}}));
     /* rint rounds halves to even, as Python does. */
-    return crop(plan,
-                (struct rect){(int)rint((plan->width - step->width) / 2.0),
-                              (int)rint((plan->height - step->height) / 2.0), step->width, step->height});
+    return plan_crop(plan, (struct rect){(int)rint((plan->width - step->width) / 2.0),
+                                         (int)rint((plan->height - step->height) / 2.0), step->width,
+                                         step->height});
 }
 
-static enum status random_crop(struct plan *plan, int width, int height, struct random *random)
+enum status plan_random_crop(struct plan *plan, int width, int height, struct random *random)
 {
     if (width > plan->width || height > plan->height)
         return STATUS_CROP_TOO_LARGE;
     int y = random_up_to(random, plan->height - height);
-    return crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
+    return plan_crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
 }
 
 static void random_shape(const struct plan *plan, const struct step *step, struct random *random,
@@ -156,14 +155,15 @@ static enum status random_area_crop(struct plan *plan, const struct step *step, 
         double width, height;
         random_shape(plan, step, random, &width, &height);
         if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height)
-            return random_crop(plan, (int)width, (int)height, random);
+            return plan_random_crop(plan, (int)width, (int)height, random);
     }
     int width = plan->width, height = plan->height;
     if ((double)width / height < step->ratio[0])
         height = (int)MAX(rint(width / step->ratio[0]), 1);
     else if ((double)width / height > step->ratio[1])
         width = (int)MAX(rint(height * step->ratio[1]), 1);
-    return crop(plan, (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
+    return plan_crop(plan,
+                     (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
 }
 
 static struct rect area_to_erase(const struct plan *plan, const struct step *step, struct random *random)
@@ -198,8 +198,10 @@ static void add_effect(struct plan *plan, const struct step *step, struct random
 {
     struct effect *effect = &last_pass(plan)->effect;
     effect->step = step;
-    if (step->kind == STEP_COLOR_JITTER)
+    if (step->kind == STEP_COLOR_JITTER || step->kind == STEP_MXNET_JITTER)
         draw_adjustments(effect, random);
+    else if (step->kind == STEP_LIGHTING)
+        plan_lighting(effect, random);
     else if (step->kind == STEP_BLUR)
         effect->amounts[0] = random_between(random, step->scale[0], step->scale[1]);
     else if (step->kind == STEP_ERASE)
@@ -211,16 +213,16 @@ static enum status plan_step(struct plan *plan, const struct step *step, struct 
 {
     switch (step->kind) {
     case STEP_RESIZE:
-        return resize(plan, step->width, step->height, step->resampling);
+        return plan_resize(plan, step->width, step->height, step->resampling);
     case STEP_RESIZE_SHORTER:
         return resize_shorter(plan, step);
     case STEP_CENTER_CROP:
         return center_crop(plan, step);
     case STEP_RANDOM_CROP:
-        return random_crop(plan, step->width, step->height, random);
+        return plan_random_crop(plan, step->width, step->height, random);
     case STEP_RANDOM_RESIZED_CROP:
         TRY(random_area_crop(plan, step, random));
-        return resize(plan, step->width, step->height, step->resampling);
+        return plan_resize(plan, step->width, step->height, step->resampling);
     case STEP_FLIP_HORIZONTAL:
         last_pass(plan)->x.flipped ^= true;
         mirror(&plan->trace.x);
@@ -233,8 +235,13 @@ static enum status plan_step(struct plan *plan, const struct step *step, struct 
         return pad(plan, step->padding);
     case STEP_PAD_IF_NEEDED:
         return pad_if_needed(plan, step);
+    case STEP_MXNET_CROP:
+    case STEP_MXNET_SQUARE_CROP:
+    case STEP_MXNET_RESIZED_CROP:
+        return plan_mxnet_crop(plan, step, random);
     case STEP_CROP:
-        return crop(plan, (struct rect){step->padding.left, step->padding.top, step->width, step->height});
+        return plan_crop(plan,
+                         (struct rect){step->padding.left, step->padding.top, step->width, step->height});
     default:
         add_effect(plan, step, random);
         return STATUS_OK;

@@ -74,6 +74,8 @@ enum status resample(struct picture *source, const struct pass *pass, const stru
 {
     if (!pass->resizes)
         return copy_window(source, pass, canvas);
+    if (pass->resampling.interpolation >= OPENCV_NEAREST)
+        return resample_as_opencv(source, pass, canvas, scratch);
     struct resampler resampler = {.source = source};
     TRY(prepare(&resampler, pass, scratch));
     const struct filter *down = &resampler.down;

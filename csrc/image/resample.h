@@ -8,5 +8,7 @@
 /* Draws the crop and resize of a pass. Flips are the canvas's job. */
 enum status resample(struct picture *source, const struct pass *pass, const struct canvas *canvas,
                      struct scratch *scratch);
+enum status resample_as_opencv(struct picture *source, const struct pass *pass, const struct canvas *canvas,
+                               struct scratch *scratch);
 
 #endif

@@ -67,10 +67,9 @@ void interleave_scalar(uint8_t *out, const uint8_t *const in[3], int width)
             *out++ = in[plane][x];
 }
 
-/* The build forbids fusing this into one instruction, which would round differently on some CPUs. */
 ALWAYS_INLINE float apply_affine(const uint8_t *in, int x, const struct affine *affine)
 {
-    return in[x] * affine->scale[x % AFFINE_PERIOD] + affine->bias[x % AFFINE_PERIOD];
+    return (in[x] + affine->bias[x % AFFINE_PERIOD]) * affine->scale[x % AFFINE_PERIOD];
 }
 
 /* To nearest, ties to even. */

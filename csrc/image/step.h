@@ -16,9 +16,14 @@ enum step_kind {
     STEP_FLIP_VERTICAL,
     STEP_PAD,
     STEP_PAD_IF_NEEDED,
+    STEP_MXNET_CROP,        /* values[0]: at a random place */
+    STEP_MXNET_SQUARE_CROP, /* the same; scale: the range of its side */
+    STEP_MXNET_RESIZED_CROP,
     STEP_CROP,         /* the padding's left and top are the corner */
     STEP_APPLY,        /* width: how many of the following steps share this one's chance */
     STEP_COLOR_JITTER, /* values: the lowest and highest amount of each adjustment */
+    STEP_MXNET_JITTER, /* the same, but rounding where Pillow truncates */
+    STEP_LIGHTING,     /* values[0]: the deviation of PCA noise */
     STEP_GRAYSCALE,
     STEP_BLUR,         /* width and height: of the kernel; scale: the range of sigma */
     STEP_SOLARIZE,     /* values[0]: the threshold */
@@ -26,7 +31,7 @@ enum step_kind {
     STEP_ERASE_OUTPUT, /* after normalising, with `values`; NaN for noise */
     STEP_KINDS,
 };
-enum interpolation { NEAREST, BILINEAR, BICUBIC, INTERPOLATIONS };
+enum interpolation { NEAREST, BILINEAR, BICUBIC, OPENCV_NEAREST, OPENCV_BILINEAR, INTERPOLATIONS };
 enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PADDING_MODES };
 enum adjustment { BRIGHTNESS, CONTRAST, SATURATION, HUE, ADJUSTMENTS };
 

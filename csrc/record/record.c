@@ -101,6 +101,7 @@ enum status record_parse(const uint8_t *payload, size_t size, struct image_recor
         return STATUS_BAD_HEADER;
     record->labels = payload + (flag ? RECORD_HEADER_BYTES : LABEL_AT);
     record->label_count = flag ? flag : 1;
+    record->id = load_le64(payload + ID_AT);
     record->body = payload + body_at;
     record->body_size = size - body_at;
     return STATUS_OK;
@@ -118,6 +119,7 @@ enum status record_summarize(int fd, int64_t offset, struct record_summary *summ
     if (flag <= MAX_LABELS && body_at <= extent.size) {
         summary->id = load_le64(start + ID_AT);
         memcpy(&summary->label, start + (flag ? RECORD_HEADER_BYTES : LABEL_AT), sizeof(float));
+        summary->label_count = flag ? flag : 1;
         summary->body_size = (int32_t)(extent.size - body_at);
     }
     return STATUS_OK;

@@ -18,6 +18,7 @@ struct record_extent {
 struct image_record {
     const uint8_t *labels; /* float32 */
     uint32_t label_count;
+    uint64_t id;
     const uint8_t *body;
     size_t body_size;
 };
@@ -35,6 +36,7 @@ struct record_summary {
     uint64_t id;
     float label;
     int32_t body_size; /* -1: the payload is no image record */
+    int64_t label_count;
 };
 
 enum status record_summarize(int fd, int64_t offset, struct record_summary *summary);

@@ -56,8 +56,8 @@ AVX2_INLINE void convert_eight(void *out, const uint8_t *in, int x, const struct
                                const int type)
 {
     __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(in + x))));
-    values = _mm256_add_ps(_mm256_mul_ps(values, _mm256_loadu_ps(affine->scale + phase)),
-                           _mm256_loadu_ps(affine->bias + phase));
+    values = _mm256_mul_ps(_mm256_add_ps(values, _mm256_loadu_ps(affine->bias + phase)),
+                           _mm256_loadu_ps(affine->scale + phase));
     if (type == FLOAT32)
         _mm256_storeu_ps((float *)out + x, values);
     else

@@ -57,7 +57,7 @@ extern "C" __global__ void recio_finish(void *out, const unsigned char *in, cons
 
     for (int row = blockIdx.y; row < rows; row += gridDim.y) {
         const unsigned long long at = (unsigned long long)row * size + index;
-        float value = in[at] * settings.scale[channel] + settings.bias[channel];
+        float value = (in[at] + settings.bias[channel]) * settings.scale[channel];
         for (int number = 0; number < settings.erasure_count; number++) {
             const Erasure area = erasures[row * MAX_ERASURES + number];
             const float erased = settings.erased[number][channel];

@@ -49,7 +49,7 @@ class CudaSupply:
         if self.device >= count:
             raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
         with explained("starting"), cupy.cuda.Device(self.device):
-            self._kernel = None if recipe.pipeline.element_type == "uint8" else FinishKernel(cupy, recipe)
+            self._kernel = None if recipe.pipeline == host_recipe.pipeline else FinishKernel(cupy, recipe)
             self._staging = Staging(cupy, host_recipe, side_bytes)
         self._feeder = self._new_feeder()
         _RUNNING.add(self)
@@ -108,7 +108,7 @@ class CudaSupply:
             if self._kernel:
                 self._kernel.launch(images_out, images_at, erasures_at, rows)
             else:
-                copies.append((images_out, images_at, math.prod(shape)))
+                copies.append((images_out, images_at, math.prod(shape) * self._recipe.pipeline.storage.itemsize))
             for copy in copies:
                 runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
             arrival.slot.consumed.record(stream)

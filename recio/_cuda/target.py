@@ -28,7 +28,9 @@ class CudaTarget:
     def __init__(self, recipe: Recipe, device: int | None, framework: str | None) -> None:
         import_cupy()
         self._recipe, self._device, self._framework = recipe, device, framework
-        self.host_recipe = replace(recipe, pipeline=replace(recipe.pipeline, element_type="uint8"))
+        # A maker finishes its samples on the host.
+        host_type = recipe.pipeline.element_type if recipe.pipeline.maker else "uint8"
+        self.host_recipe = replace(recipe, pipeline=replace(recipe.pipeline, element_type=host_type))
         self.gate = Gate()
         width = recipe.labels.width or 0
         values = {

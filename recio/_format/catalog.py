@@ -69,6 +69,12 @@ class Catalog:
             keys[chosen] = part_keys
         return keys
 
+    def ids(self, positions: NDArray[np.int64]) -> NDArray[np.uint64]:
+        ids = np.empty(len(positions), np.uint64)
+        for number, chosen, rows in self.by_part(positions):
+            ids[chosen] = self.parts[number].header_field("id", rows)
+        return ids
+
     def release(self) -> None:
         for part in self.parts:
             part.release()

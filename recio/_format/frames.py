@@ -16,7 +16,7 @@ MAGIC = b"\x0a\x23\xd7\xce"
 MAX_PAYLOAD_BYTES = 2**29 - 1
 FRAME_HEADER_BYTES = 8
 IMAGE_HEADER = struct.Struct("<IfQQ")  # label count or 0, scalar label, id, id2
-SUMMARY = np.dtype([("end", "<i8"), ("id", "<u8"), ("label", "<f4"), ("body_size", "<i4")])
+SUMMARY = np.dtype([("end", "<i8"), ("id", "<u8"), ("label", "<f4"), ("body_size", "<i4"), ("label_count", "<i8")])
 # Records handled per call into C; Ctrl-C is noticed in between.
 CHUNK_RECORDS = 8192
 

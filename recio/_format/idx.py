@@ -29,10 +29,10 @@ def idx_line(key: Key, offset: int) -> bytes:
     return f"{key}\t{offset}\n".encode()
 
 
-def read_idx(path: Path) -> Index:
+def read_idx(path: Path, text_keys: bool = False) -> Index:
     """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
     try:
-        return _read_as_written(path) or _read_as_resaved(path)
+        return (not text_keys and _read_as_written(path)) or _read_as_resaved(path, text_keys)
     except OSError as error:
         raise FormatError(f"cannot be read ({error.strerror}). Check its permissions.", path) from None
 
@@ -55,7 +55,7 @@ def _read_as_written(path: Path) -> Index | None:
     return keys[:done], offsets[:done]
 
 
-def _read_as_resaved(path: Path) -> Index:
+def _read_as_resaved(path: Path, text_keys: bool) -> Index:
     keys: list[str] = []
     offsets = array("q")
     titles = 0
@@ -72,7 +72,7 @@ def _read_as_resaved(path: Path) -> Index:
                 titles += 1
             elif not line.startswith(("#", "```")):
                 raise _bad_line(path, number, line)
-    numbers = [_integer(key) for key in keys]
+    numbers = [None if text_keys else _integer(key) for key in keys]
     if None in numbers:
         if numbers.count(None) < len(numbers) / 2:
             odd = keys[numbers.index(None)]

@@ -1,11 +1,11 @@
 """Files that appear together and complete, or not at all."""
 
 import contextlib
+import io
 import os
 import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from recio._errors import LocatedError
 
@@ -14,12 +14,12 @@ class Outputs:
     """Collects files under hidden names. `commit` renames them, the first one opened last."""
 
     def __init__(self) -> None:
-        self._files: dict[Path, BinaryIO] = {}
+        self._files: dict[Path, io.BufferedWriter] = {}
         self._protected: list[Path] = []
         self._token = secrets.token_hex(4)
         self._pid = os.getpid()
 
-    def open(self, path: Path, replace: bool) -> BinaryIO:
+    def open(self, path: Path, replace: bool) -> io.BufferedWriter:
         if path.is_dir():
             raise LocatedError("this is a folder. Name the file to write.", path)
         if not replace:
@@ -27,7 +27,7 @@ class Outputs:
             self._refuse_to_overwrite()
         with explained(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._files[path] = self._hidden(path, "partial").open("xb", buffering=1 << 20)
+            self._files[path] = io.BufferedWriter(io.FileIO(self._hidden(path, "partial"), "x"), 1 << 20)
         return self._files[path]
 
     def commit(self, outdated: Iterable[Path] = ()) -> None:
@@ -53,12 +53,12 @@ class Outputs:
             self._hidden(path, "replaced").unlink()
 
     def discard(self) -> None:
-        if os.getpid() != self._pid:
-            return
         for path, file in self._files.items():
-            with contextlib.suppress(OSError):  # closing flushes, and the disk may be full
-                file.close()
-            self._hidden(path, "partial").unlink(missing_ok=True)
+            # Without flushing: the disk may be full, and in a forked child the buffer is the parent's to write.
+            with contextlib.suppress(OSError):
+                file.raw.close()
+            if os.getpid() == self._pid:
+                self._hidden(path, "partial").unlink(missing_ok=True)
         self._files.clear()
 
     def _hidden(self, path: Path, state: str) -> Path:

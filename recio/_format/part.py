@@ -32,6 +32,16 @@ def open_rec(absolute_path: Path, path: Path) -> OpenFile:
     return file
 
 
+def scan_index(file: OpenFile, path: Path) -> Index:
+    offsets, ids = [], []
+    for chunk, end in frames.scan(file):
+        if chunk.failure:
+            raise chunk.failure.error(path, offset=end)
+        offsets.append(chunk.offsets)
+        ids.append(chunk.fields["id"].copy())
+    return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
+
+
 class Part:
     """Rows are the image records that the index lists, in its order."""
 
@@ -43,7 +53,7 @@ class Part:
         self._file: OpenFile | None = file
         self.size = file.size
         idx = path.with_suffix(".idx")
-        keys, self.offsets = index or (read_idx(idx) if os.path.lexists(idx) else self._scan())
+        keys, self.offsets = index or (read_idx(idx) if os.path.lexists(idx) else scan_index(file, path))
         if not len(keys):
             raise FormatError(f"the index lists no records. {REBUILD_INDEX}.", idx)
         self.typical_record_bytes = self._check_index(keys)
@@ -145,7 +155,7 @@ class Part:
     def read(self, row: int) -> bytes:
         file = self.file()
         try:
-            return _native.read_record(file.fd, int(self.offsets[row]))
+            return _native.read_record(file.fd, int(self.offsets[row]))[0]
         except _native.Failure as failure:
             raise self.error(row, Failure(*failure.args)) from None
 
@@ -160,15 +170,20 @@ class Part:
                     return np.asarray(labels)
             except UnusableRixError as problem:
                 self.give_up_rix(str(problem))
-        labels = np.empty(len(self), np.float32)
-        for start in range(0, len(self), frames.CHUNK_RECORDS):
-            _, fields, failure = frames.summarize(self.file(), self.offsets[start : start + frames.CHUNK_RECORDS])
-            for row in np.flatnonzero(fields["body_size"] < 0):
-                raise self.error(start + int(row), Failure("BAD_HEADER"))
+        return self.header_field("label", np.arange(len(self)))
+
+    def header_field(self, name: str, rows: NDArray[np.int64]) -> NDArray[Any]:
+        """A field of frames.SUMMARY, read from the records."""
+        values = np.empty(len(rows), frames.SUMMARY[name])
+        for start in range(0, len(rows), frames.CHUNK_RECORDS):
+            chunk = rows[start : start + frames.CHUNK_RECORDS]
+            _, fields, failure = frames.summarize(self.file(), self.offsets[chunk])
+            for index in np.flatnonzero(fields["body_size"] < 0):
+                raise self.error(chunk[index], Failure("BAD_HEADER"))
             if failure:
-                raise self.error(start + len(fields), failure)
-            labels[start : start + len(fields)] = fields["label"]
-        return labels
+                raise self.error(chunk[len(fields)], failure)
+            values[start : start + len(fields)] = fields[name]
+        return values
 
     @cached_property
     def _rows_by_key(self) -> NDArray[np.intp]:
@@ -176,15 +191,6 @@ class Part:
 
     def _open(self) -> OpenFile:
         return open_rec(self.absolute_path, self.path)
-
-    def _scan(self) -> Index:
-        offsets, ids = [], []
-        for chunk, end in frames.scan(self.file()):
-            if chunk.failure:
-                raise chunk.failure.error(self.path, offset=end)
-            offsets.append(chunk.offsets)
-            ids.append(chunk.fields["id"].copy())
-        return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
 
     def _check_index(self, keys: NDArray[Any]) -> int:
         """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped.

@@ -118,7 +118,7 @@ def _normalized(pipeline: Pipeline, normalize: object, following: list[object]) 
         raise ValueError(f"Normalize must be the last step, except for up to {_native.MAX_ERASURES} RandomErasing")
     mean, std = (_by_channel(values, pipeline.channels) for values in (normalize.mean, normalize.std))
     steps = _checked_length([*pipeline.steps, *erasures])
-    return replace(pipeline, steps=steps, scale=tuple((1 / (255 * std)).tolist()), bias=tuple((-mean / std).tolist()))
+    return replace(pipeline, steps=steps, scale=tuple((1 / (255 * std)).tolist()), bias=tuple((-255 * mean).tolist()))
 
 
 def _by_channel(values: Sequence[float], channels: int) -> NDArray[np.float64]:

@@ -54,6 +54,11 @@ def size_and_orientation(data: bytes) -> tuple[int, int, int]:
         return 0, 0, 1
 
 
+def mode_of(data: bytes) -> str:
+    with _open(data) as image:
+        return image.mode
+
+
 def _open(data: bytes) -> Image.Image:
     try:
         return Image.open(io.BytesIO(data), formats=FORMATS)

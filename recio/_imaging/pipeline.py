@@ -6,7 +6,7 @@ import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,17 @@ class RenderError(Exception):
         self.failure = failure
 
 
+class SampleMaker(Protocol):
+    """Makes whole samples in Python, on the worker threads, in place of a pipeline's steps."""
+
+    channels: int
+
+    def __call__(
+        self, data: bytes, labels: NDArray[np.float32], id: int, key: int
+    ) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        """The finished sample and its labels."""
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """With users' callables, `head` runs before them and `steps` after."""
@@ -43,6 +54,9 @@ class Pipeline:
     exif: bool = False
     head: Pipeline | None = None
     callables: Callable[[Pixels, int], Pixels] | None = None  # takes the sample's random key
+    fallback: Callable[..., Decoded] | None = None  # instead of decode_with_pillow
+    takes_luma: bool = False
+    maker: SampleMaker | None = None
 
     def __post_init__(self) -> None:
         one_of("color", self.color, ("rgb", "bgr", "gray"))
@@ -50,7 +64,7 @@ class Pipeline:
 
     @property
     def channels(self) -> int:
-        return 1 if self.color == "gray" else 3
+        return self.maker.channels if self.maker else 1 if self.color == "gray" else 3
 
     @property
     def storage(self) -> np.dtype[Any]:
@@ -78,7 +92,9 @@ class Pipeline:
     def native(self) -> _native.Pipeline:
         element_type = ELEMENT_TYPES.index(self.element_type)
         bgr, interleaved = self.color == "bgr", self.layout == "NHWC"
-        return _new_native(self.steps, self.channels, bgr, interleaved, element_type, self.scale, self.bias, self.exif)
+        return _new_native(
+            self.steps, self.channels, bgr, interleaved, element_type, self.scale, self.bias, self.exif, self.takes_luma
+        )
 
     def render(self, image: bytes | Decoded, key: int = 0) -> NDArray[Any]:
         """One image, on the calling thread."""
@@ -92,7 +108,7 @@ class Pipeline:
         if not image:
             raise RenderError(Failure("EMPTY_IMAGE"))
         try:
-            data, width, height = _render(self.native(), image, key)
+            data, width, height = _render(self.native(), image, key, self.fallback or decode_with_pillow)
         except _native.Failure as failure:
             raise RenderError(Failure(*failure.args)) from None
         except UndecodableError as reason:
@@ -129,12 +145,14 @@ def thread_workspace() -> _native.Workspace:
     return workspace
 
 
-def _render(pipeline: _native.Pipeline, image: bytes | Decoded, key: int) -> tuple[bytearray, int, int]:
+def _render(
+    pipeline: _native.Pipeline, image: bytes | Decoded, key: int, fallback: Callable[..., Decoded]
+) -> tuple[bytearray, int, int]:
     if not isinstance(image, Decoded):
         try:
             return _native.render_jpeg(thread_workspace(), pipeline, image, key)
         except _native.Failure as failure:
             if failure.args[0] != "DECLINED":
                 raise
-        image = decode_with_pillow(image)
+        image = fallback(image)
     return _native.render_decoded(thread_workspace(), pipeline, image, key)

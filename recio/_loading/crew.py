@@ -49,8 +49,11 @@ class Crew:
         )
         pipeline, all_labels = recipe.pipeline, recipe.labels.kind != "class"
         head = [pipeline.head.native()] if pipeline.head else []
+        # A maker's samples are just bytes to the engine.
+        native = Pipeline(color="gray") if pipeline.maker else pipeline
+        size = (recipe.slot_bytes // recipe.batch_size, 1) if pipeline.maker else recipe.size
         engine = _native.new_engine(
-            pipeline.native(), *recipe.size, all_labels, recipe.needs_traces, descriptors, *head
+            native.native(), *size, all_labels, recipe.needs_traces, bool(pipeline.maker), descriptors, *head
         )
         self._engine: _native.Engine | None = engine
         self._helper = _Helper(pipeline)
@@ -128,12 +131,15 @@ class _Helper:
     def forget(self) -> None:
         self._failures.clear()
 
-    @staticmethod
-    def _decode(worker: _native.Worker) -> None:
+    def _decode(self, worker: _native.Worker) -> None:
         try:
-            _native.deliver(
-                worker, decode_with_pillow(_native.declined_image(worker), functools.partial(_native.reserve, worker))
-            )
+            data, labels, id, key = _native.declined_record(worker)
+            if maker := self._pipeline.maker:
+                sample, made_labels = maker(data, np.frombuffer(labels, np.float32), id, key)
+                _native.deliver_sample(worker, np.ascontiguousarray(sample), made_labels.tobytes())
+            else:
+                decode = self._pipeline.fallback or decode_with_pillow
+                _native.deliver(worker, decode(data, functools.partial(_native.reserve, worker)))
         except UndecodableError as reason:
             _native.give_up(worker, str(reason))
         except MemoryError:

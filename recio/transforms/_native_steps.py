@@ -1,31 +1,37 @@
 """What a transform becomes for the C core: `struct step` of csrc/image/step.h."""
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
+OPENCV_NEAREST, OPENCV_BILINEAR = 3, 4
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
 
 
 class Kind(IntEnum):
     RESIZE = 0
-    RESIZE_SHORTER = 1
-    CENTER_CROP = 2
-    RANDOM_CROP = 3
-    RANDOM_RESIZED_CROP = 4
-    FLIP_HORIZONTAL = 5
-    FLIP_VERTICAL = 6
-    PAD = 7
-    PAD_IF_NEEDED = 8
-    CROP = 9
-    APPLY = 10
-    COLOR_JITTER = 11
-    GRAYSCALE = 12
-    BLUR = 13
-    SOLARIZE = 14
-    ERASE = 15
-    ERASE_OUTPUT = 16
+    RESIZE_SHORTER = auto()
+    CENTER_CROP = auto()
+    RANDOM_CROP = auto()
+    RANDOM_RESIZED_CROP = auto()
+    FLIP_HORIZONTAL = auto()
+    FLIP_VERTICAL = auto()
+    PAD = auto()
+    PAD_IF_NEEDED = auto()
+    MXNET_CROP = auto()
+    MXNET_SQUARE_CROP = auto()
+    MXNET_RESIZED_CROP = auto()
+    CROP = auto()
+    APPLY = auto()
+    COLOR_JITTER = auto()
+    MXNET_JITTER = auto()
+    LIGHTING = auto()
+    GRAYSCALE = auto()
+    BLUR = auto()
+    SOLARIZE = auto()
+    ERASE = auto()
+    ERASE_OUTPUT = auto()
 
     @property
     def moves_pixels(self) -> bool:

@@ -35,7 +35,7 @@ static void draw_pipeline(struct pipeline *pipeline)
             .kind = between(0, index == pipeline->step_count - 1 ? STEP_ERASE_OUTPUT : STEP_ERASE),
             .width = between(1, 150),
             .height = between(1, 150),
-            .resampling = {between(NEAREST, BICUBIC), between(0, 3)},
+            .resampling = {between(NEAREST, OPENCV_BILINEAR), between(0, 3)},
             .padding = {between(0, 9), between(0, 9), between(0, 9), between(0, 9),
                         between(0, PAD_SYMMETRIC)},
             .probability = 0.8,

@@ -66,7 +66,7 @@ static void draw_affine(void)
     float scale[3], bias[3], magnitude = (float)(1LL << between(0, 40)) / (1 << 30);
     for (int channel = 0; channel < 3; channel++) {
         scale[channel] = magnitude * (float)random_between(&generator, -1, 1);
-        bias[channel] = magnitude * (float)random_between(&generator, -100, 100);
+        bias[channel] = (float)random_between(&generator, -100, 100);
     }
     problem.format.channels = 3;
     pixel_format_set_affine(&problem.format, scale, bias);
@@ -228,7 +228,7 @@ static size_t run_blend_rows(const struct kernels *table, uint8_t *out)
 static size_t run_stretch(const struct kernels *table, uint8_t *out)
 {
     table->stretch(memcpy(out + 65, PLANES[0], (size_t)problem.width), PLANES[1], problem.bytes[0] / 99.0f,
-                   problem.width);
+                   problem.planes == 1 ? 0.5f : 0, problem.width);
     return PLANE;
 }
 

@@ -1,0 +1,73 @@
+/* The crops of MXNet's ImageRecordIter. recio/mx/_augment.py has the same ones on OpenCV, for rarer settings.
+ */
+#include <math.h>
+
+#include "image/plan_parts.h"
+
+static enum status cut(struct plan *plan, int width, int height, bool at_random, struct random *random)
+{
+    if (at_random)
+        return plan_random_crop(plan, width, height, random);
+    return plan_crop(plan,
+                     (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
+}
+
+static enum status enlarge_and_cut(struct plan *plan, const struct step *step, bool at_random,
+                                   struct random *random)
+{
+    if (plan->height < step->height) {
+        int64_t width = (int64_t)((float)step->height / (float)plan->height * (float)plan->width);
+        TRY(plan_resize(plan, width, step->height, step->resampling));
+    }
+    if (plan->width < step->width) {
+        int64_t height = (int64_t)((float)step->width / (float)plan->width * (float)plan->height);
+        TRY(plan_resize(plan, step->width, height, step->resampling));
+    }
+    return cut(plan, step->width, step->height, at_random, random);
+}
+
+static enum status resized_crop(struct plan *plan, const struct step *step, struct random *random)
+{
+    for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
+        double area =
+            (double)plan->width * plan->height * random_between(random, step->scale[0], step->scale[1]);
+        double ratio = random_between(random, step->ratio[0], step->ratio[1]);
+        if (random_up_to(random, 1))
+            ratio = 1 / ratio;
+        double width = round(sqrt(area * ratio)), height = round(sqrt(area / ratio));
+        if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height) {
+            TRY(cut(plan, (int)width, (int)height, true, random));
+            return plan_resize(plan, step->width, step->height, step->resampling);
+        }
+    }
+    return enlarge_and_cut(plan, step, false, random);
+}
+
+enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct random *random)
+{
+    bool at_random = step->values[0] != 0;
+    if (step->kind == STEP_MXNET_RESIZED_CROP)
+        return resized_crop(plan, step, random);
+    if (step->kind == STEP_MXNET_CROP)
+        return enlarge_and_cut(plan, step, at_random, random);
+    if (step->scale[1] > MIN(plan->width, plan->height))
+        return STATUS_CROP_TOO_LARGE;
+    int side = (int)MAX(random_between(random, step->scale[0], step->scale[1] + 1), 1);
+    TRY(cut(plan, side, side, at_random, random));
+    return plan_resize(plan, step->width, step->height, step->resampling);
+}
+
+void plan_lighting(struct effect *effect, struct random *random)
+{
+    /* The principal components of ImageNet's colours. */
+    static const double STRENGTHS[3] = {55.46, 4.794, 1.148};
+    static const double DIRECTIONS[3][3] = {
+        {-0.5675, 0.7192, 0.4009}, {-0.5808, -0.0045, -0.8140}, {-0.5836, -0.6948, 0.4203}};
+    for (int component = 0; component < 3; component++) {
+        double radius = sqrt(-2 * log(1 - random_between(random, 0, 1)));
+        double normal = radius * cos(random_between(random, 0, 2 * M_PI));
+        for (int channel = 0; channel < 3; channel++)
+            effect->amounts[channel] +=
+                DIRECTIONS[channel][component] * STRENGTHS[component] * effect->step->values[0] * normal;
+    }
+}

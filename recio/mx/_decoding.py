@@ -1,0 +1,48 @@
+"""Decoding as OpenCV does it for MXNet, where that differs from Pillow: CMYK, gray and alpha."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from recio._imaging.fallback import Decoded, UndecodableError, decode_with_pillow, mode_of
+from recio._imaging.pipeline import Pipeline, Pixels, RenderError
+
+
+def decoding_pipeline(channels: int, exif: bool) -> Pipeline:
+    fallback = functools.partial(_decode_declined, channels)
+    return Pipeline(color="gray" if channels == 1 else "rgb", exif=exif, fallback=fallback, takes_luma=channels == 1)
+
+
+def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
+    """Gray, RGB or RGBA. Raises UndecodableError."""
+    if channels == 4:
+        return _decode_rgba(data)
+    try:
+        return decoding_pipeline(channels, exif).render(data)
+    except RenderError as error:
+        raise UndecodableError(str(error.failure.error()).rstrip(".")) from None
+
+
+def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
+    # Pillow goes first even so, because OpenCV takes a truncated image without a word.
+    decoded = decode_with_pillow(data, reserve)
+    if decoded.channels == 1 or (channels == 3 and mode_of(data) != "CMYK"):
+        return decoded
+    import cv2
+
+    mode = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode | cv2.IMREAD_IGNORE_ORIENTATION)
+    if pixels is None or pixels.shape[:2] != (decoded.height, decoded.width):
+        return decoded
+    return decoded._replace(pixels=(pixels if channels == 1 else pixels[..., ::-1]).tobytes(), channels=channels)
+
+
+def _decode_rgba(data: bytes) -> Pixels:
+    import cv2
+
+    decode_with_pillow(data)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.shape[2:] != (4,):
+        raise UndecodableError("data_shape asks for 4 channels, but the image has no alpha channel")
+    return np.ascontiguousarray((pixels // 256 if pixels.itemsize == 2 else pixels)[..., [2, 1, 0, 3]], np.uint8)

@@ -1,0 +1,24 @@
+import contextlib
+from collections.abc import Iterator
+
+from recio._errors import LocatedError
+
+
+class MXNetError(LocatedError, RuntimeError):
+    """What MXNet scripts catch. It is also a RecioError, with `path`, `key` and `offset`."""
+
+    __module__ = "recio.mx"
+
+
+@contextlib.contextmanager
+def as_mxnet_error() -> Iterator[None]:
+    try:
+        yield
+    except MXNetError:
+        raise
+    except LocatedError as error:
+        # The Loader's remedy does not apply here.
+        problem = error.args[0].replace(
+            'To go on without bad records, pass on_error="skip".', "Repack the file without it."
+        )
+        raise MXNetError(problem, *error.args[1:]) from error.__cause__

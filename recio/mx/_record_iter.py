@@ -1,0 +1,170 @@
+"""MXNet's epochs and batches on top of recio's engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._cpus import thread_count
+from recio._cuda.target import CudaTarget, parse_device
+from recio._errors import RecioError
+from recio._format.catalog import Catalog
+from recio._format.lists import read_lst
+from recio._imaging.pipeline import Pipeline
+from recio._loading.frameworks import import_framework
+from recio._loading.labels import BadLabelError, LabelFormat, Labels
+from recio._loading.recipe import Recipe
+from recio._loading.rows import Rows
+from recio._loading.run import Run
+from recio._loading.supply import HostSupply
+from recio._order.ranks import Shard
+from recio._order.share import Position, Share
+from recio.mx import random
+from recio.mx._arrays import wrap
+from recio.mx._errors import MXNetError, as_mxnet_error
+from recio.mx._protocol import DataBatch, DataDesc, DataIter
+from recio.mx._settings import Settings, require
+from recio.mx._sources import Passes
+
+_MOST_PREFETCH = 4
+
+
+def labels_by_id(path: str) -> dict[int, NDArray[np.float32]]:
+    return {line.key: np.array(line.labels, np.float32) for line in read_lst(Path(path))}
+
+
+@dataclass(frozen=True)
+class ExactLabels(LabelFormat):
+    """Exactly `width` values a record, from the record or from a list."""
+
+    catalog: Catalog
+    listed: dict[int, NDArray[np.float32]] | None
+
+    def assemble(self, rows: Rows) -> Labels:
+        if self.listed is None:
+            for row in np.flatnonzero(rows.lengths != self.width).tolist():
+                raise BadLabelError(
+                    row, f"it has {rows.lengths[row]} labels, and label_width is {self.width}. Make them agree."
+                )
+            labels = super().assemble(rows)[0]
+        else:
+            found = [self.listed.get(id, np.empty(0))[: self.width] for id in self.catalog.ids(rows.records).tolist()]
+            for row in (row for row, values in enumerate(found) if len(values) != self.width):
+                raise BadLabelError(row, f"path_imglist has no line of {self.width} labels for its id. Add one.")
+            labels = np.array(found)
+        return labels[:, 0] if self.width == 1 else labels, rows.lengths
+
+
+class RecordIter(DataIter):
+    """What the mx.io factories return."""
+
+    def __init__(
+        self, settings: Settings, catalog: Catalog, part: range, pipeline: Pipeline, labels: LabelFormat
+    ) -> None:
+        super().__init__(batch_size := settings.batch_size)
+        _, height, width = settings.data_shape
+        threads, prefetch = thread_count(settings.preprocess_threads), min(settings.prefetch_buffer, _MOST_PREFETCH)
+        recipe = Recipe(catalog, pipeline, (width, height), labels, batch_size, None, threads, prefetch)
+        is_cuda, device = parse_device(settings.device)
+        require(
+            not is_cuda or settings.framework != "mxnet", 'framework="mxnet" gives arrays on the CPU; leave device out'
+        )
+        self._mxnet = import_framework("mxnet") if settings.framework == "mxnet" else None
+        framework = None if self._mxnet else settings.framework
+        self._wraps = not is_cuda and framework is None
+        self._open: Callable[[], Any] = (
+            CudaTarget(recipe, device, framework).open if is_cuda else lambda: HostSupply(recipe, framework)
+        )
+
+        describe: Any = self._mxnet.io.DataDesc if self._mxnet else DataDesc
+        label_shape = (batch_size,) if labels.width == 1 else (batch_size, labels.width)
+        self.provide_data = [describe(settings.data_name, recipe.shape, pipeline.storage.type)]
+        self.provide_label = [describe(settings.label_name, label_shape, np.float32)]
+
+        self._catalog, self._count = catalog, len(part)
+        self._period = len(part) if settings.round_batch else -(-len(part) // batch_size) * batch_size
+        shuffles = settings.shuffle or settings.shuffle_chunk_size
+        order_key = _native.random_key(
+            _native.random_key(settings.seed, settings.shuffle_chunk_seed), settings.part_index
+        )
+        self._order = Passes(part, self._period, order_key if shuffles else None)
+        self._seed = _native.random_key(settings.seed, random._seed) if settings.seed_aug is None else settings.seed_aug
+        self._run: Run | None = None
+        self._batch: Any = None
+        # The place of the next batch in the endless order, and the pass that this epoch finishes.
+        self._place = self._pass = 0
+        self._has_begun = False
+
+    def reset(self) -> None:
+        """Calling it twice is the same as once."""
+        if not self._has_begun:
+            return
+        self._has_begun = False
+        if self._place < self._epoch_end:
+            self._place = (self._pass + 1) * self._period
+        # A batch larger than the data can swallow whole passes.
+        self._pass = max(self._pass + 1, (self._place - 1) // self._period)
+
+    def iter_next(self) -> bool:
+        self._has_begun = True
+        if self._place >= self._epoch_end:
+            return False
+        if self._run and self._run.is_inherited:
+            raise RecioError("this iterator's threads run in the parent process. Make a new one after the fork.")
+        if self._run is None or self._run.has_stopped:
+            self._run = Run(self, self._open())
+        after = Position(0, self._place + self.batch_size)
+        try:
+            with as_mxnet_error():
+                self._run.go_to(
+                    Share(self._order, self._seed, Position(0, self._place), self.batch_size, Shard(0, 1), "pad")
+                )
+                batch, _ = self._run.take(after)
+                index = self._catalog.ids(batch.indices)
+        except BaseException:
+            self._run.stop()
+            raise
+        self._place = after.place
+        new_batch = self._mxnet.io.DataBatch if self._mxnet else DataBatch
+        self._batch = new_batch(
+            [self._array(batch.images)], [self._array(batch.labels)], max(self._place - self._epoch_end, 0), index
+        )
+        return True
+
+    def next(self) -> Any:
+        if not self.iter_next():
+            raise StopIteration
+        return self._batch
+
+    def getdata(self) -> Any:
+        return self._current().data[0]
+
+    def getlabel(self) -> Any:
+        return self._current().label[0]
+
+    def getindex(self) -> Any:
+        return self._current().index
+
+    def getpad(self) -> Any:
+        return self._current().pad
+
+    def __reduce__(self) -> Any:
+        raise TypeError("an mx.io iterator cannot be pickled; make one in each process")
+
+    @property
+    def _epoch_end(self) -> int:
+        return self._pass * self._period + self._count
+
+    def _current(self) -> Any:
+        if self._batch is None and not self.iter_next():
+            raise MXNetError("there is no current batch. Call reset() and next().")
+        return self._batch
+
+    def _array(self, array: Any) -> Any:
+        if self._mxnet:
+            return self._mxnet.nd.array(array, self._mxnet.cpu(), array.dtype)
+        return wrap(array) if self._wraps else array

@@ -1,0 +1,7 @@
+"""mx.gluon."""
+
+from recio.mx._missing import explain_missing as _explain_missing
+from recio.mx.gluon import data
+
+__all__ = ["data"]
+__getattr__ = _explain_missing("mx.gluon")

@@ -1,0 +1,35 @@
+"""mx.image."""
+
+from recio.mx._augmenters import CreateAugmenter, CreateDetAugmenter
+from recio.mx._image_functions import (
+    center_crop,
+    color_normalize,
+    fixed_crop,
+    imdecode,
+    imread,
+    imresize,
+    random_crop,
+    random_size_crop,
+    resize_short,
+    scale_down,
+)
+from recio.mx._image_iter import ImageDetIter, ImageIter
+from recio.mx._missing import explain_missing as _explain_missing
+
+__all__ = [
+    "CreateAugmenter",
+    "CreateDetAugmenter",
+    "ImageDetIter",
+    "ImageIter",
+    "center_crop",
+    "color_normalize",
+    "fixed_crop",
+    "imdecode",
+    "imread",
+    "imresize",
+    "random_crop",
+    "random_size_crop",
+    "resize_short",
+    "scale_down",
+]
+__getattr__ = _explain_missing("mx.image")
