@@ -18,7 +18,7 @@ import recio
 from benchmarks import datasets
 from benchmarks.loaders.recio_rix import make_loader
 from benchmarks.measure import consume
-from benchmarks.peers import ROOT
+from benchmarks.peers import PEERS, ROOT, Contender
 from benchmarks.workloads import WORKLOADS, Job
 from recio._tools.index import index
 
@@ -49,11 +49,32 @@ def _resident_megabytes() -> float:
     return psutil.Process().memory_info().rss / 1e6
 
 
+def _rate_of_two_loaders(job: Job) -> float:
+    with make_loader(job, job.rec) as first, make_loader(job, job.rec) as second:
+        return 2 * _rate(zip(_endless(first), _endless(second), strict=True))
+
+
 def threads(data: Path) -> None:
+    """Two loaders share nothing but the machine, so they show what it allows."""
     for workload in WORKLOADS:
         two, one = Job(data, workload, threads=2), Job(data, workload, threads=1)
-        ratio = _ratio_in_turns(lambda job=two: _fresh_rate(job, job.rec), lambda job=one: _fresh_rate(job, job.rec))
-        print(f"2 threads over 1, {workload}: {ratio:.2f}")
+        turns = [
+            (_fresh_rate(one, one.rec), _fresh_rate(two, two.rec), _rate_of_two_loaders(one)) for _ in range(_ROUNDS)
+        ]
+        ratio, ceiling = (statistics.median(turn[column] / turn[0] for turn in turns) for column in (1, 2))
+        print(f"2 threads over 1, {workload}: {ratio:.2f}; two loaders of 1 thread: {ceiling:.2f}")
+
+
+def mxnet(data: Path) -> None:
+    job, environments = (
+        Job(data.resolve(), "train-256", normalized=True, threads=1),
+        data.resolve().parent / "environments",
+    )
+    pair = Contender("recio.mx", "recio_mx"), next(peer for peer in PEERS if peer.name == "MXNet")
+    pair[1].install(environments)
+    turns = [[each.measure(environments, job, 2) for each in pair] for _ in range(3)]
+    rates, cpu = (statistics.median(own[key] / other[key] for own, other in turns) for key in ("rate", "cpu"))
+    print(f"ImageRecordIter over MXNet's, 1 thread: rate {rates:.2f}, images per CPU second {1 / cpu:.2f}")
 
 
 def busy_consumer(data: Path) -> None:
@@ -184,7 +205,9 @@ def start_up(data: Path, count: int = 5_000_000) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, busy_consumer, more_records, many_epochs, cold_cache, start_up)}
+    parts = {
+        part.__name__: part for part in (threads, mxnet, busy_consumer, more_records, many_epochs, cold_cache, start_up)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

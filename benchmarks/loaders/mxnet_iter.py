@@ -1,45 +1,10 @@
 """MXNet's ImageRecordIter. It limits itself to half of the machine's CPUs."""
 
-from collections.abc import Iterator
+import mxnet
 
-import mxnet as mx
-
-from benchmarks.workloads import BATCH_SIZE, MEAN, STD, VAL_RESIZE, Epochs, Job
-
-_RECIPES = {
-    "train": {
-        "random_resized_crop": True,
-        "min_random_area": 0.08,
-        "min_aspect_ratio": 3 / 4,
-        "max_aspect_ratio": 4 / 3,
-        "rand_mirror": True,
-    },
-    "val": {"resize": VAL_RESIZE},
-    "flip": {"rand_mirror": True},
-}
+from benchmarks.loaders.record_iter import open_record_iter
+from benchmarks.workloads import Epochs, Job
 
 
 def open_loader(job: Job) -> Epochs:
-    options = {"dtype": "uint8"}
-    if job.normalized:
-        options = {f"mean_{channel}": 255 * value for channel, value in zip("rgb", MEAN, strict=True)}
-        options |= {f"std_{channel}": 255 * value for channel, value in zip("rgb", STD, strict=True)}
-    iterator = mx.io.ImageRecordIter(
-        path_imgrec=str(job.rec),
-        path_imgidx=str(job.rec.with_suffix(".idx")),
-        data_shape=(3, job.side, job.side),
-        batch_size=BATCH_SIZE,
-        shuffle=job.shuffle,
-        preprocess_threads=job.threads,
-        verbose=False,
-        **_RECIPES[job.recipe],
-        **options,
-    )
-
-    def epoch() -> Iterator[object]:
-        for batch in iterator:
-            batch.data[0].wait_to_read()
-            yield batch.data[0]
-        iterator.reset()
-
-    return epoch
+    return open_record_iter(mxnet, job, job.bare_rec)

@@ -7,6 +7,7 @@ import time
 import pytest
 
 import recio
+from recio import mx
 from recio import transforms as T
 from recio._cuda.staging import Staging
 from recio._cuda.supply import CudaSupply
@@ -156,3 +157,20 @@ def test_next_waits_for_nothing_and_the_feeder_waits_for_the_consumer(rec111, st
         settle()
         assert stand_in["host_waits"] == waits + 1  # the feeder's, for the one slot that became free
         assert 10 * 3 * 32 * 40 < stand_in["bytes_to_device"] - copied < 11 * 3 * 32 * 40
+
+
+@pytest.mark.parametrize("options", [{}, {"inter_method": 2}, {"dtype": "int8"}], ids=str)
+def test_image_record_iter(rec111, options):
+    options = {
+        "path_imgrec": rec111,
+        "data_shape": (3, 9, 11),
+        "batch_size": 50,
+        "rand_crop": True,
+        "mean_r": 99,
+        **options,
+    }
+    for on_gpu, on_cpu in zip(
+        mx.io.ImageRecordIter(device="cuda", **options), mx.io.ImageRecordIter(**options), strict=True
+    ):
+        assert on_gpu.data[0].get().tobytes() == on_cpu.data[0].tobytes()
+        assert (on_gpu.label[0].get().tolist(), on_gpu.pad) == (on_cpu.label[0].tolist(), on_cpu.pad)
