@@ -52,5 +52,5 @@ PEERS = [
     # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
     Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless", "pillow")),
     Contender("torch DataLoader", "torch_folder", ("torch==2.14.1", "torchvision==0.29.1")),
-    Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5")),
+    Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5", "opencv-python-headless<4.10")),
 ]

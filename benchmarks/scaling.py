@@ -77,6 +77,32 @@ def mxnet(data: Path) -> None:
     print(f"ImageRecordIter over MXNet's, 1 thread: rate {rates:.2f}, images per CPU second {1 / cpu:.2f}")
 
 
+def _seconds(*command: object) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def tools(data: Path) -> None:
+    """Whole commands, start-up included."""
+    peer, environments = next(peer for peer in PEERS if peer.name == "MXNet"), data.resolve().parent / "environments"
+    peer.install(environments)
+    im2rec, own = (
+        [peer.python(environments), "-m", "mxnet.tools.im2rec", data / "im2rec", data / "orig"],
+        [sys.executable, "-m", "recio"],
+    )
+    _seconds(*im2rec, "--list", "--recursive")
+    pack = [*own, "pack", data / "orig", data / "packed.rec", "--resize", 256, "--threads", 2, "--force"]
+    ratio = statistics.median(_seconds(*im2rec, "--resize", 256, "--num-thread", 2) / _seconds(*pack) for _ in range(3))
+    print(f"pack --resize 256 over im2rec.py, 2 workers: {ratio:.2f}")
+    job = Job(data, "val-orig")
+    turns = [
+        datasets.RECORDS / _seconds(*own, "check", job.rec, "--threads", 2) / _fresh_rate(job, job.rec)
+        for _ in range(5)
+    ]
+    print(f"check over loading val-orig: {statistics.median(turns):.2f}")
+
+
 def busy_consumer(data: Path) -> None:
     job = Job(data, "faces", threads=1)
     batch_seconds = 100 / _fresh_rate(job, job.rec)
@@ -206,7 +232,8 @@ def start_up(data: Path, count: int = 5_000_000) -> None:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (threads, mxnet, busy_consumer, more_records, many_epochs, cold_cache, start_up)
+        part.__name__: part
+        for part in (threads, mxnet, tools, busy_consumer, more_records, many_epochs, cold_cache, start_up)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")

@@ -304,9 +304,10 @@ FUNCTION(rix_entry)
     enum status status;
     WITHOUT_GIL(status = rix_make_entry(workspace, payload.buf, (size_t)payload.len, &entry, &size));
     const struct jpeg_header *header = &workspace->jpeg.header;
-    PyObject *result = status != STATUS_OK ? PyErr_NoMemory()
-                                           : Py_BuildValue("y#iii", entry, (Py_ssize_t)size, header->width,
-                                                           header->height, header->orientation);
+    PyObject *result = status != STATUS_OK
+                           ? PyErr_NoMemory()
+                           : Py_BuildValue("y#iiii", entry, (Py_ssize_t)size, header->width, header->height,
+                                           header->orientation, header->scan != NULL);
     scratch_reset(&workspace->scratch);
     return result;
 }

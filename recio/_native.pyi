@@ -64,8 +64,8 @@ def new_workspace() -> Workspace:
 
 def render_jpeg(workspace: Workspace, pipeline: Pipeline, data: _Bytes, key: int, /) -> _Rendered: ...
 def render_decoded(workspace: Workspace, pipeline: Pipeline, decoded: _Decoded, key: int, /) -> _Rendered: ...
-def rix_entry(workspace: Workspace, payload: _Bytes, /) -> tuple[bytes, int, int, int]:
-    """The entry and, if it has seek points, the image's width, height and orientation."""
+def rix_entry(workspace: Workspace, payload: _Bytes, /) -> tuple[bytes, int, int, int, int]:
+    """The entry; if it has seek points, width, height and orientation; and whether the C decoder takes the header."""
 
 def exif_orientation(tiff: _Bytes, /) -> int: ...
 def new_engine(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from recio._errors import FormatError
 from recio._format.text import open_text
 
 
@@ -14,7 +15,12 @@ def encode_classes(names: list[str]) -> bytes:
 
 
 def read_classes(rec: Path) -> list[str] | None:
-    if not classes_path(rec).is_file():
-        return None
-    with open_text(classes_path(rec)) as file:
-        return file.read().rstrip("\n").split("\n")
+    return read_class_names(classes_path(rec)) if classes_path(rec).is_file() else None
+
+
+def read_class_names(path: Path) -> list[str]:
+    try:
+        with open_text(path) as file:
+            return file.read().rstrip("\n").split("\n")
+    except OSError as error:
+        raise FormatError(f"cannot be read ({error.strerror}). Check the path.", path) from None

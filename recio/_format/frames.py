@@ -88,14 +88,14 @@ def scan(file: OpenFile, start: int = 0) -> Iterator[tuple[Summaries, int]]:
             return
 
 
-def find_magic(file: OpenFile, start: int) -> int:
-    """The first aligned magic word from the aligned offset `start` on, or the file's size."""
-    while len(block := os.pread(file.fd, 1 << 20, start)) >= len(MAGIC):
+def find_record_start(file: OpenFile, start: int) -> int:
+    """The first frame from the aligned offset `start` on that could begin a record, or the file's size."""
+    while len(block := os.pread(file.fd, 1 << 20, start)) >= FRAME_HEADER_BYTES:
         words = np.frombuffer(block, "<u4", len(block) // 4)
-        found = np.flatnonzero(words == int.from_bytes(MAGIC, "little"))
+        found = np.flatnonzero((words[:-1] == int.from_bytes(MAGIC, "little")) & (words[1:] >> 29 <= _FIRST))
         if len(found):
             return start + 4 * int(found[0])
-        start += 4 * len(words)
+        start += 4 * (len(words) - 1)
     return file.size
 
 

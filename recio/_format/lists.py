@@ -38,12 +38,8 @@ def read_lst(path: Path) -> list[Line]:
             raise list_error(
                 path, number, f"needs an index, labels and a path, with tabs between them, but is {cells!r:.80}"
             )
-        key = parse_number(path, number, cells[0])
-        if not key.is_integer() or not 0 <= key < 2**53:
-            raise list_error(path, number, f"has the index {cells[0]!r}, which must be a whole number from 0")
-        if first_use.setdefault(int(key), number) != number:
-            raise list_error(path, number, f"repeats the index {int(key)} of line {first_use[int(key)]}")
-        lines.append(Line(number, int(key), [parse_label(path, number, cell) for cell in cells[1:-1]], cells[-1]))
+        key = parse_key(path, number, cells[0], first_use)
+        lines.append(Line(number, key, [parse_label(path, number, cell) for cell in cells[1:-1]], cells[-1]))
     if not lines:
         raise FormatError("lists no images. Each line needs an index, labels and a path, with tabs between them.", path)
     return lines
@@ -62,6 +58,20 @@ def parse_number(path: Path, line: int, cell: str) -> float:
     if not _NUMBER.fullmatch(cell):
         raise list_error(path, line, f"has {cell!r} where a number belongs")
     return float(cell.replace(",", "."))
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def parse_key(path: Path, line: int, cell: str, first_use: dict[int, int]) -> int:
+    """`first_use` has the line of each key so far."""
+    key = parse_number(path, line, cell)
+    if not key.is_integer() or not 0 <= key < 2**53:
+        raise list_error(path, line, f"has the index {cell!r}, which must be a whole number from 0")
+    if first_use.setdefault(int(key), line) != line:
+        raise list_error(path, line, f"repeats the index {int(key)} of line {first_use[int(key)]}")
+    return int(key)
 
 
 def parse_label(path: Path, line: int, cell: str) -> float:

@@ -59,12 +59,14 @@ class Part:
         self.typical_record_bytes = self._check_index(keys)
         if (images := image_rows(file, keys, self.offsets)) is not None:
             keys, self.offsets = keys[images], self.offsets[images]
+        self.has_metadata = images is not None
         if not len(keys):
             raise FormatError("the index lists only metadata, and no image. Use the full .idx.", idx)
         self._keys = _compact(keys)
         self._shared: dict[str, SharedArray] = {}
         self._rix: Rix | None = None
         self._rix_rows: NDArray[Any] | None = None
+        self.rix_problem: str | None = None
         self._wants_rix = use_rix and path.with_suffix(".rix").exists()
         self.rix()
 
@@ -116,6 +118,7 @@ class Part:
     def give_up_rix(self, problem: str) -> None:
         if self._wants_rix:
             self._wants_rix, self._rix, self._rix_rows = False, None, None
+            self.rix_problem = problem
             warnings.warn(
                 f"{self.path.with_suffix('.rix')} {problem}, so it is ignored and loading is slower. "
                 f"Run `recio index {self.path}`.",

@@ -77,7 +77,8 @@ class RecordWriter:
         """Finishes the files, as the end of a `with` block does."""
         if self._discard.alive:
             try:
-                self._outputs.commit(outdated=[self._rec.path.with_suffix(".rix")])
+                self._outputs.outdate(self._rec.path.with_suffix(".rix"))
+                self._outputs.commit()
             finally:
                 self._discard()
 

@@ -13,6 +13,7 @@ from recio._imaging.private_pillow import FORMATS, Image, silence_libtiff
 
 # At its peak Pillow holds the image and either a progressive JPEG's coefficients or converted copies.
 BYTES_PER_PIXEL = 16
+CMYK_JPEG = "CMYK JPEG"
 _END_MARKER = b"\xff\xd9"
 _CUT_SHORT = "the JPEG is truncated: its data stops early"
 
@@ -45,18 +46,18 @@ def decode_with_pillow(data: bytes, reserve: Callable[[int], None] = lambda size
         raise UndecodableError(f"the image is damaged ({ascii(str(error))[1:-1][:200]})") from None
 
 
-def size_and_orientation(data: bytes) -> tuple[int, int, int]:
-    """From the header alone; a size of zero if that is unreadable."""
+def describe_image(data: bytes) -> tuple[int, int, int, str]:
+    """Width, height, orientation and kind, from the header alone. The kind is empty if that is unreadable."""
     try:
         with _open(data) as image:
-            return image.width, image.height, _orientation(image)
+            kind = str(image.format)
+            if data.startswith(b"\xff\xd8"):
+                kind = (
+                    CMYK_JPEG if image.mode == "CMYK" else "progressive JPEG" if "progressive" in image.info else "JPEG"
+                )
+            return image.width, image.height, _orientation(image), kind
     except Exception:
-        return 0, 0, 1
-
-
-def mode_of(data: bytes) -> str:
-    with _open(data) as image:
-        return image.mode
+        return 0, 0, 1, ""
 
 
 def _open(data: bytes) -> Image.Image:

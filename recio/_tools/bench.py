@@ -49,7 +49,7 @@ class Measurement(NamedTuple):
         if self.fallback_share > 0.01:
             advice.append(
                 f"{self.fallback_share:.0%} of the images (progressive JPEG, PNG and the like) take the slow path "
-                "through Pillow. Repack them with `recio pack --quality 95`."
+                "through Pillow. Repack them with `recio pack --standardize`."
             )
         if self.rix_share < (1 - self.fallback_share) / 2:
             advice.append(f"Run `recio index {self.path}`: a .rix lets the decoder jump to each crop.")

@@ -7,26 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recio._errors import LocatedError
+from recio._format.tables import IMAGE_SUFFIXES
 
 _log = logging.getLogger("recio")
-
-IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".ppm",
-    ".pgm",
-    ".pbm",
-    ".pnm",
-    ".tif",
-    ".tiff",
-    ".avif",
-)
 
 
 class Listing(NamedTuple):

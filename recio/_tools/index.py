@@ -18,6 +18,7 @@ from recio._format.outputs import Outputs, explained
 from recio._format.part import Part, open_rec
 from recio._format.record_file import rec_paths
 from recio._format.rix import RixWriter
+from recio._format.survival import find_records
 from recio._tools.parallel import ordered_map
 from recio._tools.survey import Survey, survey
 
@@ -47,8 +48,7 @@ def index(
     native_records = 0
 
     with contextlib.ExitStack() as cleanup:
-        outputs = Outputs()
-        cleanup.callback(outputs.discard)
+        outputs = cleanup.enter_context(Outputs())
         if found:
             with explained(idx):
                 outputs.open(idx, replace=rebuild).writelines(map(idx_line, *found))
@@ -82,19 +82,9 @@ def _survey_rows(part: Part, rows: NDArray[np.intp]) -> list[Survey]:
 
 
 def _find_records(path: Path) -> Index:
-    """Every intact record. After damage, the search goes on at the next magic word."""
-    file = open_rec(path, path)
-    offsets, ids, start = [], [], 0
-    while start < file.size:
-        for chunk, end in frames.scan(file, start):
-            offsets.append(chunk.offsets)
-            ids.append(chunk.fields["id"].copy())
-            start = end
-            if chunk.failure and chunk.failure.name == "READ_FAILED":
-                raise chunk.failure.error(path, offset=end)
-            if chunk.failure:
-                start = frames.find_magic(file, end + len(frames.MAGIC))
-                _log.warning("%s: left out %d damaged bytes at offset %d", path, start - end, end)
-    if not sum(map(len, offsets)):
+    offsets, ids, gaps = find_records(open_rec(path, path), path)
+    for gap in gaps:
+        _log.warning("%s: left out %d damaged bytes at offset %d", path, len(gap), gap.start)
+    if not len(offsets):
         raise FormatError("no intact record was found. Copy the file again.", path, offset=0)
-    return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
+    return frames.keys_from_ids(ids), offsets

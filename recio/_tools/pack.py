@@ -1,158 +1,167 @@
 """recio pack."""
 
 import contextlib
+import itertools
 import logging
 import os
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
+import numpy as np
 from tqdm import tqdm
 
+from recio import _native
 from recio._arguments import whole_number
 from recio._cpus import thread_count
-from recio._errors import DecodeError, LocatedError
-from recio._format.classes import classes_path, encode_classes
+from recio._errors import LocatedError
 from recio._format.frames import IMAGE_HEADER, MAX_PAYLOAD_BYTES, pack_image
-from recio._format.outputs import Outputs, explained
+from recio._format.lists import Line, image_path
 from recio._format.record_file import RecordFile
-from recio._format.rix import RixWriter
-from recio._format.writer import RecWriter
-from recio._imaging.compiler import compile_pipeline
 from recio._imaging.pipeline import Pipeline, RenderError
-from recio._tools.folders import list_folder
+from recio._order.orders import permuted
+from recio._order.progress import checked_seed
 from recio._tools.parallel import ordered_map
-from recio._tools.survey import Survey, survey
-from recio.transforms import CenterCrop, Resize
+from recio._tools.reencode import Reencoder
+from recio._tools.sources import read_source
+from recio._tools.survey import NATIVE
+from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
 
 _log = logging.getLogger("recio")
 
-_DEFAULT_QUALITY = 95
-_MAX_JPEG_SIDE = 65500
+PathLike = str | os.PathLike[str]
+
 _REMEDY = "Replace or remove the file, or pass --skip-bad (skip_bad=True)."
+_TURNED = "turned"
 
 
 def pack(
-    source: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    source: PathLike,
+    output: PathLike,
     *,
+    root: PathLike | None = None,
+    classes: PathLike | None = None,
     resize: int | None = None,
     quality: int | None = None,
     center_crop: bool = False,
+    encoding: Literal["jpg", "png"] | None = None,
+    standardize: bool = False,
+    shuffle: bool = False,
+    val_fraction: float = 0,
+    seed: int = 0,
+    shards: int = 1,
     skip_bad: bool = False,
     threads: int | None = None,
     force: bool = False,
     quiet: bool = False,
 ) -> RecordFile:
-    """Packs a folder of class folders into OUT.rec, with its .idx, .rix and .classes.txt, and opens the result.
+    """Packs a folder, a .lst or a .csv into OUT.rec, with its .idx, .rix and .classes.txt, and opens the result.
 
-    Each image's bytes are kept as they are, unless `resize` (the shorter side), `quality` or `center_crop` (to a
-    square) asks for a new JPEG.
+    The keywords are the flags of `recio pack`, which docs/command-line.md describes.
     """
-    reencodes = resize is not None or quality is not None or center_crop
-    packer = _Packer(_Reencoder(resize, quality, center_crop) if reencodes else None)
-    threads = thread_count(threads)
+    changes_all = (
+        resize is not None or center_crop or (not standardize and (quality is not None or encoding is not None))
+    )
+    reencoder, threads = Reencoder(resize, quality, center_crop, encoding), thread_count(threads)
+    if not 0 <= val_fraction < 1:
+        raise ValueError(f"val_fraction must be at least 0 and below 1, not {val_fraction}")
+    lines, names, image_root = read_source(
+        Path(source), None if root is None else Path(root), None if classes is None else Path(classes)
+    )
+    train, val = _split(lines, val_fraction, shuffle, checked_seed(seed))
     path = Path(output)
-    listing = list_folder(Path(source))
-    labelled = ((label, image) for label, images in enumerate(listing.paths) for image in images)
-    tasks = (_Task(key, label, Path(image)) for key, (label, image) in enumerate(labelled))
-    counts: Counter[str] = Counter()
+    files = _shards(path, train, whole_number("shards", shards, 1, len(train)))
+    train_paths = list(files)
+    if val_fraction:
+        files[path.with_stem(f"{path.stem}_val")] = val
 
-    with contextlib.ExitStack() as cleanup:
-        outputs = Outputs()
-        cleanup.callback(outputs.discard)
-        rec = RecWriter(outputs, path, force)
-        outputs.open(classes_path(path), replace=force).write(encode_classes(listing.classes))
-        rix = cleanup.enter_context(contextlib.closing(RixWriter(outputs, path)))
-        results = cleanup.enter_context(contextlib.closing(ordered_map(packer.prepare, tasks, threads)))
-        total = sum(map(len, listing.paths))
-        for result in cleanup.enter_context(tqdm(results, total=total, unit=" images", disable=quiet or None)):
-            if isinstance(result, LocatedError):
-                if not skip_bad:
-                    raise type(result)(f"{result.args[0]} {_REMEDY}", result.path)
-                _log.warning("skipped %s", result)
-                continue
-            rix.append(result.key, rec.append(result.key, result.payload), result.survey.entry)
-            counts.update(packed=1, slow=not result.survey.is_native, turned=result.survey.orientation != 1)
-        if not counts["packed"]:
-            raise LocatedError(f"none of its {total} images could be packed. Check the files.", Path(source))
-        with explained(path):
-            rec.file.flush()
-            os.fsync(rec.file.fileno())  # a network file system sets the modification time only now
-        rix.finish(rec.size, os.fstat(rec.file.fileno()).st_mtime_ns)
-        outputs.commit()
-
-    _report(counts, total)
-    return RecordFile(path)
+    packer = _Packer(Path(source), image_root, reencoder, changes_all, standardize)
+    kinds: Counter[str] = Counter()
+    with (
+        new_datasets(list(files), force) as outputs,
+        contextlib.closing(ordered_map(packer.prepare, itertools.chain(*files.values()), threads)) as results,
+        tqdm(results, total=len(lines), unit=" images", disable=quiet or None) as progress,
+    ):
+        shown = iter(progress)
+        counts = [
+            write_dataset(outputs, each, _accepted(itertools.islice(shown, len(own)), skip_bad, kinds), names, force)
+            for each, own in files.items()
+        ]
+        next(shown, None)  # completes the bar
+    if val_fraction:
+        _log.info("%s: %d images", list(files)[-1], counts[-1])
+    _report(kinds, len(lines) - sum(counts), len(lines))
+    return RecordFile(train_paths)
 
 
-def _report(counts: Counter[str], total: int) -> None:
-    if skipped := total - counts["packed"]:
+def _split(lines: list[Line], val_fraction: float, shuffle: bool, seed: int) -> tuple[list[Line], list[Line]]:
+    """Takes evenly spaced lines from a random order that is grouped by label, so every class gives its share."""
+    mixed = permuted(np.arange(len(lines)), len(lines), _native.random_key(seed, 0))
+    by_label = mixed[np.argsort(np.array([line.labels[0] for line in lines])[mixed], kind="stable")]
+    is_val = np.zeros(len(lines), bool)
+    is_val[by_label] = np.diff(np.floor(np.arange(len(lines) + 1) * val_fraction + 0.5)) > 0
+    order = permuted(mixed, len(lines), _native.random_key(seed, 1)) if shuffle else np.arange(len(lines))
+    return [lines[row] for row in order[~is_val[order]]], [lines[row] for row in order[is_val[order]]]
+
+
+def _shards(path: Path, lines: list[Line], count: int) -> dict[Path, list[Line]]:
+    if count == 1:
+        return {path: lines}
+    cuts = [len(lines) * number // count for number in range(count + 1)]
+    return {
+        path.with_stem(f"{path.stem}-{number:05}"): lines[cuts[number] : cuts[number + 1]] for number in range(count)
+    }
+
+
+def _accepted(results: Iterable[Prepared | LocatedError], skip_bad: bool, kinds: Counter[str]) -> Iterator[Prepared]:
+    for result in results:
+        if isinstance(result, Prepared):
+            kinds.update([result.survey.kind, *[_TURNED] * (result.survey.orientation != 1)])
+            yield result
+        elif skip_bad:
+            _log.warning("skipped %s", result)
+        else:
+            raise type(result)(f"{result.args[0]} {_REMEDY}", result.path)
+
+
+def _report(kinds: Counter[str], skipped: int, total: int) -> None:
+    if skipped:
         _log.warning("skipped %d of %d images", skipped, total)
-    if counts["turned"]:
-        _log.warning("%d images have an EXIF orientation; load with exif=True to see them upright", counts["turned"])
-    if counts["slow"]:
-        _log.info(
-            "%d images are not baseline JPEGs and will load more slowly; --quality 95 converts all",
-            counts["slow"],
-        )
-
-
-class _Task(NamedTuple):
-    key: int
-    label: int
-    path: Path
-
-
-class _Prepared(NamedTuple):
-    key: int
-    payload: bytes
-    survey: Survey
-
-
-class _Reencoder:
-    def __init__(self, resize: int | None, quality: int | None, center_crop: bool) -> None:
-        self._quality = _DEFAULT_QUALITY if quality is None else whole_number("quality", quality, 1, 100)
-        self._center_crop = center_crop
-        steps: list[object] = []
-        if resize is not None:
-            side = whole_number("resize", resize, 1, _MAX_JPEG_SIDE)
-            steps = [Resize(side), CenterCrop(side)] if center_crop else [Resize(side)]
-        # The new JPEG has no EXIF, so the orientation is applied now or lost.
-        self._pipeline = compile_pipeline(steps, "bgr", "NHWC", None, exif=True)
-
-    def reencode(self, data: bytes, path: Path) -> bytes:
-        import cv2
-
-        pixels = self._pipeline.render(data)
-        height, width, _ = pixels.shape
-        if self._center_crop:
-            side = min(width, height)
-            pixels = pixels[(height - side) // 2 :, (width - side) // 2 :][:side, :side]
-        if max(pixels.shape) > _MAX_JPEG_SIDE:
-            raise DecodeError(f"at {width}x{height} it is too long for a JPEG.", path)
-        return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, self._quality])[1].tobytes()
+    if turned := kinds.pop(_TURNED, 0):
+        _log.warning("%d images have an EXIF orientation; load with exif=True, or pack with --standardize", turned)
+    if slow := ", ".join(f"{count} {kind}" for kind, count in kinds.most_common() if kind != NATIVE):
+        _log.info("these will load more slowly: %s; --standardize makes plain JPEGs of them", slow)
 
 
 @dataclass(frozen=True)
 class _Packer:
-    reencoder: _Reencoder | None
+    source: Path
+    root: Path
+    reencoder: Reencoder
+    changes_all: bool
+    standardizes: bool
 
-    def prepare(self, task: _Task) -> _Prepared | LocatedError:
+    def prepare(self, line: Line) -> Prepared | LocatedError:
+        path = image_path(self.root, line.path)
         try:
-            data = _read_image(task.path)
-            if self.reencoder:
-                data = self.reencoder.reencode(data, task.path)
-            payload = pack_image(float(task.label), task.key, 0, data)
-            found = survey(payload)
-            if not found.is_native:
-                Pipeline().render(data)
-            return _Prepared(task.key, payload, found)
-        except RenderError as error:
-            return error.failure.error(task.path)
-        except LocatedError as error:
-            return error
+            return self._record(line, _read_image(path))
+        except RenderError as failed:
+            error = failed.failure.error(path)
+        except LocatedError as unreadable:
+            error = unreadable
+        return type(error)(f"line {line.number}: {error}", self.source) if line.number else error
+
+    def _record(self, line: Line, data: bytes) -> Prepared:
+        label = line.labels[0] if len(line.labels) == 1 else np.array(line.labels, np.float32)
+        if not self.changes_all:
+            kept = prepare(line.key, pack_image(label, line.key, 0, data))
+            if not self.standardizes or (kept.survey.is_native and kept.survey.orientation == 1):
+                if not kept.survey.is_native:
+                    Pipeline().render(data)
+                return kept
+        return prepare(line.key, pack_image(label, line.key, 0, self.reencoder.reencode(data)))
 
 
 def _read_image(path: Path) -> bytes:
@@ -160,5 +169,5 @@ def _read_image(path: Path) -> bytes:
         if path.stat().st_size > MAX_PAYLOAD_BYTES - IMAGE_HEADER.size or not path.is_file():
             raise LocatedError("this is not a regular file below 512 MB, the most that a record holds.", path)
         return path.read_bytes()
-    except OSError as error:
-        raise LocatedError(f"cannot be read ({error.strerror}).", path) from None
+    except (OSError, ValueError) as error:
+        raise LocatedError(f"cannot be read ({getattr(error, 'strerror', error)}).", path) from None

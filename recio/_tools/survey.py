@@ -8,23 +8,31 @@ import numpy as np
 from recio import _native
 from recio._format.frames import unpack_image
 from recio._format.rix import Entry
-from recio._imaging.fallback import size_and_orientation
+from recio._imaging.fallback import describe_image
 from recio._imaging.pipeline import thread_workspace
 
+NATIVE = "JPEG"  # and so known to decode cleanly
+DAMAGED = "damaged JPEG"
 _ENTRY_BYTES_WITHOUT_POINTS = 8
 
 
 class Survey(NamedTuple):
     entry: Entry
-    is_native: bool  # and so known to decode cleanly
+    kind: str  # such as "progressive JPEG" or "PNG"; empty if it is no image
     orientation: int
+
+    @property
+    def is_native(self) -> bool:
+        return self.kind == NATIVE
 
 
 def survey(payload: bytes) -> Survey:
-    data, width, height, orientation = _native.rix_entry(thread_workspace(), payload)
+    data, width, height, orientation, has_plain_header = _native.rix_entry(thread_workspace(), payload)
     label, _, _, body = unpack_image(payload) or (math.nan, 0, 0, b"")
-    is_native = len(data) > _ENTRY_BYTES_WITHOUT_POINTS
-    if not is_native:
-        width, height, orientation = size_and_orientation(body)
+    kind = NATIVE
+    if len(data) == _ENTRY_BYTES_WITHOUT_POINTS:
+        width, height, orientation, kind = describe_image(body)
+        if kind == "JPEG":
+            kind = DAMAGED if has_plain_header else "unusual JPEG"
     first_label = float(label[0]) if isinstance(label, np.ndarray) else label
-    return Survey(Entry(data, first_label, width, height), is_native, orientation)
+    return Survey(Entry(data, first_label, width, height), kind, orientation)

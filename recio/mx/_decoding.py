@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recio._imaging.fallback import Decoded, UndecodableError, decode_with_pillow, mode_of
+from recio._imaging.fallback import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
 from recio._imaging.pipeline import Pipeline, Pixels, RenderError
 
 
@@ -27,7 +27,7 @@ def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
 def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
     # Pillow goes first even so, because OpenCV takes a truncated image without a word.
     decoded = decode_with_pillow(data, reserve)
-    if decoded.channels == 1 or (channels == 3 and mode_of(data) != "CMYK"):
+    if decoded.channels == 1 or (channels == 3 and describe_image(data)[3] != CMYK_JPEG):
         return decoded
     import cv2
 

@@ -19,6 +19,7 @@ def as_mxnet_error() -> Iterator[None]:
     except LocatedError as error:
         # The Loader's remedy does not apply here.
         problem = error.args[0].replace(
-            'To go on without bad records, pass on_error="skip".', "Repack the file without it."
+            'To go on without bad records, pass on_error="skip".',
+            "`recio check --repair` makes a file without bad records.",
         )
         raise MXNetError(problem, *error.args[1:]) from error.__cause__

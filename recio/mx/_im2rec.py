@@ -88,9 +88,7 @@ def _write_lists(options: argparse.Namespace) -> str:
         random.Random(_SHUFFLE_SEED).shuffle(lines)
 
     size = -(-len(lines) // whole_number("--chunks", options.chunks, 1))
-    with contextlib.ExitStack() as cleanup:
-        outputs = Outputs()
-        cleanup.callback(outputs.discard)
+    with Outputs() as outputs:
         for number in range(options.chunks):
             for name, chosen in _split(lines[number * size : (number + 1) * size], size, options).items():
                 path = Path(f"{options.prefix}{f'_{number}' if options.chunks > 1 else ''}{name}.lst")
@@ -126,8 +124,7 @@ def _lists_of(prefix: Path) -> list[Path]:
 def _pack_list(path: Path, options: argparse.Namespace) -> str:
     lines, rec = read_lst(path), path.with_suffix(".rec")
     with contextlib.ExitStack() as cleanup:
-        outputs = Outputs()
-        cleanup.callback(outputs.discard)
+        outputs = cleanup.enter_context(Outputs())
         writer = RecWriter(outputs, rec, force=True)
         payloads = ordered_map(lambda line: _payload(path, line, options), lines, thread_count(options.num_thread))
         cleanup.callback(payloads.close)
@@ -135,7 +132,8 @@ def _pack_list(path: Path, options: argparse.Namespace) -> str:
             cleanup.enter_context(tqdm(lines, unit=" images", disable=None)), payloads, strict=True
         ):
             writer.append(line.key, payload)
-        outputs.commit(outdated=[rec.with_suffix(".rix")])
+        outputs.outdate(rec.with_suffix(".rix"))
+        outputs.commit()
     lost_labels = not options.pack_label and any(len(line.labels) > 1 for line in lines)
     return f"{rec}: {len(lines):,} images" + "; only the first label of each is kept without --pack-label" * lost_labels
 

@@ -23,10 +23,7 @@ def read_mean_image(path: Path, shape: tuple[int, ...]) -> NDArray[np.float32]:
 
 
 def write_mean_image(path: Path, mean: NDArray[np.float32]) -> None:
-    outputs = Outputs()
-    try:
+    with Outputs() as outputs:
         head = _HEAD.pack(_LIST_MAGIC, 0, 1, _ARRAY_MAGIC, 0, 3, *mean.shape, 1, 0, 0)
         outputs.open(path, replace=True).write(head + mean.tobytes() + _NAMES)
         outputs.commit()
-    finally:
-        outputs.discard()

@@ -182,7 +182,9 @@ class MXIndexedRecordIO(MXRecordIO):
 def _finish(outputs: Outputs, path: Path, pid: int) -> None:
     try:
         if os.getpid() == pid:
-            outputs.commit(outdated=[path.with_suffix(".rix")] * (path.suffix != ".rix"))
+            if path.suffix != ".rix":
+                outputs.outdate(path.with_suffix(".rix"))
+            outputs.commit()
     finally:
         outputs.discard()
 

@@ -1,0 +1,95 @@
+"""Each command's call, and what it prints."""
+
+import json
+from typing import Any
+
+from recio._cpus import thread_count
+from recio._errors import LocatedError
+from recio._order.orders import Shuffle
+from recio._tools.bench import bench
+from recio._tools.check import check
+from recio._tools.index import index
+from recio._tools.info import info
+from recio._tools.merge import merge
+from recio._tools.pack import pack
+from recio._tools.show import show
+from recio._tools.unpack import LIST_NAME, unpack
+
+SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "none": False}
+
+
+class ProblemsFoundError(Exception):
+    """Its text is the report."""
+
+
+def run_pack(source: str, output: str, **options: Any) -> str:
+    packed = pack(source, output, **options)
+    parts = packed._catalog.parts
+    name = parts[0].path if len(parts) == 1 else f"{parts[0].path} to {parts[-1].path}"
+    classes = f" in {len(packed.classes):,} classes" if packed.classes else ""
+    return f"{name}: {len(packed):,} images{classes}, {sum(part.size for part in parts) / 1e6:,.1f} MB"
+
+
+def run_index(source: str, **options: Any) -> str:
+    indexed = index(source, **options)
+    names = " and ".join(map(str, indexed.written))
+    return f"{names}: {indexed.records:,} records, {indexed.native_records:,} with seek points"
+
+
+def run_bench(source: str, shuffle: str, **options: Any) -> str:
+    found = bench(source, shuffle=SHUFFLES[shuffle], **options)
+    shares = ", ".join(f"{stage} {share:.0%}" for stage, share in found.shares.items())
+    advice = found.advice(thread_count(None)) or ["None. More CPUs, or smaller images, would load faster."]
+    return "\n".join(
+        [
+            f"{source}: {found.records:,} records, {found.threads} threads, {found.simd} kernels",
+            f"rate         {found.images_per_second:,.0f} images/s, {found.megabytes_per_second:,.0f} MB/s read",
+            f"first batch  {found.first_batch_seconds:.2f} s",
+            f"memory       {found.peak_memory / 1e6:,.0f} MB at the peak, Python included",
+            f"memory_bound {found.memory_bound / 1e6:,.0f} MB",
+            f"bottleneck   {found.bottleneck} ({shares})",
+            *(f"advice       {line}" for line in advice),
+        ]
+    )
+
+
+def run_info(source: str, as_json: bool) -> str:
+    found = info(source)
+    if as_json:
+        return json.dumps(found, indent=2)
+    return "\n".join(f"{name.replace('_', ' '):17}{_shown(value)}" for name, value in found.items())
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {each:,}" for name, each in value.items())
+    if isinstance(value, list):
+        return " to ".join(map(_shown, value))
+    if isinstance(value, str):
+        return value if value.isprintable() else ascii(value)
+    return f"{value:.0%}" if isinstance(value, float) else f"{value:,}"
+
+
+def run_check(source: str, repair: str | None, **options: Any) -> str:
+    found = check(source, repair=repair, **options)
+    lines = [str(LocatedError(problem.text, found.path, problem.key, problem.offset)) for problem in found.problems]
+    unlisted = f" ({found.unlisted:,} not in the .idx)" if found.unlisted else ""
+    lines.append(f"{found.path}: {found.records:,} records{unlisted}, {len(found.problems):,} problems")
+    if found.repaired is not None:
+        lines.append(f"{repair}: {found.repaired:,} intact records")
+    elif found.problems:
+        lines.append("`recio check --repair OUT.rec` copies the intact records to a new file.")
+        raise ProblemsFoundError("\n".join(lines))
+    return "\n".join(lines)
+
+
+def run_show(source: str, output: str, **options: Any) -> str:
+    return f"{output}: {show(source, output, **options)} images"
+
+
+def run_unpack(source: str, folder: str, **options: Any) -> str:
+    return f"{folder}: {unpack(source, folder, **options):,} images, listed in {LIST_NAME}"
+
+
+def run_merge(sources: list[str], output: str, **options: Any) -> str:
+    return f"{output}: {len(merge(sources, output, **options)):,} images"

@@ -1,0 +1,88 @@
+"""recio merge."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from recio._cpus import thread_count
+from recio._errors import UnsuitableError
+from recio._format.frames import pack_image
+from recio._format.record_file import RecordFile, rec_paths
+from recio._tools.info import holds_boxes, sample_payloads
+from recio._tools.parallel import ordered_map
+from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
+
+_HIGHEST_EXACT_LABEL = 2**24
+
+
+def merge(
+    sources: Sequence[str | os.PathLike[str]],
+    output: str | os.PathLike[str],
+    *,
+    renumber: bool = False,
+    threads: int | None = None,
+    force: bool = False,
+    quiet: bool = False,
+) -> RecordFile:
+    """Copies the images' bytes. Keys are kept unless they clash. `renumber` gives each file classes of its own."""
+    threads, paths = thread_count(threads), rec_paths(sources)
+    with new_datasets([Path(output)], force, paths) as outputs:
+        datasets = [RecordFile(path) for path in paths]
+        shifts = _class_shifts(paths, datasets) if renumber else [0] * len(datasets)
+        keys = np.concatenate([dataset.keys for dataset in datasets])
+        keeps_keys = keys.dtype.kind == "i" and keys.min() >= 0 and len(np.unique(keys)) == len(keys)
+
+        def copy(task: tuple[int, tuple[RecordFile, int, int]]) -> Prepared:
+            place, (dataset, position, shift) = task
+            record, key = dataset[position], int(keys[place]) if keeps_keys else place
+            label = record.label
+            if isinstance(label, np.ndarray):
+                label[0] += shift
+            else:
+                label += shift
+            return prepare(key, pack_image(label, record.id if keeps_keys else key, record.id2, record.data))
+
+        tasks = (
+            (dataset, position, shift)
+            for dataset, shift in zip(datasets, shifts, strict=True)
+            for position in range(len(dataset))
+        )
+        classes = _classes(paths, datasets, renumber)
+        with (
+            contextlib.closing(ordered_map(copy, enumerate(tasks), threads)) as records,
+            tqdm(records, total=len(keys), unit=" records", disable=quiet or None) as progress,
+        ):
+            write_dataset(outputs, Path(output), progress, classes, force)
+    return RecordFile(output)
+
+
+def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
+    for path, dataset in zip(paths, datasets, strict=True):
+        if (
+            holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
+            or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes
+        ):
+            raise UnsuitableError("its first labels are not class numbers from 0. Merge without --renumber.", path)
+    *shifts, total = 0, *itertools.accumulate(dataset.num_classes for dataset in datasets)
+    if total > _HIGHEST_EXACT_LABEL + 1:
+        raise UnsuitableError(f"{total:,} classes are more than float32 labels can tell apart. Merge fewer.", paths[-1])
+    return shifts
+
+
+def _classes(paths: list[Path], datasets: list[RecordFile], renumber: bool) -> list[str] | None:
+    named = [dataset.classes for dataset in datasets if dataset.classes]
+    if renumber:
+        return list(itertools.chain(*named)) if len(named) == len(datasets) else None
+    for path, dataset in zip(paths, datasets, strict=True):
+        if dataset.classes and dataset.classes != named[0]:
+            raise UnsuitableError(
+                "its class names differ from an earlier file's, so equal labels would mean different things. Pass "
+                "--renumber, or pack all with one --classes file.",
+                path,
+            )
+    return named[0] if len(named) == len(datasets) else None

@@ -1,0 +1,78 @@
+"""recio unpack."""
+
+import os
+import re
+import secrets
+import shutil
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from recio._errors import LocatedError
+from recio._format.classes import classes_path, encode_classes
+from recio._format.outputs import explained
+from recio._format.record_file import Record, RecordFile
+from recio._imaging.fallback import describe_image
+from recio._tools.info import holds_boxes, sample_payloads
+
+LIST_NAME = "images.lst"
+_NO_CLASS = "images"
+_MOST_NAME_BYTES = 200
+
+
+def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, quiet: bool = False) -> int:
+    """Writes each image's bytes into a folder for its class, and a list from which `pack` makes the same records."""
+    dataset, target = RecordFile(source), Path(folder).absolute()
+    if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
+        raise LocatedError("this exists and is not an empty folder. Choose another name.", Path(folder))
+    keeps_keys = dataset.keys.dtype.kind == "i" and 0 <= dataset.keys.min() <= dataset.keys.max() < 2**53
+    keys = dataset.keys if keeps_keys and len(np.unique(dataset.keys)) == len(dataset) else np.arange(len(dataset))
+    has_classes = dataset.labels.dtype.kind == "i" and not holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
+    folders = _folder_names(dataset) if has_classes else {}
+    digits = len(str(keys.max()))
+
+    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with explained(Path(folder)):
+            for name in set(folders.values()) or {_NO_CLASS}:
+                (partial / name).mkdir(parents=True)
+            with (partial / LIST_NAME).open("w", encoding="utf-8") as lines:
+                for key, record in zip(
+                    keys.tolist(), tqdm(dataset, unit=" images", disable=quiet or None), strict=True
+                ):
+                    labels = np.ravel(record.label).astype(np.float32)
+                    name = f"{folders[int(labels[0])] if folders else _NO_CLASS}/{key:0{digits}}{_suffix(record)}"
+                    (partial / name).write_bytes(record.data)
+                    values = (
+                        np.format_float_positional(float(label) if label % 1 == 0 else label, trim="-")
+                        for label in labels
+                    )
+                    lines.write("\t".join([str(key), *values, name]) + "\n")
+            if dataset.classes:
+                classes_path(partial / LIST_NAME).write_bytes(encode_classes(dataset.classes))
+            partial.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return len(dataset)
+
+
+def _folder_names(dataset: RecordFile) -> dict[int, str]:
+    """The class names if all are safe and sort in their order. Otherwise the numbers lead, which keeps both true."""
+    names, labels = dataset.classes or [], np.unique(dataset.labels).tolist()
+    safe = [
+        re.sub(r"[^\w ,()+=&'.-]", "_", name).encode()[:_MOST_NAME_BYTES].decode(errors="ignore").strip(" .")
+        for name in names
+    ]
+    is_complete = 0 <= labels[0] <= labels[-1] < len(names)
+    is_plain = safe == names == sorted(names) and all(names) and len({name.casefold() for name in names}) == len(names)
+    if is_complete and is_plain and not {"__MACOSX", LIST_NAME, classes_path(Path(LIST_NAME)).name} & set(names):
+        return dict(enumerate(names))
+    digits = len(str(max(labels[-1], len(names) - 1)))
+    if is_complete:
+        return {label: f"{label:0{digits}}_{name}".rstrip("_") for label, name in enumerate(safe)}
+    return {label: f"{label:0{digits}}" for label in labels}
+
+
+def _suffix(record: Record) -> str:
+    return ".jpg" if record.data.startswith(b"\xff\xd8") else f".{describe_image(record.data)[3].lower() or 'bin'}"

@@ -1,0 +1,61 @@
+"""Writing data sets: each .rec with its .idx, .rix and class names, all or nothing."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from recio._errors import LocatedError
+from recio._format.classes import classes_path, encode_classes
+from recio._format.outputs import Outputs, explained
+from recio._format.rix import RixWriter
+from recio._format.writer import RecWriter
+from recio._tools.survey import Survey, survey
+
+
+class Prepared(NamedTuple):
+    key: int
+    payload: bytes
+    survey: Survey
+
+
+def prepare(key: int, payload: bytes) -> Prepared:
+    return Prepared(key, payload, survey(payload))
+
+
+@contextlib.contextmanager
+def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) -> Iterator[Outputs]:
+    """Refuses existing files at once, not after hours of work."""
+    for path in paths:
+        if path.exists() and any(path.samefile(each) for each in inputs):
+            raise LocatedError(
+                "this is also an input, and recio never changes a .rec that it reads. Choose another name.", path
+            )
+    with Outputs() as outputs:
+        if not force:
+            outputs.protect(each for path in paths for each in (path, path.with_suffix(".idx")))
+        yield outputs
+        outputs.commit()
+
+
+def write_dataset(
+    outputs: Outputs, path: Path, records: Iterable[Prepared], classes: list[str] | None, force: bool
+) -> int:
+    rec, count = RecWriter(outputs, path, force), 0
+    if classes is not None:
+        outputs.open(classes_path(path), replace=force).write(encode_classes(classes))
+    elif force and path.exists():
+        outputs.outdate(classes_path(path))
+    with contextlib.closing(RixWriter(outputs, path)) as rix:
+        for record in records:
+            rix.append(record.key, rec.append(record.key, record.payload), record.survey.entry)
+            count += 1
+        if not count:
+            raise LocatedError("there is no image to put into it. Check the source, or make fewer files.", path)
+        with explained(path):
+            rec.file.flush()
+            os.fsync(rec.file.fileno())  # a network file system sets the modification time only now
+        rix.finish(rec.size, os.fstat(rec.file.fileno()).st_mtime_ns)
+    outputs.seal()
+    return count
