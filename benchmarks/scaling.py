@@ -20,6 +20,7 @@ from benchmarks.loaders.recio_rix import make_loader
 from benchmarks.measure import consume
 from benchmarks.peers import PEERS, ROOT, Contender
 from benchmarks.workloads import WORKLOADS, Job
+from recio._tools.check import check
 from recio._tools.index import index
 
 _ROUNDS = 15
@@ -83,7 +84,7 @@ def _seconds(*command: object) -> float:
     return time.perf_counter() - start
 
 
-def tools(data: Path) -> None:
+def packing(data: Path) -> None:
     """Whole commands, start-up included."""
     peer, environments = next(peer for peer in PEERS if peer.name == "MXNet"), data.resolve().parent / "environments"
     peer.install(environments)
@@ -95,12 +96,16 @@ def tools(data: Path) -> None:
     pack = [*own, "pack", data / "orig", data / "packed.rec", "--resize", 256, "--threads", 2, "--force"]
     ratio = statistics.median(_seconds(*im2rec, "--resize", 256, "--num-thread", 2) / _seconds(*pack) for _ in range(3))
     print(f"pack --resize 256 over im2rec.py, 2 workers: {ratio:.2f}")
+
+
+def checking(data: Path) -> None:
     job = Job(data, "val-orig")
-    turns = [
-        datasets.RECORDS / _seconds(*own, "check", job.rec, "--threads", 2) / _fresh_rate(job, job.rec)
-        for _ in range(5)
-    ]
-    print(f"check over loading val-orig: {statistics.median(turns):.2f}")
+
+    def rate() -> float:
+        start = time.perf_counter()
+        return check(job.rec, threads=job.threads, quiet=True).records / (time.perf_counter() - start)
+
+    print(f"check over loading val-orig: {_ratio_in_turns(rate, lambda: _fresh_rate(job, job.rec)):.2f}")
 
 
 def busy_consumer(data: Path) -> None:
@@ -233,7 +238,7 @@ def start_up(data: Path, count: int = 5_000_000) -> None:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (threads, mxnet, tools, busy_consumer, more_records, many_epochs, cold_cache, start_up)
+        for part in (threads, mxnet, packing, checking, busy_consumer, more_records, many_epochs, cold_cache, start_up)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")

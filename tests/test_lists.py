@@ -58,6 +58,8 @@ def test_every_form_gives_the_same_records(pack, name, content):
         ("3\t16777217\tx;y.jpg", "float32 cannot hold"),
         ("7\t0\tx;y.jpg", "repeats the index 7 of line 1"),
         ("3\t1,234\tx;y.jpg", "thousands or decimals"),
+        ("1.000\t0\tx;y.jpg", "thousands or decimals"),
+        ("3\t0,5\t1.200\tx;y.jpg", "thousands or decimals"),
         ("3\tn/a\tx;y.jpg", "where a number belongs"),
         ("3\tx;y.jpg", "needs an index"),
         ("3\t0\tgone.jpg", "gone.jpg.*No such file.*--skip-bad"),
@@ -81,8 +83,19 @@ def test_names_as_labels_and_reused_classes(pack, tmp_path):
     assert (dataset.labels.tolist(), dataset.num_classes) == ([1], 4)
 
 
+def test_class_names_that_look_like_slips(pack, caplog):
+    assert pack("a.csv", "path,label\nx;y.jpg,b\u00e9\nx;y.jpg,be\u0301\nx;y.jpg,B\u00e9.\n").labels.tolist() == [
+        1,
+        1,
+        0,
+    ]
+    assert "separate classes" in caplog.text
+    with pytest.raises(recio.RecioError, match="line break"):
+        pack("a.csv", 'path,label\nx;y.jpg,"a\nb"\n')
+
+
 def test_every_label_column_is_kept(pack):
-    assert pack("a.csv", f"image,age,height\n{PATHS[1]},31,1.5\n")[0].label.tolist() == [31, 1.5]
+    assert pack("a.csv", f"image,age,note,height\n{PATHS[1]},31,fine,1.5\n")[0].label.tolist() == [31, 1.5]
     assert pack("a.csv", f"{PATHS[1]},4,5\n{PATHS[2]},6,7\n")[0].label.tolist() == [4, 5]
 
 

@@ -1,5 +1,6 @@
 """The `recio` command."""
 
+import io
 import logging
 import signal
 import sys
@@ -18,6 +19,8 @@ _BAD_DATA, _BAD_CALL, _INTERRUPTED = 1, 2, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(new_parser().parse_args(arguments))
     command, run = options.pop("command"), options.pop("run")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold anything, whatever the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("recio")
     log.setLevel(logging.WARNING if options.get("quiet") else logging.INFO)
     # So that a scheduler's SIGTERM also removes half-written files.

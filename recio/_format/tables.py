@@ -1,13 +1,18 @@
 """A .csv of image paths and labels, as spreadsheets save it."""
 
 import csv
+import logging
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
 from recio._errors import FormatError
-from recio._format.lists import Line, is_number, list_error, parse_key, parse_label
+from recio._format.lists import Line
+from recio._format.numbers import NumberReader, is_number, list_error
 from recio._format.text import open_text
+
+_log = logging.getLogger("recio")
 
 IMAGE_SUFFIXES = (
     ".jpg",
@@ -49,37 +54,65 @@ def read_csv(path: Path, classes: list[str] | None) -> tuple[list[Line], list[st
                 f"does not fit the {len(header)} columns, or has no path; quote cells that hold the separator",
             )
         row.cells.extend([""] * (len(header) - len(row.cells)))
+    key_column, label_columns = _columns(path, header, rows, path_column)
+    names = [row.cells[label_columns[0]] for row in rows]
+    are_names = len(label_columns) == 1 and (
+        set(names) <= set(classes or ()) or not _is_numeric(rows, label_columns[0])
+    )
+    if are_names:
+        names = [unicodedata.normalize("NFC", name) for name in names]
+        classes = classes or _class_names(path, names)
+    numbers = {unicodedata.normalize("NFC", name): float(number) for number, name in enumerate(classes or ())}
+
+    lines: list[Line] = []
+    reader = NumberReader(path, (row.cells[column] for row in rows for column in label_columns))
+    for place, (number, cells) in enumerate(rows):
+        if are_names and names[place] not in numbers:
+            problem = f"has the class {names[place]!r}, which is empty, has a line break or is not among the classes"
+            raise list_error(path, number, problem)
+        labels = (
+            [numbers[names[place]]] if are_names else [reader.label(number, cells[column]) for column in label_columns]
+        )
+        lines.append(
+            Line(
+                number,
+                place if key_column is None else reader.key(number, cells[key_column]),
+                labels,
+                cells[path_column],
+            )
+        )
+    return lines, classes
+
+
+def _is_numeric(rows: list[_Row], column: int) -> bool:
+    """Mostly. The rest is then reported, line by line."""
+    return sum(is_number(row.cells[column]) for row in rows) >= len(rows) / 2
+
+
+def _columns(path: Path, header: list[str], rows: list[_Row], path_column: int) -> tuple[int | None, list[int]]:
+    """The key column and the label columns: those named so, else the numeric ones, else what is left."""
     others = [
         column for column in range(len(header)) if column != path_column and any(row.cells[column] for row in rows)
     ]
-    key_columns = [column for column in others if _KEY_HEADER.fullmatch(header[column])]
-    label_columns = [column for column in others if _LABEL_HEADER.fullmatch(header[column])]
-    label_columns = label_columns or [column for column in others if column not in key_columns]
-    if not label_columns:
+    keys = [column for column in others if _KEY_HEADER.fullmatch(header[column])]
+    others = [column for column in others if column not in keys]
+    labels = [column for column in others if _LABEL_HEADER.fullmatch(header[column])]
+    labels = labels or [column for column in others if _is_numeric(rows, column)] or others
+    if not labels:
         raise FormatError("has no label column. Add one with the header 'label'.", path)
+    if unused := [header[column] for column in others if column not in labels]:
+        _log.warning("%s: the columns %s are left out; start a header with 'label' to keep it", path, unused)
+    return next((column for column in keys if all(is_number(row.cells[column]) for row in rows)), None), labels
 
-    names = [row.cells[label_columns[0]] for row in rows]
-    are_names = len(label_columns) == 1 and (
-        set(names) <= set(classes or ()) or sum(map(is_number, names)) < len(rows) / 2
-    )
-    if are_names:
-        classes = classes or sorted(set(names) - {""})
-    numbers = {name: float(number) for number, name in enumerate(classes or ())}
-    key_column = next((column for column in key_columns if all(is_number(row.cells[column]) for row in rows)), None)
 
-    lines: list[Line] = []
-    first_use: dict[int, int] = {}
-    for place, (number, cells) in enumerate(rows):
-        if are_names and names[place] not in numbers:
-            raise list_error(path, number, f"has the class {names[place]!r}, which is empty or not among the classes")
-        labels = (
-            [numbers[names[place]]]
-            if are_names
-            else [parse_label(path, number, cells[column]) for column in label_columns]
-        )
-        key = place if key_column is None else parse_key(path, number, cells[key_column], first_use)
-        lines.append(Line(number, key, labels, cells[path_column]))
-    return lines, classes
+def _class_names(path: Path, names: list[str]) -> list[str]:
+    classes = sorted(name for name in set(names) if name and "\n" not in name)
+    first_spelling: dict[str, str] = {}
+    for name in classes:
+        letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name
+        if (twin := first_spelling.setdefault(letters, name)) != name:
+            _log.warning("%s: %r and %r are separate classes; if they are one, spell them alike", path, twin, name)
+    return classes
 
 
 def _layout(path: Path) -> tuple[list[str], list[_Row], int]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from recio._errors import LocatedError
 from recio._format.classes import read_class_names, read_classes
-from recio._format.lists import Line, list_error, read_lst
+from recio._format.lists import Line, read_lst
+from recio._format.numbers import list_error
 from recio._format.tables import read_csv
 from recio._loading.boxes import parse_objects
 from recio._tools.folders import list_folder

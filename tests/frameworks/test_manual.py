@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import recio
+from recio import mx
 from tests.helpers import GOLDEN, ROOT, run_cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,10 +34,12 @@ def test_snippets(page, photos, monkeypatch):
     names = {"model": lambda images: np.zeros((len(images), 3))}
     for block in blocks(page, "python"):
         exec(block.replace('device="cuda"', 'device="cpu"'), names)
-    assert any(isinstance(value, recio.Loader | recio.RecordFile) for value in names.values())
+    assert any(isinstance(value, recio.Loader | recio.RecordFile | mx.io.DataIter) for value in names.values())
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs/command-line.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "docs/command-line.md", ROOT / "docs/mxnet.md"], ids=lambda page: page.name
+)
 def test_commands(page, photos, tmp_path):
     commands = [
         shlex.split(line, comments=True)
