@@ -543,7 +543,11 @@ FUNCTION(reserve)
     Py_ssize_t size;
     if (!PyArg_ParseTuple(args, "O&n", as_waiting_worker, &worker, &size))
         return NULL;
-    WITHOUT_GIL(scratch_reserve(&worker->workspace->scratch, (size_t)size));
+    struct scratch *scratch = &worker->workspace->scratch;
+    if (size <= SCRATCH_FOREIGN_BYTES) /* this cannot wait, so it need not cost a turn for the GIL */
+        scratch_reserve(scratch, (size_t)size);
+    else
+        WITHOUT_GIL(scratch_reserve(scratch, (size_t)size));
     Py_RETURN_NONE;
 }
 

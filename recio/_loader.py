@@ -240,12 +240,12 @@ class Loader:
         if self._shard == "auto":
             self._shard = shard
         self._passes_begun += 1
-        start = self._progress._begin_pass()
-        share = self._share(self._order.for_epoch(start.epoch), start, shard)
         if self._run is None or self._run.has_stopped:
             self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._recipe, self._framework))
             if self._closed:  # by another thread, just now
                 self.close()
+        start = self._progress._begin_pass()
+        share = self._share(self._order.for_epoch(start.epoch), start, shard)
         self._run.go_to(share)
         if not len(share):
             self._progress._consumed = share.position_after(0)

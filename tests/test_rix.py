@@ -119,6 +119,14 @@ def test_truncated_while_loading(indexed):
     assert len(caught) == 1
 
 
+def test_closing_one_loader_does_not_slow_another_on_the_same_data(indexed):
+    first = recio.Loader(indexed, 1, prefetch=1)
+    second = recio.Loader(first.dataset, 1, prefetch=1)
+    for _ in second:
+        first.close()
+    assert second.stats()["rix_hits"] == 12
+
+
 def test_loading_writes_nothing(tmp_path):
     path = write_rec(tmp_path / "a.rec", [jpeg(0)] * 4)
     path.with_suffix(".idx").unlink()
@@ -172,7 +180,8 @@ def test_read_ahead_asks_for_exactly_the_coming_records(indexed, monkeypatch, sh
     ahead.begin(share)
     ahead.step()
     ahead._chunks.put(None)
-    ahead.run()
+    [part] = dataset._catalog.parts
+    ahead.run([(part.file(), part.rix())])
     covered = {
         row for row, at in enumerate(offsets_of(indexed)) if any(start <= at < start + size for start, size in asked)
     }

@@ -111,10 +111,6 @@ class Part:
                 self.give_up_rix(str(problem))
         return self._rix
 
-    def open_files(self) -> tuple[OpenFile | None, Rix | None]:
-        """Without opening any."""
-        return self._file, self._rix
-
     def give_up_rix(self, problem: str) -> None:
         if self._wants_rix:
             self._wants_rix, self._rix, self._rix_rows = False, None, None
@@ -139,8 +135,9 @@ class Part:
         return key
 
     def rix_rows_at(self, rows: NDArray[np.int64]) -> NDArray[Any] | int:
+        """For whoever holds the result of `rix`, even after `release`."""
         rix_rows = self._rix_rows
-        return -1 if self._rix is None else rows if rix_rows is None else rix_rows[rows]
+        return -1 if not self._wants_rix else rows if rix_rows is None else rix_rows[rows]
 
     def rows_with_key(self, key: Key) -> list[int]:
         if isinstance(self._keys, int):

@@ -62,7 +62,7 @@ class Crew:
             for number in range(recipe.threads):
                 work = functools.partial(self._helper.work, _native.new_worker(engine), files)
                 self._threads.append(start_thread(f"worker-{number}", work))
-            self._threads.append(start_thread("read-ahead", self.read_ahead.run))
+            self._threads.append(start_thread("read-ahead", functools.partial(self.read_ahead.run, files)))
         except BaseException as error:
             self.stop()
             if isinstance(error, RuntimeError | MemoryError):

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._format.catalog import Catalog
+from recio._format.open_file import OpenFile
 from recio._format.part import Part
+from recio._format.rix import Rix
 from recio._order.share import Share
 
 _CHUNK_BYTES = 16 << 20
@@ -50,17 +52,17 @@ class ReadAhead:
         self._stopped = True
         self._chunks.put(None)
 
-    def run(self) -> None:
+    def run(self, files: list[tuple[OpenFile, Rix | None]]) -> None:
         while (task := self._chunks.get()) and not self._stopped:
             (share, step, steps), end = task
             if end < self._submitted - self._lead:  # this thread has fallen behind the workers
                 continue
             for number, _, rows in self._catalog.by_part(np.sort(share.records_to_read(step, steps))):
                 if len(rows):
-                    _advise(self._catalog.parts[number], rows)
+                    _advise(self._catalog.parts[number], *files[number], rows)
 
 
-def _advise(part: Part, rows: NDArray[np.int64]) -> None:
+def _advise(part: Part, file: OpenFile, rix: Rix | None, rows: NDArray[np.int64]) -> None:
     offsets = part.offsets[rows]
     # The index has no sizes, but the next line's offset is where the record ends, unless it lists a subset.
     sizes = part.offsets[np.minimum(rows + 1, len(part) - 1)] - offsets
@@ -68,9 +70,6 @@ def _advise(part: Part, rows: NDArray[np.int64]) -> None:
     ends = offsets + sizes
     firsts = np.flatnonzero(np.append(True, offsets[1:] != ends[:-1]))
     lasts = np.append(firsts[1:], len(rows)) - 1
-    file, rix = part.open_files()
-    if file is None:
-        return
     was_cold = _native.read_ahead(file.fd, np.stack([offsets[firsts], ends[lasts] - offsets[firsts]], axis=1))
     if was_cold and rix:
         spans = np.empty((len(firsts), 2), np.int64)

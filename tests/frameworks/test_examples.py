@@ -49,6 +49,8 @@ def loopback(monkeypatch):
 def digits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     run("examples/digits.py", folder)
+    lines = (folder / "train.idx").read_text().splitlines(keepends=True)
+    (folder / "train.idx").write_text("".join(lines[:1435]))  # like val's 359, it divides by neither 2 nor 3
     return folder
 
 
