@@ -20,6 +20,7 @@
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* These evaluate their arguments twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)

@@ -52,8 +52,8 @@ static void crop_axis(struct axis *axis, int start, int count)
 
 enum status plan_crop(struct plan *plan, struct rect window)
 {
-    if (window.x < 0 || window.y < 0 || window.width > plan->width - window.x ||
-        window.height > plan->height - window.y)
+    if (window.x < 0 || window.y < 0 || window.width < 1 || window.height < 1 ||
+        window.width > plan->width - window.x || window.height > plan->height - window.y)
         return STATUS_CROP_TOO_LARGE;
     crop_axis(&last_pass(plan)->x, window.x, window.width);
     crop_axis(&last_pass(plan)->y, window.y, window.height);

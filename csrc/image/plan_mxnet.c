@@ -52,7 +52,7 @@ enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct r
         return enlarge_and_cut(plan, step, at_random, random);
     if (step->scale[1] > MIN(plan->width, plan->height))
         return STATUS_CROP_TOO_LARGE;
-    int side = (int)MAX(random_between(random, step->scale[0], step->scale[1] + 1), 1);
+    int side = (int)random_between(random, step->scale[0], step->scale[1] + 1);
     TRY(cut(plan, side, side, at_random, random));
     return plan_resize(plan, step->width, step->height, step->resampling);
 }
