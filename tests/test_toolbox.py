@@ -42,6 +42,9 @@ def test_info(tmp_path):
     assert (found["images_per_class"], found["native_share"]) == ({"min": 6, "median": 6, "max": 11}, 14 / 23)
     os.truncate(tmp_path / "a.rix", 99)
     assert "rix              is truncated\n" in run_cli("info", tmp_path / "a.rec").stdout
+    shutil.copy(GOLDEN / "face/train.idx", tmp_path / "a.idx")
+    found = info(tmp_path / "a.rec")
+    assert (found["records"], "belongs to another file" in found["idx"]) == (23, True)
 
 
 @pytest.mark.parametrize("name", [*IMAGE_FILES, "reencode/square"])

@@ -29,6 +29,12 @@ def idx_line(key: Key, offset: int) -> bytes:
     return f"{key}\t{offset}\n".encode()
 
 
+def narrowed(keys: NDArray[Any]) -> NDArray[Any]:
+    """As int32 where they fit."""
+    fits = keys.dtype.kind == "i" and keys.min(initial=0) >= -(2**31) and keys.max(initial=0) < 2**31
+    return keys.astype(np.int32) if fits else keys
+
+
 def read_idx(path: Path, text_keys: bool = False) -> Index:
     """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
     try:

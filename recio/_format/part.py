@@ -13,7 +13,7 @@ from recio import _native
 from recio._errors import REBUILD_INDEX, Failure, FormatError, Key, LocatedError
 from recio._format import frames
 from recio._format.faces import image_rows
-from recio._format.idx import Index, read_idx
+from recio._format.idx import Index, narrowed, read_idx
 from recio._format.open_file import OpenFile
 from recio._format.rix import Rix, UnusableRixError
 from recio._format.shared_array import SharedArray, is_spawning
@@ -223,4 +223,4 @@ def _compact(keys: NDArray[Any]) -> NDArray[Any] | int:
         return keys
     if int(keys[-1]) - int(keys[0]) == len(keys) - 1 and (keys[1:] > keys[:-1]).all():
         return int(keys[0])
-    return keys.astype(np.int32) if keys.min() >= -(2**31) and keys.max() < 2**31 else keys
+    return narrowed(keys)

@@ -3,14 +3,16 @@
 import os
 import warnings
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recio._errors import FormatError
+from recio._format.classes import read_classes
 from recio._format.frames import unpack_image
-from recio._format.part import Part
-from recio._format.record_file import RecordFile
+from recio._format.part import Part, open_rec, scan_index
+from recio._format.record_file import is_class, rec_paths
 from recio._loading.boxes import parse_objects
 from recio._tools.survey import survey
 
@@ -37,8 +39,8 @@ def info(source: str | os.PathLike[str]) -> dict[str, Any]:
     """Counts and classes cover every record; sizes and formats, up to 1,000 of them."""
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        dataset = RecordFile(source)
-    [part] = dataset._catalog.parts
+        [path] = rec_paths(source)
+        part, idx_state = _open(path)
     payloads = sample_payloads(part, _SAMPLED_RECORDS)
     images = [each for each in map(survey, payloads) if each.kind]
     layout = (
@@ -55,7 +57,7 @@ def info(source: str | os.PathLike[str]) -> dict[str, Any]:
         "layout": layout,
         "records": len(part),
         "bytes": part.size,
-        "idx": "present" if part.path.with_suffix(".idx").exists() else "missing",
+        "idx": idx_state,
         "rix": "in use" if part.rix() else part.rix_problem or "missing",
     }
     if images:
@@ -69,19 +71,30 @@ def info(source: str | os.PathLike[str]) -> dict[str, Any]:
             "label_values": _spread([np.size(fields[0]) for fields in map(unpack_image, payloads) if fields]),
         }
     if layout in ("plain", "face"):
-        found |= _classes(dataset)
+        found |= _classes(part)
     return found
 
 
-def _classes(dataset: RecordFile) -> dict[str, Any]:
+def _open(path: Path) -> tuple[Part, str]:
+    """Also says what state the .idx is in. If it does not fit, the file is described without it."""
+    has_idx = path.with_suffix(".idx").exists()
     try:
-        labels = dataset.labels
+        return Part(path), "present" if has_idx else "missing"
+    except FormatError as error:
+        if not has_idx:
+            raise
+        return Part(path, scan_index(open_rec(path, path), path)), f"unusable: {error}"
+
+
+def _classes(part: Part) -> dict[str, Any]:
+    try:
+        labels = part.first_labels()
     except FormatError as error:
         return {"labels": f"unreadable; run `recio check`. {error}"}
-    if labels.dtype.kind == "f":
+    if not is_class(labels).all():
         return {"labels": "not whole numbers"}
     numbers, counts = np.unique(labels, return_counts=True)
-    names = dict(enumerate(dataset.classes or ()))
+    names = dict(enumerate(read_classes(part.path) or ()))
     rarest, commonest = (int(numbers[place]) for place in (counts.argmin(), counts.argmax()))
     return {
         "classes": len(numbers),

@@ -15,19 +15,21 @@ class OffsetsByKey(Mapping[Any, int]):
     """The last line of a repeated key counts."""
 
     def __init__(self, keys: NDArray[Any], offsets: NDArray[np.int64]) -> None:
-        is_sorted = bool((keys[1:] > keys[:-1]).all())
-        if is_sorted:
+        self._in_line_order = keys
+        if (keys[1:] > keys[:-1]).all():
             self._keys, self._offsets = keys, offsets
         else:
-            self._keys, from_the_end = np.unique(keys[::-1], return_index=True)
-            self._offsets = offsets[::-1][from_the_end]
-        self._in_line_order = keys
+            lines = np.argsort(keys, kind="stable")
+            in_order = keys[lines]
+            is_last = np.append(in_order[1:] != in_order[:-1], True)
+            lines, in_order = (lines, in_order) if is_last.all() else (lines[is_last], in_order[is_last])
+            self._keys, self._offsets = in_order, offsets[lines]
 
     def __getitem__(self, key: Any) -> int:
         if isinstance(key, str) == (self._keys.dtype.kind == "U"):
             try:
                 # Any other type would make NumPy convert all the keys.
-                row = self._keys.searchsorted(key if isinstance(key, str) else np.int64(key))
+                row = self._keys.searchsorted(key if isinstance(key, str) else np.int64(key).astype(self._keys.dtype))
                 if self._keys[row] == key:
                     return int(self._offsets[row])
             except (IndexError, OverflowError, TypeError, ValueError):
@@ -64,7 +66,8 @@ class KeyList(MutableSequence[Any]):
             yield from self[start : start + _CHUNK]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        return np.array(self._keys, dtype)
+        keys = np.array(self._keys, dtype)
+        return keys.astype(np.int64) if dtype is None and keys.dtype.kind == "i" else keys
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, list | KeyList) and len(self) == len(other) and all(map(operator.eq, self, other))

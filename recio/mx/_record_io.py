@@ -11,7 +11,7 @@ from typing import Any, Self
 from recio import _native
 from recio._errors import Failure
 from recio._format.frames import MAX_PAYLOAD_BYTES, frame
-from recio._format.idx import idx_line, read_idx
+from recio._format.idx import idx_line, narrowed, read_idx
 from recio._format.open_file import OpenFile
 from recio._format.outputs import Outputs, explained
 from recio.mx._errors import MXNetError, as_mxnet_error
@@ -149,6 +149,7 @@ class MXIndexedRecordIO(MXRecordIO):
         if self.key_type is int and keys.dtype.kind != "i":
             raise ValueError(f"{self.idx_path} has keys that are not whole numbers; pass key_type=str")
         if self.key_type in (int, str):
+            keys = narrowed(keys)
             self.keys, self.idx = KeyList(keys), OffsetsByKey(keys, offsets)
         else:
             self.keys = list(map(self.key_type, keys.tolist()))

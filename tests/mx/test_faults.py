@@ -167,7 +167,7 @@ class TestRecordIO:
         with ThreadPoolExecutor(8) as pool:
             assert list(pool.map(reader.read_idx, np.tile(np.arange(111), 10))) == payloads * 10
         assert (copy.read(), copy.read_idx(2.0), copy.read()) == (payloads[0], payloads[2], payloads[3])
-        for key in ("2", 2.5, 111, None):
+        for key in ("2", 2.5, 111, None, 2**32 + 2):
             with pytest.raises(KeyError):
                 reader.read_idx(key)
 
@@ -177,8 +177,15 @@ class TestRecordIO:
         random.Random(0).shuffle(keys)
         assert keys != sorted(keys) == list(reader.idx)
 
+    def test_the_last_line_of_a_repeated_key_counts(self, rec111, tmp_path):
+        (tmp_path / "a.idx").write_text("5\t0\n2\t4\n5\t8\n")
+        reader = mx.recordio.MXIndexedRecordIO(tmp_path / "a.idx", rec111, "r")
+        assert (reader.keys, list(reader.idx.items())) == ([5, 2, 5], [(5, 8), (2, 4)])
+
     def test_keys_cost_no_objects(self, rec111, tmp_path):
-        (tmp_path / "a.idx").write_text("".join(f"{key}\t0\n" for key in range(200_000)))
+        (tmp_path / "a.idx").write_text(
+            "".join(f"{key}\t0\n" for key in (*range(1, 200_000), 0))
+        )  # InsightFace's order
         tracemalloc.start()
         reader = mx.recordio.MXIndexedRecordIO(tmp_path / "a.idx", rec111, "r")
         used = tracemalloc.get_traced_memory()[0]
