@@ -51,6 +51,7 @@ class UnsuitableError(LocatedError, ValueError):
 
 
 REBUILD_INDEX = "`recio index --rebuild` lists the intact records in a new .idx"
+SKIP_BAD_RECORDS = 'To go on without bad records, pass on_error="skip".'
 TOO_MANY_PIXELS = f"more than the limit of {_native.MAX_PIXELS:,} pixels"
 
 _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {

@@ -12,7 +12,6 @@ import numpy as np
 from recio._cuda.gate import Gate
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging, aligned
-from recio._errors import UnsuitableError
 from recio._loading.batch import Batch
 from recio._loading.crew import StoppedError, start_thread
 from recio._loading.recipe import Recipe
@@ -83,7 +82,6 @@ class Feeder:
         batch = delivery.batch
         arrays = [batch.labels, batch.mask, np.ascontiguousarray(delivery.traces["erasures"])]
         if sum(aligned(array.nbytes) for array in arrays) > self._staging.side_bytes:
-            part, row = self._recipe.catalog.locate(int(batch.indices[batch.lengths.argmax()]))
             problem = "its label is longer than the room set aside on the GPU. Pass a label_width above its length."
-            raise UnsuitableError(problem, part.path, part.key_at(row), int(part.offsets[row]))
+            raise self._recipe.catalog.unsuitable(int(batch.indices[batch.lengths.argmax()]), problem)
         return arrays

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
+from recio._errors import Failure, LocatedError, UnsuitableError
 from recio._format.part import Part
 
 REQUEST = np.dtype([("file", "<i8"), ("offset", "<i8"), ("rix_row", "<i8"), ("draw", "<i8")])
@@ -40,6 +41,14 @@ class Catalog:
     def locate(self, position: int) -> tuple[Part, int]:
         number = bisect.bisect_right(self._starts, position) - 1
         return self.parts[number], position - self._starts[number]
+
+    def error(self, position: int, failure: Failure, remedy: str = "") -> LocatedError:
+        part, row = self.locate(position)
+        return part.error(row, failure, remedy)
+
+    def unsuitable(self, position: int, problem: str) -> UnsuitableError:
+        part, row = self.locate(position)
+        return UnsuitableError(problem, part.path, part.key_at(row), int(part.offsets[row]))
 
     def by_part(self, positions: NDArray[np.int64]) -> Iterator[tuple[int, Any, NDArray[np.int64]]]:
         """For each file concerned: its number, an index into `positions`, and the rows that those are."""

@@ -31,7 +31,6 @@ class ImageDataset:
         try:
             image = self._pipeline.render(record.data, random.getrandbits(64))
         except RenderError as error:
-            part, row = self._records._catalog.locate(position % len(self))
-            raise part.error(row, error.failure) from error.failure.cause
+            raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
         label = float(np.ravel(record.label)[0])
         return image, int(label) if label.is_integer() else label

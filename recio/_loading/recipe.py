@@ -52,7 +52,6 @@ def output_size(dataset: RecordFile, pipeline: Pipeline, max_errors: int) -> tup
         except FormatError as error:
             errors.append(error)
         except RenderError as error:
-            part, row = dataset._catalog.locate(position)
             remedy = "Check that this is a .rec of images, or pack it again." if error.failure.is_bad_record else ""
-            errors.append(part.error(row, error.failure, remedy))
+            errors.append(dataset._catalog.error(position, error.failure, remedy))
     raise errors[0]

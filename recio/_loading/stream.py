@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._errors import Failure, LocatedError, UnsuitableError
+from recio._errors import SKIP_BAD_RECORDS, Failure, LocatedError
 from recio._loading.batch import Batch
 from recio._loading.crew import Crew
 from recio._loading.labels import BadLabelError
@@ -18,7 +18,6 @@ from recio._loading.rows import Outcome, Rows
 from recio._order.orders import Places
 from recio._order.share import Share
 
-_SKIP_REMEDY = 'To go on without bad records, pass on_error="skip".'
 _CROP_REMEDY = "Put T.Resize before the crop, or pass pad_if_needed=True."
 
 
@@ -108,8 +107,7 @@ class Stream:
         try:
             labels, lengths = self._recipe.labels.assemble(rows)
         except BadLabelError as bad:
-            part, row = self._recipe.catalog.locate(int(rows.records[bad.row]))
-            raise UnsuitableError(bad.problem, part.path, part.key_at(row), int(part.offsets[row])) from None
+            raise self._recipe.catalog.unsuitable(int(rows.records[bad.row]), bad.problem) from None
         real_rows -= len(report.skipped)
         report.counters.update(batches=1, images=real_rows, skipped=len(report.skipped))
         mask, keys = np.arange(rows.count) < real_rows, self._recipe.catalog.keys(rows.records)
@@ -126,20 +124,18 @@ class Stream:
             place += missing
             fruitless = fruitless + missing if len(outcome.failures) == missing else 0
             if fruitless >= len(share.order):
-                raise self._error(int(job.records[0]), outcome.failures[0], "No record at all can be decoded.")
+                raise self._recipe.catalog.error(
+                    int(job.records[0]), outcome.failures[0], "No record at all can be decoded."
+                )
 
     def _skip_or_raise(self, record: int, failure: Failure) -> LocatedError:
         max_errors = self._recipe.max_errors
         if not failure.is_bad_record:
-            raise self._error(record, failure, _CROP_REMEDY if failure.name == "CROP_TOO_LARGE" else "")
+            raise self._recipe.catalog.error(record, failure, _CROP_REMEDY if failure.name == "CROP_TOO_LARGE" else "")
         if max_errors is None:
-            raise self._error(record, failure, _SKIP_REMEDY)
+            raise self._recipe.catalog.error(record, failure, SKIP_BAD_RECORDS)
         if self._skipped_this_epoch == max_errors:
             remedy = f"This epoch has already skipped max_errors={max_errors} records. Raise that, or repack the file."
-            raise self._error(record, failure, remedy)
+            raise self._recipe.catalog.error(record, failure, remedy)
         self._skipped_this_epoch += 1
-        return self._error(record, failure, "")
-
-    def _error(self, record: int, failure: Failure, remedy: str) -> LocatedError:
-        part, row = self._recipe.catalog.locate(record)
-        return part.error(row, failure, remedy)
+        return self._recipe.catalog.error(record, failure, "")

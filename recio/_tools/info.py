@@ -12,7 +12,7 @@ from recio._errors import FormatError
 from recio._format.classes import read_classes
 from recio._format.frames import unpack_image
 from recio._format.part import Part, open_rec, scan_index
-from recio._format.record_file import is_class, rec_paths
+from recio._format.record_file import RecordFile, is_class, rec_paths
 from recio._loading.boxes import parse_objects
 from recio._tools.survey import survey
 
@@ -33,6 +33,10 @@ def sample_payloads(part: Part, count: int) -> list[bytes]:
 def holds_boxes(payloads: list[bytes]) -> bool:
     labels = [np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields]
     return sum(len(label) > 2 and parse_objects(label) is not None for label in labels) > len(labels) / 2
+
+
+def is_detection_set(dataset: RecordFile) -> bool:
+    return holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
 
 
 def info(source: str | os.PathLike[str]) -> dict[str, Any]:

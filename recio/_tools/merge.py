@@ -13,7 +13,7 @@ from recio._cpus import thread_count
 from recio._errors import UnsuitableError
 from recio._format.frames import pack_image
 from recio._format.record_file import RecordFile, rec_paths
-from recio._tools.info import holds_boxes, sample_payloads
+from recio._tools.info import is_detection_set
 from recio._tools.parallel import ordered_map
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
 
@@ -63,10 +63,7 @@ def merge(
 
 def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
     for path, dataset in zip(paths, datasets, strict=True):
-        if (
-            holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
-            or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes
-        ):
+        if is_detection_set(dataset) or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes:
             raise UnsuitableError("its first labels are not class numbers from 0. Merge without --renumber.", path)
     *shifts, total = 0, *itertools.accumulate(dataset.num_classes for dataset in datasets)
     if total > _HIGHEST_EXACT_LABEL + 1:

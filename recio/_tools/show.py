@@ -18,7 +18,7 @@ from recio._imaging.decode import decode
 from recio._loader import Loader
 from recio._loading.boxes import parse_objects
 from recio._order.orders import permuted
-from recio._tools.info import holds_boxes, sample_payloads
+from recio._tools.info import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 _TILE, _CAPTION, _GAP, _COLUMNS, _TEXT_SIZE = 160, 34, 8, 6, 12
@@ -44,7 +44,7 @@ def show(
     if path.suffix.lower() != ".png":
         raise ValueError(f"the sheet's name must end in .png; got {path}")
     positions = _choose(dataset, keys, classes, whole_number("count", count, 1, _MOST_TILES), seed)
-    has_boxes = holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
+    has_boxes = is_detection_set(dataset)
     columns = min(len(positions), _COLUMNS)
     size = (columns * (_TILE + _GAP) + _GAP, -(-len(positions) // columns) * (_TILE + _CAPTION + _GAP) + _GAP)
     sheet = _Sheet(Image.new("RGB", size, "white"), font, dataset.classes or [])

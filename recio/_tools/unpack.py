@@ -14,7 +14,7 @@ from recio._format.classes import classes_path, encode_classes
 from recio._format.outputs import explained
 from recio._format.record_file import Record, RecordFile
 from recio._imaging.fallback import describe_image
-from recio._tools.info import holds_boxes, sample_payloads
+from recio._tools.info import is_detection_set
 
 LIST_NAME = "images.lst"
 _NO_CLASS = "images"
@@ -28,7 +28,7 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
         raise LocatedError("this exists and is not an empty folder. Choose another name.", Path(folder))
     keeps_keys = dataset.keys.dtype.kind == "i" and 0 <= dataset.keys.min() <= dataset.keys.max() < 2**53
     keys = dataset.keys if keeps_keys and len(np.unique(dataset.keys)) == len(dataset) else np.arange(len(dataset))
-    has_classes = dataset.labels.dtype.kind == "i" and not holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
+    has_classes = dataset.labels.dtype.kind == "i" and not is_detection_set(dataset)
     folders = _folder_names(dataset) if has_classes else {}
     digits = len(str(keys.max()))
 

@@ -1,7 +1,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from recio._errors import LocatedError
+from recio._errors import SKIP_BAD_RECORDS, LocatedError
 
 
 class MXNetError(LocatedError, RuntimeError):
@@ -19,7 +19,7 @@ def as_mxnet_error() -> Iterator[None]:
     except LocatedError as error:
         # The Loader's remedy does not apply here.
         problem = error.args[0].replace(
-            'To go on without bad records, pass on_error="skip".',
+            SKIP_BAD_RECORDS,
             "`recio check --repair` makes a file without bad records.",
         )
         raise MXNetError(problem, *error.args[1:]) from error.__cause__
