@@ -1,15 +1,11 @@
 """Builds the C core; pyproject.toml has the rest."""
 
-import platform
 import shutil
 import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-
-PORTABLE_FOLDERS = [".", "base", "record", "jpeg", "image", "batch"]
-SIMD_FOLDERS = {"x86_64": ["x86"], "amd64": ["x86"], "aarch64": ["arm"], "arm64": ["arm"]}
 
 
 class ExplainedBuild(build_ext):
@@ -24,12 +20,12 @@ class ExplainedBuild(build_ext):
         super().build_extensions()
 
 
-folders = PORTABLE_FOLDERS + SIMD_FOLDERS.get(platform.machine().lower(), [])
 setup(
     ext_modules=[
         Extension(
             "recio._native",
-            sources=sorted(str(path) for folder in folders for path in Path("csrc", folder).glob("*.c")),
+            # Files for other CPUs compile to nothing: macOS builds for two of them at once.
+            sources=sorted(str(path) for path in Path("csrc").rglob("*.c")),
             depends=sorted(str(path) for path in Path("csrc").rglob("*.h")),
             include_dirs=["csrc"],
             define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_GNU_SOURCE", "1")],

@@ -1,4 +1,6 @@
 /* The kernels that read compressed bytes. */
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 #include "jpeg/lanes.h"
 #include "record/crc32c.h"
@@ -65,3 +67,5 @@ void kernels_add_bytes_neon(struct kernels *table)
         table->crc32c = crc32c_armv8;
     table->unstuff = unstuff_neon;
 }
+
+#endif

@@ -1,5 +1,7 @@
 /* Colour conversion, eight pixels to a register. Upsampling delivers even and odd pixels apart, and the
  * interleaving loads and stores take them that way. */
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 #include "image/rows.h"
 #include "jpeg/pixels.h"
@@ -81,3 +83,5 @@ void kernels_add_color_neon(struct kernels *table)
     table->ycc_half_to_rgb = ycc_half_to_rgb_neon;
     table->rgb_to_gray = rgb_to_gray_neon;
 }
+
+#endif

@@ -1,3 +1,5 @@
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 
 /* The lanes and the effects stay the portable ones: the base instruction set has all that they need. */
@@ -10,3 +12,5 @@ void kernels_upgrade_arm(struct kernels *table)
     kernels_add_resample_neon(table);
     kernels_add_store_neon(table);
 }
+
+#endif

@@ -1,5 +1,7 @@
 /* One block at a time, a line in each register. Lines and columns enter in IDCT_SEQUENCE, so that after the
  * transposition the second pass finds its inputs where the first did. */
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 #include "jpeg/pixels.h"
 
@@ -84,3 +86,5 @@ void kernels_add_idct_neon(struct kernels *table)
                 (uint8_t)(2 * ZIGZAG[IDCT_SEQUENCE[line]][IDCT_SEQUENCE[byte / 2]] + byte % 2);
     table->idct = idct_neon;
 }
+
+#endif

@@ -1,3 +1,5 @@
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 #include "image/filter.h"
 
@@ -83,3 +85,5 @@ void kernels_add_resample_neon(struct kernels *table)
     table->resample_wide = resample_wide_neon;
     table->blend_rows = blend_rows_neon;
 }
+
+#endif

@@ -1,4 +1,6 @@
 /* The kernels that write into the batch. */
+#ifdef __aarch64__
+
 #include "arm/neon.h"
 #include "image/canvas.h"
 #include "image/rows.h"
@@ -56,3 +58,5 @@ void kernels_add_store_neon(struct kernels *table)
     table->to_float16 = to_float16_neon;
     table->to_bfloat16 = to_bfloat16_neon;
 }
+
+#endif

@@ -79,6 +79,7 @@ static void free_overflow(struct scratch *scratch)
     while (scratch->overflow) {
         struct overflow *piece = scratch->overflow;
         scratch->overflow = piece->next;
+        ASAN_UNPOISON_MEMORY_REGION(piece, piece->size);
         munmap(piece, piece->size);
     }
 }
@@ -120,6 +121,7 @@ void *scratch_alloc(struct scratch *scratch, size_t size)
         return NULL;
     *piece = (struct overflow){scratch->overflow, taken};
     scratch->overflow = piece;
+    ASAN_POISON_MEMORY_REGION((uint8_t *)piece + taken - GUARD_BYTES, GUARD_BYTES);
     return (uint8_t *)piece + ALIGNMENT;
 }
 

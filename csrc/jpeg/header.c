@@ -151,6 +151,15 @@ static bool parse_segment(struct jpeg_header *header, struct definitions *define
     }
 }
 
+/* Checked before anyone allocates for the size that the header claims. */
+static bool has_room_for_its_blocks(const struct jpeg_header *header)
+{
+    enum { MIN_BLOCK_BITS = 2 }; /* a DC code and an end-of-block code */
+    int mcu_blocks = header->luma_across * header->luma_down + header->component_count - 1;
+    int64_t blocks = (int64_t)header->mcus_across * header->mcus_down * mcu_blocks;
+    return blocks * MIN_BLOCK_BITS <= 8 * (header->end - header->scan);
+}
+
 enum status jpeg_parse_header(const uint8_t *data, size_t size, struct jpeg_header *header)
 {
     *header = (struct jpeg_header){.orientation = 1, .end = data + size};
@@ -175,5 +184,7 @@ enum status jpeg_parse_header(const uint8_t *data, size_t size, struct jpeg_head
     header->scan = at;
     if (!header->restart_interval)
         header->restart_interval = header->mcus_across * header->mcus_down;
-    return (int64_t)header->width * header->height > MAX_PIXELS ? STATUS_TOO_MANY_PIXELS : STATUS_OK;
+    if ((int64_t)header->width * header->height > MAX_PIXELS)
+        return STATUS_TOO_MANY_PIXELS;
+    return has_room_for_its_blocks(header) ? STATUS_OK : STATUS_DECLINED;
 }

@@ -20,6 +20,8 @@ struct frame {
 
 enum status read_exactly(int fd, void *into, size_t size, int64_t offset)
 {
+    if (offset > INT64_MAX - (int64_t)size) /* pread would fail as if the disk had */
+        return STATUS_FILE_ENDS;
     for (size_t done = 0; done < size;) {
         ssize_t count = pread(fd, (uint8_t *)into + done, size - done, offset + (int64_t)done);
         if (count == 0)

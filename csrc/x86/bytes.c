@@ -1,4 +1,6 @@
 /* The kernels that read compressed bytes. */
+#ifdef __x86_64__
+
 #include "jpeg/lanes.h"
 #include "record/crc32c.h"
 #include "x86/avx2.h"
@@ -53,3 +55,5 @@ void kernels_add_bytes_avx2(struct kernels *table)
     table->decode_lanes = decode_lanes_bmi2;
     table->walk_lanes = walk_lanes_bmi2;
 }
+
+#endif

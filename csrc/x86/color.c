@@ -1,5 +1,7 @@
 /* Colour conversion, 32 pixels at a time: 16 even ones in one register and 16 odd ones in another, which is
  * how upsampling delivers them. */
+#ifdef __x86_64__
+
 #include "image/rows.h"
 #include "jpeg/pixels.h"
 #include "x86/avx2.h"
@@ -126,3 +128,5 @@ void kernels_add_color_avx2(struct kernels *table)
     table->ycc_half_to_rgb = ycc_half_to_rgb_avx2;
     table->rgb_to_gray = rgb_to_gray_avx2;
 }
+
+#endif

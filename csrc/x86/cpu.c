@@ -1,3 +1,5 @@
+#ifdef __x86_64__
+
 #include <cpuid.h>
 
 #include "x86/avx2.h"
@@ -23,3 +25,5 @@ void kernels_upgrade_x86(struct kernels *table)
     kernels_add_effects_avx2(table);
     kernels_add_store_avx2(table);
 }
+
+#endif

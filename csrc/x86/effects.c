@@ -1,4 +1,8 @@
+#ifdef __x86_64__
+
 #include "image/effect_loops.h"
 #include "x86/avx2.h"
 
 DEFINE_EFFECT_KERNELS(AVX2 static, avx2)
+
+#endif

@@ -1,5 +1,7 @@
 /* One block at a time, in four registers that each hold two interleaved lines (IDCT order, jpeg/pixels.h), so
  * that a pass is multiply-adds with eight 32-bit results each. */
+#ifdef __x86_64__
+
 #include "jpeg/pixels.h"
 #include "x86/avx2.h"
 
@@ -133,3 +135,5 @@ void kernels_add_idct_avx2(struct kernels *table)
     build_shuffles();
     table->idct = idct_avx2;
 }
+
+#endif

@@ -1,3 +1,5 @@
+#ifdef __x86_64__
+
 #include "image/filter.h"
 #include "x86/avx2.h"
 
@@ -125,3 +127,5 @@ void kernels_add_resample_avx2(struct kernels *table)
     table->resample_wide = resample_wide_avx2;
     table->blend_rows = blend_rows_avx2;
 }
+
+#endif

@@ -1,4 +1,6 @@
 /* The kernels that write into the batch. */
+#ifdef __x86_64__
+
 #include "image/canvas.h"
 #include "image/rows.h"
 #include "x86/avx2.h"
@@ -78,3 +80,5 @@ void kernels_add_store_avx2(struct kernels *table)
     table->to_float16 = to_float16_avx2;
     table->to_bfloat16 = to_bfloat16_avx2;
 }
+
+#endif
