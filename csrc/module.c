@@ -61,6 +61,18 @@ static PyObject *misuse(const char *message)
     return NULL;
 }
 
+/* PyByteArray_FromStringAndSize prints a SystemError when it runs out of memory. NULL `data`: uninitialised.
+ */
+static PyObject *new_bytearray(const void *data, size_t size)
+{
+    PyObject *array = PyByteArray_FromStringAndSize(NULL, 0);
+    if (array && PyByteArray_Resize(array, (Py_ssize_t)size))
+        Py_CLEAR(array);
+    if (array && data)
+        memcpy(PyByteArray_AsString(array), data, size);
+    return array;
+}
+
 /* ---- Files ---- */
 
 FUNCTION(read_record)
@@ -104,10 +116,7 @@ FUNCTION(summarize)
             offsets[done] = summaries[done - 1].end;
         if (follows && offsets[done] >= end)
             break;
-        status = record_summarize(fd, offsets[done], &summaries[done]);
-        if (status == STATUS_OK && summaries[done].end > ROUND_UP(end, 4))
-            status = STATUS_FILE_ENDS;
-        if (status != STATUS_OK)
+        if ((status = record_summarize(fd, end, offsets[done], &summaries[done])) != STATUS_OK)
             break;
     }
     PyEval_RestoreThread(saved);
@@ -252,7 +261,7 @@ static PyObject *render(const struct pipeline *pipeline, struct picture *picture
     if (status != STATUS_OK)
         return fail(status, plan.width, plan.height);
     size_t size = pixel_format_bytes(&pipeline->format, plan.width, plan.height);
-    PyObject *pixels = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
+    PyObject *pixels = new_bytearray(NULL, size);
     if (!pixels)
         return NULL;
     void *out = PyByteArray_AsString(pixels);
@@ -521,9 +530,8 @@ FUNCTION(head_image)
     if (worker->need != NEEDS_CALLABLES)
         return misuse("the worker's image is not decoded");
     size_t size = pixel_format_bytes(&worker->engine->head.format, worker->head_width, worker->head_height);
-    return Py_BuildValue("NiiK",
-                         PyByteArray_FromStringAndSize((const char *)worker->head_pixels, (Py_ssize_t)size),
-                         worker->head_width, worker->head_height, (unsigned long long)worker->random.state);
+    return Py_BuildValue("NiiK", new_bytearray(worker->head_pixels, size), worker->head_width,
+                         worker->head_height, (unsigned long long)worker->random.state);
 }
 
 FUNCTION(declined_record)

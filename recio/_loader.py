@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import os
+import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -109,7 +111,8 @@ class Loader:
         self._cuda = CudaTarget(self._recipe, device_number, framework) if is_cuda else None
         self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
         self._counters: Counter[str] = Counter()
-        self._passes_begun = 0
+        self._current_pass: object = None
+        self._locks: dict[int, threading.RLock] = {}
         self._closed = False
         self._run: Run | None = None
 
@@ -145,18 +148,16 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         # As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped.
-        share, run = self._begin_pass()
-        this_pass, taken = self._passes_begun, 0
+        this_pass, is_complete = object(), False
         try:
-            while taken < len(share):
-                self._check_usable()
-                if this_pass != self._passes_begun:
-                    raise RecioError("a newer pass over this loader has ended this one. Use a loader for each loop.")
-                taken += 1
-                yield self._take(run, share.position_after(taken))
+            with self._turn():
+                share, run = self._begin_pass(this_pass)
+            for steps in range(1, len(share) + 1):
+                is_complete = steps == len(share)
+                yield self._take(this_pass, run, share.position_after(steps))
         except BaseException as reason:
-            if this_pass == self._passes_begun and (taken < len(share) or not isinstance(reason, GeneratorExit)):
-                run.stop()
+            if self._current_pass is this_pass and not (is_complete and isinstance(reason, GeneratorExit)):
+                self._stop()
             raise
 
     def set_epoch(self, epoch: int) -> None:
@@ -169,8 +170,9 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there, with the state's seed. Batch size and world size may differ."""
-        self._progress._load(state, self._fingerprint())
-        self._passes_begun += 1
+        with self._turn():
+            self._progress._load(state, self._fingerprint())
+            self._current_pass = None
 
     def stats(self) -> dict[str, float]:
         """Totals over all batches delivered so far. docs/loader.md lists the keys."""
@@ -184,9 +186,7 @@ class Loader:
     def close(self) -> None:
         """Stops the threads and releases memory and files. Batches that you hold stay valid."""
         self._closed = True
-        if self._run:
-            self._run.stop()
-        self._recipe.catalog.release()
+        self._stop()
 
     def __enter__(self) -> Self:
         return self
@@ -195,7 +195,7 @@ class Loader:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_run": None}
+        return {**vars(self), "_run": None, "_locks": {}}
 
     def __repr__(self) -> str:
         return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
@@ -234,28 +234,42 @@ class Loader:
         if self._run and self._run.is_inherited:
             raise RecioError("this loader's threads run in the parent process. Make a new loader after the fork.")
 
-    def _begin_pass(self) -> tuple[Share, Run]:
+    def _turn(self) -> "threading.RLock":
+        """Keeps passes on different threads apart. A forked child gets its own, as the parent's may be held."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
+
+    def _begin_pass(self, this_pass: object) -> tuple[Share, Run]:
         self._check_usable()
         shard = self._current_shard()
         if self._shard == "auto":
             self._shard = shard
-        self._passes_begun += 1
+        self._current_pass = this_pass
         if self._run is None or self._run.has_stopped:
+            self._stop()  # again, in case that was interrupted
             self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._recipe, self._framework))
-            if self._closed:  # by another thread, just now
-                self.close()
         start = self._progress._begin_pass()
         share = self._share(self._order.for_epoch(start.epoch), start, shard)
         self._run.go_to(share)
+        self._check_usable()  # another thread may have closed it meanwhile
         if not len(share):
             self._progress._consumed = share.position_after(0)
         return share, self._run
 
-    def _take(self, run: Run, position: Position) -> Batch:
-        start = time.perf_counter_ns()
-        batch, report = run.take(position)
-        self._counters.update(report.counters, wait_nanoseconds=time.perf_counter_ns() - start)
-        for error in report.skipped:
-            _log.warning("skipped %s", error)
-        self._progress._consumed = position
+    def _take(self, this_pass: object, run: Run, position: Position) -> Batch:
+        with self._turn():
+            self._check_usable()
+            if self._current_pass is not this_pass:
+                raise RecioError("a newer pass over this loader has ended this one. Use a loader for each loop.")
+            start = time.perf_counter_ns()
+            batch, report = run.take(position)
+            self._counters.update(report.counters, wait_nanoseconds=time.perf_counter_ns() - start)
+            for error in report.skipped:
+                _log.warning("skipped %s", error)
+            self._progress._consumed = position
         return batch
+
+    def _stop(self) -> None:
+        if self._run:
+            self._run.stop()
+        if self._closed:
+            self._recipe.catalog.release()

@@ -2,10 +2,12 @@
 
 import io
 import os
+import struct
 import subprocess
 import sys
 import textwrap
 import threading
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,21 @@ def encode(image, format="JPEG", **options):
 
 def jpeg(seed, width=40, height=32, **options):
     return encode(picture(seed, width, height), **options)
+
+
+def jpeg_claiming(width, height, **options):
+    data = jpeg(0, **options)
+    at = data.index(b"\xff\xc2" if options else b"\xff\xc0") + 5
+    return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
+
+
+def png_chunk(name, content):
+    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+
+def png_claiming(width, height):
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b"")
 
 
 def pillow(data, mode="RGB"):
@@ -97,7 +114,7 @@ def run_script(script, *arguments, env=None):
         text=True,
         timeout=120,
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout
 
 

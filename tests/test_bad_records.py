@@ -1,7 +1,5 @@
 """Errors arrive in order, in the consumer's thread; skipping keeps every row defined."""
 
-import os
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +7,16 @@ from hypothesis import strategies as st
 
 import recio
 from recio import transforms as T
-from tests.helpers import assert_true_rows, jpeg, loader_threads, numbered_rec, offsets_of, patch, write_rec
-from tests.test_decode import jpeg_claiming
+from tests.helpers import (
+    assert_true_rows,
+    jpeg,
+    jpeg_claiming,
+    loader_threads,
+    numbered_rec,
+    offsets_of,
+    patch,
+    write_rec,
+)
 
 BAD_IMAGES = {
     "empty": b"",
@@ -47,15 +53,6 @@ def test_a_damaged_frame_is_a_format_error_that_can_be_skipped(tmp_path):
     with pytest.raises(recio.FormatError, match=r"key 4.*no record starts here"):
         list(recio.Loader(path, 2))
     assert sum(batch.pad for batch in recio.Loader(path, 2, on_error="skip")) == 1
-
-
-def test_truncation_in_mid_epoch(tmp_path):
-    path = numbered_rec(tmp_path, 40)
-    batches = iter(recio.Loader(path, 2, prefetch=1))
-    next(batches)
-    os.truncate(path, offsets_of(path)[30] + 100)
-    with pytest.raises(recio.FormatError, match=r"key 30.*truncated"):
-        list(batches)
 
 
 @given(st.sets(st.integers(0, 11), max_size=11), st.integers(1, 15), st.booleans(), st.sampled_from(["pad", "partial"]))

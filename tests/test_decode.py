@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import struct
 import zlib
 
 import cv2
@@ -14,7 +13,17 @@ from PIL import Image, ImageFile, ImageOps
 
 import recio
 from recio._imaging import pipeline
-from tests.helpers import GOLDEN, encode, jpeg, picture, pillow, public_files, run_script
+from tests.helpers import (
+    GOLDEN,
+    encode,
+    jpeg,
+    jpeg_claiming,
+    picture,
+    pillow,
+    png_claiming,
+    public_files,
+    run_script,
+)
 
 SAMPLINGS = [getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{name}") for name in (444, 422, 420, 440)]
 
@@ -168,24 +177,12 @@ class TestJpegEndings:
                 recio.decode(data[:length], crop=(0, 0, 8, 8))
 
 
-def png_chunk(name, content):
-    return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
-
-
-def jpeg_claiming(width, height, **options):
-    data = jpeg(0, **options)
-    at = data.index(b"\xff\xc2" if options else b"\xff\xc0") + 5
-    return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
-
-
 @pytest.mark.parametrize(
     "data",
     [
         jpeg_claiming(20000, 20000),
         jpeg_claiming(20000, 20000, progressive=True),
-        b"\x89PNG\r\n\x1a\n"
-        + png_chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0))
-        + png_chunk(b"IDAT", b""),
+        png_claiming(20000, 20000),
     ],
     ids=["native", "progressive", "png"],
 )

@@ -12,8 +12,10 @@ from tests.helpers import ROOT, run_script
 LAYERS = [
     "_native",
     "_arguments",
+    "_caching",
     "_errors",
     "_cpus",
+    "_memory",
     "_format",
     "transforms",
     "_imaging",
@@ -66,3 +68,16 @@ def test_the_demo_runs():
     assert (
         len(re.findall(r"epoch \d: .* images/s, .* MB resident, last batch 33 real \+ 67 filler", result.stdout)) == 5
     )
+
+
+def test_what_only_linux_has_is_optional(rec111):
+    script = """
+        import mmap, os, sys
+        from pathlib import Path
+        del os.sched_getaffinity, os.posix_fadvise, mmap.MADV_HUGEPAGE
+        read_text = Path.read_text
+        Path.read_text = lambda path: read_text(Path("/missing") if path.parts[1] in ("proc", "sys") else path)
+        import recio
+        print(len(list(recio.Loader(sys.argv[1], 50, shuffle="blocks"))))
+    """
+    assert run_script(script, rec111) == "3\n"

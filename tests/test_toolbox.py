@@ -1,5 +1,6 @@
 """info, check, show, unpack and merge."""
 
+import contextlib
 import json
 import os
 import resource
@@ -184,3 +185,28 @@ def test_a_full_disk_leaves_nothing(tmp_path, command):
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))  # noqa: E731
     result = run_cli(*command.format(rec=GOLDEN / "cls/cls.rec", out=tmp_path).split(), preexec_fn=limit)
     assert (result.returncode, "cannot be written" in result.stderr, os.listdir(tmp_path)) == (1, True, [])
+
+
+@pytest.mark.parametrize(("cut", "intact"), [(1, 2), (2, 1)], ids=["padding", "payload"])
+def test_a_file_that_lacks_only_its_last_bytes(tmp_path, cut, intact):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0).ljust(2003, b"\0")] * 2)
+    os.truncate(path, path.stat().st_size - cut)
+    assert check(path, repair=tmp_path / "b.rec").repaired == intact
+    if intact == 1:
+        with pytest.raises(recio.FormatError, match=r"key 1.*truncated"):
+            recio.RecordFile(path)
+
+
+@pytest.mark.parametrize("bits", [0x7F800001, 0x7FC00000, 0x7F800000], ids=["signalling", "nan", "infinity"])
+@pytest.mark.parametrize("place", range(7))
+def test_labels_that_are_no_numbers_raise_no_warning_of_numpy(tmp_path, bits, place):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0)] * 3, [[2, 5, 1, 0, 0, 1, 1]] * 3)
+    patch(path, 8 + 24 + 4 * place, bits.to_bytes(4, "little"))
+    assert "not a finite number" in check(path).problems[0].text
+    assert (info(path)["records"], len(recio.RecordFile(path).labels)) == (3, 3)
+    for labels in ("class", "vector", "boxes"):
+        with contextlib.suppress(recio.RecioError):
+            list(recio.Loader(path, 3, labels=labels, transform=[recio.transforms.RandomCrop(8)]))
+    for crop in (False, True):
+        assert show(path, tmp_path / "a.png", crop=crop, force=True) == 3
+    assert (unpack(path, tmp_path / "out"), len(merge([path], tmp_path / "b.rec"))) == (3, 3)

@@ -63,12 +63,13 @@ enum status record_measure(int fd, int64_t offset, struct record_extent *extent)
         if ((frame.kind != MIDDLE_PIECE && frame.kind != LAST_PIECE) || extent->size > MAX_PAYLOAD_BYTES)
             return STATUS_BROKEN_PIECES;
     }
+    extent->data_end = frame.data + (int64_t)frame.length;
     extent->end = frame.next;
     if (extent->size > SUSPICIOUS_BYTES) {
         struct stat file;
         if (fstat(fd, &file))
             return STATUS_READ_FAILED;
-        if (frame.data + (int64_t)frame.length > file.st_size)
+        if (extent->data_end > file.st_size)
             return STATUS_FILE_ENDS;
     }
     return STATUS_OK;
@@ -109,10 +110,12 @@ enum status record_parse(const uint8_t *payload, size_t size, struct image_recor
     return STATUS_OK;
 }
 
-enum status record_summarize(int fd, int64_t offset, struct record_summary *summary)
+enum status record_summarize(int fd, int64_t file_size, int64_t offset, struct record_summary *summary)
 {
     struct record_extent extent;
     TRY(record_measure(fd, offset, &extent));
+    if (extent.data_end > file_size)
+        return STATUS_FILE_ENDS;
     uint8_t start[RECORD_HEADER_BYTES + sizeof(float)];
     TRY(record_read(fd, &extent, start, MIN(sizeof start, extent.size)));
     *summary = (struct record_summary){.end = extent.end, .body_size = -1};

@@ -9,7 +9,7 @@ enum { RECORD_HEADER_BYTES = 24, MAX_LABELS = 1 << 20 };
 
 /* Where a record lies. `size` is that of the payload once its pieces are joined. */
 struct record_extent {
-    int64_t offset, end;
+    int64_t offset, data_end, end; /* padding lies between the last two */
     size_t size;
     bool split;
 };
@@ -39,6 +39,7 @@ struct record_summary {
     int64_t label_count;
 };
 
-enum status record_summarize(int fd, int64_t offset, struct record_summary *summary);
+/* A file may lack its last padding, but no byte of a payload. */
+enum status record_summarize(int fd, int64_t file_size, int64_t offset, struct record_summary *summary);
 
 #endif

@@ -6,7 +6,12 @@
 
 #include "kernels.h"
 
+/* Newer clang counts the CRC instruction as a feature of its own. */
+#if __has_include(<crc32intrin.h>)
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,movbe,f16c,sse4.2,crc32")))
+#else
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,movbe,f16c,sse4.2")))
+#endif
 #define AVX2_INLINE AVX2 ALWAYS_INLINE
 
 AVX2_INLINE __m256i load(const void *from)

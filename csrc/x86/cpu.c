@@ -4,12 +4,19 @@
 
 #include "x86/avx2.h"
 
+__attribute__((target("xsave"))) static bool system_saves_wide_registers(void)
+{
+    enum { SSE_AND_AVX_STATE = 6 };
+    return (_xgetbv(0) & SSE_AND_AVX_STATE) == SSE_AND_AVX_STATE;
+}
+
+/* __builtin_cpu_supports would need a run-time library that not every toolchain links. */
 static bool has_avx2(void)
 {
-    const unsigned basic = bit_SSE4_2 | bit_MOVBE | bit_F16C, extended = bit_BMI | bit_BMI2;
+    const unsigned basic = bit_SSE4_2 | bit_MOVBE | bit_F16C | bit_AVX | bit_OSXSAVE;
+    const unsigned extended = bit_AVX2 | bit_BMI | bit_BMI2;
     unsigned a, b, c, d;
-    /* The built-in also checks that the system saves the wide registers. */
-    return __builtin_cpu_supports("avx2") && __get_cpuid(1, &a, &b, &c, &d) && (c & basic) == basic &&
+    return __get_cpuid(1, &a, &b, &c, &d) && (c & basic) == basic && system_saves_wide_registers() &&
            __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & extended) == extended;
 }
 

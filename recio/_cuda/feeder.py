@@ -1,8 +1,8 @@
 """The thread that takes batches from the workers and copies them into device slots."""
 
 import contextlib
-import functools
 import queue
+import threading
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from recio._cuda.gate import Gate
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging, aligned
 from recio._loading.batch import Batch
-from recio._loading.crew import StoppedError, start_thread
 from recio._loading.recipe import Recipe
 from recio._loading.stream import Delivery, Report, Stream
+from recio._loading.threads import StoppedError, await_or_abandon, start_thread
 from recio._order.share import Share
 
 
@@ -32,37 +32,43 @@ class Feeder:
         self._stream = Stream(recipe, staging.ring)
         self._stopped = False
         # None wakes whoever waits on one of these, to stop.
-        self.shares: queue.SimpleQueue[Share | None] = queue.SimpleQueue()
+        self._shares: queue.SimpleQueue[Share | None] = queue.SimpleQueue()
         self.free_slots: queue.SimpleQueue[DeviceSlot | None] = queue.SimpleQueue()
         self.arrivals: queue.SimpleQueue[Arrival | BaseException | None] = queue.SimpleQueue()
         for slot in staging.slots:
             self.free_slots.put(slot)
-        self._thread = start_thread("feeder", functools.partial(self._run, device))
+        self._device = device
+        self._thread: threading.Thread | None = None
+
+    def begin(self, share: Share) -> None:
+        self._shares.put(share)
+        self._thread = self._thread or start_thread("feeder", self._run)
 
     def stop(self) -> None:
         self._stopped = True
-        self.shares.put(None)
+        self._shares.put(None)
         self.free_slots.put(None)
         self._gate.wake()
         self._stream.stop()
-        self._thread.join()
+        if self._thread:
+            await_or_abandon([self._thread])
         for waiting in (self.arrivals, self.free_slots):
             with contextlib.suppress(queue.Empty):
                 while True:
                     waiting.get_nowait()
         self.arrivals.put(None)
 
-    def _run(self, device: int) -> None:
+    def _run(self) -> None:
         try:
-            while (share := self.shares.get()) is not None:
+            while (share := self._shares.get()) is not None:
                 self._stream.begin(share)
-                while self._feed_one(device):
+                while self._feed_one():
                     pass
         except BaseException as error:  # it reaches the consumer behind the good batches
             if not self._stopped:
                 self.arrivals.put(error)
 
-    def _feed_one(self, device: int) -> bool:
+    def _feed_one(self) -> bool:
         if (delivery := self._stream.take()) is None:
             return False
         if (slot := self.free_slots.get()) is None:
@@ -72,7 +78,7 @@ class Feeder:
         others = self._side_arrays(delivery)
         start = time.perf_counter_ns()
         with self._gate.passage(lambda: self._stopped), explained("copying a batch to the GPU"):
-            import_cupy().cuda.Device(device).use()
+            import_cupy().cuda.Device(self._device).use()
             addresses = self._staging.copy_in(slot, batch.images, others)
         report.counters["copy_nanoseconds"] += time.perf_counter_ns() - start
         self.arrivals.put(Arrival(slot, addresses, replace(batch, images=None), report))

@@ -5,50 +5,52 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from recio._loading.crew import StoppedError
+from recio._loading.threads import StoppedError
 
 
 class Gate:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._pauses = 0
-        self._passing = 0
+        # Ctrl-C can come between a Condition's own `with` and its block, but not a lock's.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._pauses: set[object] = set()
+        self._passing: set[int] = set()  # threads
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Gate, ()
 
     @property
     def is_closed(self) -> bool:
-        return self._pauses > 0
+        return bool(self._pauses)
 
     @contextlib.contextmanager
     def closed(self) -> Iterator[None]:
-        """Waits for the calls that are under way."""
+        """Waits for other threads' calls. This one's own are under way only if a signal has interrupted them."""
+        pause = object()
         try:
-            with self._changed:
-                self._pauses += 1
-                self._changed.wait_for(lambda: not self._passing)
+            with self._lock:
+                self._pauses.add(pause)
+                self._changed.wait_for(lambda: self._passing <= {threading.get_ident()})
             yield
         finally:
-            with self._changed:
-                self._pauses -= 1
-                self._changed.notify_all()
+            self._pauses.discard(pause)
+            self.wake()
 
     @contextlib.contextmanager
     def passage(self, gives_up: Callable[[], bool]) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._pauses or gives_up())
-            if gives_up():
-                raise StoppedError
-            self._passing += 1
+        thread = threading.get_ident()
         try:
+            with self._lock:
+                self._changed.wait_for(lambda: not self._pauses or gives_up())
+                if gives_up():
+                    raise StoppedError
+                self._passing.add(thread)
             yield
         finally:
-            with self._changed:
-                self._passing -= 1
-                self._changed.notify_all()
+            self._passing.discard(thread)
+            self.wake()
 
     def wake(self) -> None:
-        """Makes those who wait for a passage ask again whether to give up."""
-        with self._changed:
+        """Makes all who wait look again."""
+        with self._lock:
             self._changed.notify_all()

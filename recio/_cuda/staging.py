@@ -67,7 +67,8 @@ class Staging:
                 slot.consumed.synchronize()
         finally:
             self.ring.release()
-            vars(self).clear()
+            self.slots, self._pinned, self._side = [], [], np.empty(0, np.uint8)
+            self._stream = self._copied = None
 
     def _copy(self, target: int, source: int, size: int) -> None:
         runtime = self._cuda.runtime

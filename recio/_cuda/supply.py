@@ -21,10 +21,10 @@ from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import Staging
 from recio._errors import RecioError
 from recio._loading.batch import Batch
-from recio._loading.crew import StoppedError, on_loader_thread
 from recio._loading.frameworks import host_array
 from recio._loading.recipe import Recipe
 from recio._loading.stream import Report
+from recio._loading.threads import StoppedError, on_loader_thread
 from recio._order.share import Share
 
 
@@ -56,7 +56,7 @@ class CudaSupply:
         _stop_all_at_exit()
 
     def begin(self, share: Share) -> None:
-        self._feeder.shares.put(share)
+        self._feeder.begin(share)
 
     def take(self) -> tuple[Batch, Report]:
         self._refuse_while_paused()
@@ -80,8 +80,6 @@ class CudaSupply:
         self._feeder = self._new_feeder()
 
     def stop(self) -> None:
-        if self._has_stopped:
-            return
         self._has_stopped = True
         if on_loader_thread():  # which must not wait for the feeder
             threading.Thread(target=self._shut_down, name="recio-stop").start()

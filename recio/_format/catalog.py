@@ -3,13 +3,13 @@
 import bisect
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
+from recio._caching import cached_property
 from recio._errors import Failure, LocatedError, UnsuitableError
 from recio._format.part import Part
 
@@ -38,8 +38,11 @@ class Catalog:
             crc = _native.crc32c(part.offsets, _native.crc32c(part.size.to_bytes(8, "little"), crc))
         return f"{len(self)}-{crc:08x}"
 
+    def part_number(self, position: int) -> int:
+        return bisect.bisect_right(self._starts, position) - 1
+
     def locate(self, position: int) -> tuple[Part, int]:
-        number = bisect.bisect_right(self._starts, position) - 1
+        number = self.part_number(position)
         return self.parts[number], position - self._starts[number]
 
     def error(self, position: int, failure: Failure, remedy: str = "") -> LocatedError:
@@ -71,8 +74,8 @@ class Catalog:
 
     def keys(self, positions: NDArray[np.int64]) -> NDArray[Any]:
         if len(self.parts) == 1:
-            return self.parts[0].keys_at(positions)
-        found = [(chosen, self.parts[number].keys_at(rows)) for number, chosen, rows in self.by_part(positions)]
+            return self.parts[0].keys.at(positions)
+        found = [(chosen, self.parts[number].keys.at(rows)) for number, chosen, rows in self.by_part(positions)]
         keys = np.empty(len(positions), np.result_type(*(part_keys for _, part_keys in found)))
         for chosen, part_keys in found:
             keys[chosen] = part_keys

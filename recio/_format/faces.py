@@ -31,5 +31,7 @@ def image_rows(file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -
 
 
 def _is_metadata(file: OpenFile, offset: int) -> bool:
-    fields = summarize(file, np.array([offset])).fields
+    _, fields, failure = summarize(file, np.array([offset]))
+    if failure and failure.name == "READ_FAILED":
+        raise failure.error(file.path, offset=int(offset))
     return len(fields) == 1 and fields["body_size"][0] == 0 and fields["end"][0] - offset >= _METADATA_BYTES

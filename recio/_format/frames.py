@@ -1,15 +1,14 @@
 """The frames of a .rec and the image header inside them (docs/formats.md). Reading itself is in C."""
 
-import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
-from recio._errors import Failure
+from recio._errors import Failure, Key
 from recio._format.open_file import OpenFile
 
 MAGIC = b"\x0a\x23\xd7\xce"
@@ -59,6 +58,14 @@ def unpack_image(payload: bytes) -> tuple[Label, int, int, bytes] | None:
     return label, id, id2, payload[body_at:]
 
 
+def read_record(file: OpenFile, offset: int, name_key: Callable[[], Key | None] = lambda: None) -> tuple[bytes, int]:
+    """The payload, and the offset behind it. `name_key` is called only for an error."""
+    try:
+        return _native.read_record(file.fd, offset)
+    except _native.Failure as failure:
+        raise Failure(*failure.args).error(file.path, name_key(), offset) from None
+
+
 class Summaries(NamedTuple):
     """Records up to the first one that could not be read, and what is wrong with that one."""
 
@@ -90,7 +97,7 @@ def scan(file: OpenFile, start: int = 0) -> Iterator[tuple[Summaries, int]]:
 
 def find_record_start(file: OpenFile, start: int) -> int:
     """The first frame from the aligned offset `start` on that could begin a record, or the file's size."""
-    while len(block := os.pread(file.fd, 1 << 20, start)) >= FRAME_HEADER_BYTES:
+    while len(block := file.read(start, 1 << 20)) >= FRAME_HEADER_BYTES:
         words = np.frombuffer(block, "<u4", len(block) // 4)
         found = np.flatnonzero((words[:-1] == int.from_bytes(MAGIC, "little")) & (words[1:] >> 29 <= _FIRST))
         if len(found):

@@ -17,6 +17,7 @@ from recio._format.text import open_text
 
 _BLOCK_BYTES = 1 << 20
 _MOST_TITLE_LINES = 10
+_MOST_LINE_CHARACTERS = 4096
 _PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?")
 _SCIENTIFIC_NUMBER = re.compile(r"(\d)(?:[.,](\d{1,17}))?[eE]\+?(\d{1,2})")
 # "12.000" could be twelve or twelve thousand, and matches neither pattern.
@@ -50,7 +51,11 @@ def _blocks_of_lines(path: Path) -> Iterator[bytes]:
 
 
 def _read_as_written(path: Path) -> Index | None:
-    lines = sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) for block in _blocks_of_lines(path))
+    lines = 0
+    for block in _blocks_of_lines(path):
+        if not block.endswith(b"\n"):
+            return None
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     keys, offsets = np.empty(lines, np.int64), np.empty(lines, np.int64)
     done = 0
     for block in _blocks_of_lines(path):
@@ -66,7 +71,9 @@ def _read_as_resaved(path: Path, text_keys: bool) -> Index:
     offsets = array("q")
     titles = 0
     with open_text(path) as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(iter(lambda: file.readline(_MOST_LINE_CHARACTERS + 1), ""), 1):
+            if len(line) > _MOST_LINE_CHARACTERS:
+                raise _bad_line(path, number, line)
             cells = _cells(line.strip("\ufeff\x1a\r\n "))
             if not cells:
                 continue
@@ -91,7 +98,7 @@ def _cells(line: str) -> list[str]:
     separator = next((mark for mark in "\t;|," if mark in line), None)
     if separator is None:
         cells = [cell.strip('"') for cell in line.split()]
-    elif '"' in line and len(line) < csv.field_size_limit():
+    elif '"' in line:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)

@@ -4,13 +4,13 @@ import operator
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._caching import cached_property
 from recio._errors import Failure, FormatError, Key, UnsuitableError
 from recio._format.catalog import Catalog
 from recio._format.classes import read_classes
@@ -72,7 +72,7 @@ class RecordFile(Sequence[Record]):
     def get(self, key: Key) -> Record:
         """The record with this .idx key. KeyError if there is none."""
         key = key if isinstance(key, str) else operator.index(key)
-        found = [(part, row) for part in self._catalog.parts for row in part.rows_with_key(key)]
+        found = [(part, row) for part in self._catalog.parts for row in part.keys.rows_with(key)]
         if not found:
             raise KeyError(f"{self!r} has no image with key {key!r}")
         if len(found) > 1:
@@ -109,7 +109,8 @@ class RecordFile(Sequence[Record]):
 
 
 def is_class(labels: NDArray[np.float32]) -> NDArray[np.bool_]:
-    return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
+    with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
+        return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
 
 
 def rec_paths(source: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:

@@ -1,6 +1,5 @@
 """The .rix (docs/formats.md): derived data that makes loading faster and never changes its result."""
 
-import os
 import struct
 import tempfile
 from collections.abc import Iterator
@@ -99,9 +98,9 @@ class Rix:
 
     def _read(self, offset: int, size: int) -> bytes:
         try:
-            data = os.pread(self.file.fd, size, offset)
-        except OSError as error:
-            raise UnusableRixError(f"cannot be read ({error.strerror})") from None
+            data = self.file.read(offset, size)
+        except FormatError:
+            raise UnusableRixError("cannot be read") from None
         if len(data) < size:
             raise UnusableRixError("is truncated")
         return data

@@ -7,15 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def is_spawning() -> bool:
-    return context.get_spawning_popen() is not None
+class SharedOnSpawn:
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array
+        self._memory: heap.Arena | None = None  # a nameless file, whose descriptor is what gets pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if context.get_spawning_popen() is None:
+            return SharedOnSpawn, (self.array,)
+        if self._memory is None:
+            memory = heap.Arena(self.array.nbytes)
+            np.frombuffer(memory.buffer, self.array.dtype)[:] = self.array
+            self._memory = memory
+        return _mapped, (self._memory, self.array.dtype)
 
 
-class SharedArray:
-    def __init__(self, values: NDArray[Any]) -> None:
-        self._dtype = values.dtype
-        self._memory = heap.Arena(values.nbytes)  # a nameless file, whose descriptor is what gets pickled
-        self.array()[:] = values
-
-    def array(self) -> NDArray[Any]:
-        return np.frombuffer(self._memory.buffer, self._dtype)
+def _mapped(memory: heap.Arena, dtype: np.dtype[Any]) -> SharedOnSpawn:
+    return SharedOnSpawn(np.frombuffer(memory.buffer, dtype))

@@ -1,6 +1,5 @@
 """Finding the records of a .rec that may be damaged."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ class Survivors(NamedTuple):
     gaps: list[range]  # bytes that belong to no intact record
 
 
-def find_records(file: OpenFile, path: Path) -> Survivors:
+def find_records(file: OpenFile) -> Survivors:
     """After damage, the search goes on at the next magic word: no payload holds one at a multiple of four."""
     offsets, ids, start = [np.empty(0, np.int64)], [np.empty(0, np.uint64)], 0
     gaps: list[range] = []
@@ -29,7 +28,7 @@ def find_records(file: OpenFile, path: Path) -> Survivors:
         if chunk.failure is None:
             break
         if chunk.failure.name == "READ_FAILED":
-            raise chunk.failure.error(path, offset=start)
+            raise chunk.failure.error(file.path, offset=start)
         # A damaged length makes a record seem to cover those behind it.
         if start > run_start and frames.find_record_start(file, int(offsets[-1][-1]) + 4) < start:
             start, offsets[-1], ids[-1] = int(offsets[-1][-1]), offsets[-1][:-1], ids[-1][:-1]

@@ -3,12 +3,12 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from recio import _native
+from recio._caching import cached_property
 from recio._imaging.pipeline import Pipeline, Pixels, RenderError, as_decoded
 
 

@@ -1,6 +1,5 @@
 """Pillow decodes what the C decoder declines."""
 
-import io
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,8 +7,10 @@ import numpy as np
 
 from recio import _native
 from recio._errors import TOO_MANY_PIXELS
+from recio._imaging.claims import EmptyClaimError, open_if_plausible
 from recio._imaging.jpeg_scans import outline
 from recio._imaging.private_pillow import FORMATS, Image, silence_libtiff
+from recio._memory import could_allocate
 
 # At its peak Pillow holds the image and either a progressive JPEG's coefficients or converted copies.
 BYTES_PER_PIXEL = 16
@@ -32,17 +33,22 @@ class UndecodableError(Exception):
 
 def decode_with_pillow(data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
     """`reserve` is told how much memory is about to be used, and may wait until that is allowed."""
+    needed = 0
     try:
         with _open(data) as image:
-            reserve(BYTES_PER_PIXEL * image.width * image.height + 2 * len(data))
+            reserve(needed := BYTES_PER_PIXEL * image.width * image.height + 2 * len(data))
             if data.startswith(b"\xff\xd8"):
                 return _decode_jpeg(data, image)
             return _pixels(image)
     except (UndecodableError, MemoryError):
         raise
+    except EmptyClaimError as claim:
+        raise UndecodableError(f"the image is truncated or its header is wrong: {claim}") from None
     except Image.DecompressionBombError:
         raise UndecodableError(f"the image has {TOO_MANY_PIXELS}") from None
     except Exception as error:  # Pillow's parsers raise many kinds on damaged files
+        if needed and not could_allocate(needed):  # libjpeg's lack of memory arrives as a "broken data stream"
+            raise MemoryError from None
         raise UndecodableError(f"the image is damaged ({ascii(str(error))[1:-1][:200]})") from None
 
 
@@ -62,7 +68,7 @@ def describe_image(data: bytes) -> tuple[int, int, int, str]:
 
 def _open(data: bytes) -> Image.Image:
     try:
-        return Image.open(io.BytesIO(data), formats=FORMATS)
+        return open_if_plausible(data)
     except Image.UnidentifiedImageError:  # type: ignore[attr-defined]
         raise UndecodableError(
             f"the data, which starts with {data[:8]!r}, is not a supported image: it has a damaged header, is a "
@@ -72,9 +78,6 @@ def _open(data: bytes) -> Image.Image:
 
 def _decode_jpeg(data: bytes, image: Image.Image) -> Decoded:
     markers = outline(data)
-    # Each block takes at least a bit. Without this, a few bytes could claim gigabytes of filler.
-    if markers.is_huffman and 8 * len(data) < image.width * image.height // 64:
-        raise UndecodableError(_CUT_SHORT)
     if markers.has_end_marker:
         return _pixels(image)
     if not markers.has_all_scans:

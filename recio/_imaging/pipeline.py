@@ -110,6 +110,8 @@ class Pipeline:
         try:
             data, width, height = _render(self.native(), image, key, self.fallback or decode_with_pillow)
         except _native.Failure as failure:
+            if failure.args[0] == "NO_MEMORY":  # callers take a RenderError for the image's fault
+                raise MemoryError from None
             raise RenderError(Failure(*failure.args)) from None
         except UndecodableError as reason:
             raise RenderError(Failure("UNDECODABLE", reason=str(reason))) from None
@@ -125,7 +127,11 @@ def as_decoded(pixels: Pixels) -> Decoded:
 
 
 def callable_failure(error: BaseException) -> Failure:
-    return Failure("CALLABLE_FAILED", reason=f"{error!a:.300}", cause=error)
+    try:
+        reason = f"{error!a:.300}"
+    except Exception:
+        reason = type(error).__name__
+    return Failure("CALLABLE_FAILED", reason=reason, cause=error)
 
 
 def numpy_dtype(element_type: str) -> np.dtype[Any]:

@@ -29,7 +29,8 @@ def parse_objects(label: NDArray[np.float32]) -> NDArray[np.float32] | None:
 
 def move_boxes(objects: NDArray[np.float32], traces: NDArray[Any]) -> NDArray[np.bool_]:
     """Moves and clips each object as its trace says its image went. Returns which are still in view."""
-    stored = objects[:, 1:5].astype(np.float64).reshape(-1, 2, 2)  # corner, axis
+    with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
+        stored = objects[:, 1:5].astype(np.float64).reshape(-1, 2, 2)  # corner, axis
     visible = (stored[:, 1] > stored[:, 0]).all(axis=1)
     stored = np.where(traces["transposed"][:, None, None], stored[..., ::-1], stored)
     scale, offset, low, high = (traces["mappings"][:, None, :, part] for part in range(4))

@@ -1,5 +1,6 @@
 """The order is known, so the disk can be asked for records before a worker waits for them."""
 
+import contextlib
 import queue
 from collections.abc import Iterator
 
@@ -57,9 +58,10 @@ class ReadAhead:
             (share, step, steps), end = task
             if end < self._submitted - self._lead:  # this thread has fallen behind the workers
                 continue
-            for number, _, rows in self._catalog.by_part(np.sort(share.records_to_read(step, steps))):
-                if len(rows):
-                    _advise(self._catalog.parts[number], *files[number], rows)
+            with contextlib.suppress(MemoryError):  # it is only advice
+                for number, _, rows in self._catalog.by_part(np.sort(share.records_to_read(step, steps))):
+                    if len(rows):
+                        _advise(self._catalog.parts[number], *files[number], rows)
 
 
 def _advise(part: Part, file: OpenFile, rix: Rix | None, rows: NDArray[np.int64]) -> None:

@@ -1,9 +1,10 @@
 """What a loader's batches are made from, apart from their order."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recio._errors import FormatError, LocatedError
+from recio._errors import LocatedError
 from recio._format.catalog import Catalog
 from recio._format.record_file import RecordFile
 from recio._imaging.pipeline import Pipeline, RenderError
@@ -44,14 +45,16 @@ def output_size(dataset: RecordFile, pipeline: Pipeline, max_errors: int) -> tup
     """If no step fixes it, that of the first image that decodes. Bad ones before it are reported in their batch."""
     if pipeline.fixed_size:
         return pipeline.fixed_size
-    errors: list[LocatedError] = []
-    for position in range(min(len(dataset), max_errors + 1)):
-        try:
-            shape = pipeline.render(dataset[position].data).shape
-            return (shape[1], shape[0]) if pipeline.layout == "NHWC" else (shape[2], shape[1])
-        except FormatError as error:
-            errors.append(error)
-        except RenderError as error:
-            remedy = "Check that this is a .rec of images, or pack it again." if error.failure.is_bad_record else ""
-            errors.append(dataset._catalog.error(position, error.failure, remedy))
-    raise errors[0]
+    for position in range(1 + min(max_errors, len(dataset) - 1)):
+        with contextlib.suppress(LocatedError):
+            return _size_of(dataset, position, pipeline)
+    return _size_of(dataset, 0, pipeline)  # raises
+
+
+def _size_of(dataset: RecordFile, position: int, pipeline: Pipeline) -> tuple[int, int]:
+    try:
+        shape = pipeline.render(dataset[position].data).shape
+    except RenderError as error:
+        remedy = "Check that this is a .rec of images, or pack it again." if error.failure.is_bad_record else ""
+        raise dataset._catalog.error(position, error.failure, remedy) from error.failure.cause
+    return (shape[1], shape[0]) if pipeline.layout == "NHWC" else (shape[2], shape[1])

@@ -68,11 +68,13 @@ class Ring:
 class _Lease:
     """The base of every array on a slot. A finaliser on an array would fire while its slices still live."""
 
+    _ring: weakref.ref[Ring] | None = None  # Ctrl-C may come before it is set
+
     def __init__(self, slot: Slot, size: int, ring: Ring) -> None:
         self._slot = slot
         self._ring = weakref.ref(ring)
         self.__array_interface__ = np.frombuffer(slot, np.uint8, size).__array_interface__
 
     def __del__(self) -> None:
-        if (ring := self._ring()) is not None:
+        if self._ring and (ring := self._ring()) is not None:
             ring.take_back(self._slot)

@@ -15,12 +15,13 @@ class Run:
         self._supply = supply
         self._pid = os.getpid()
         self._finalizer = weakref.finalize(owner, _stop, supply, self._pid)
+        self._was_stopped = False
         self._share: Share | None = None  # None: the supply has nothing left
         self._position = Position(0)
 
     @property
     def has_stopped(self) -> bool:
-        return not self._finalizer.alive
+        return self._was_stopped or not self._finalizer.alive
 
     @property
     def is_inherited(self) -> bool:
@@ -44,8 +45,10 @@ class Run:
         return taken
 
     def stop(self) -> None:
-        if not self.is_inherited:
-            self._finalizer()
+        if os.getpid() == self._pid:
+            self._was_stopped = True
+            self._supply.stop()
+            self._finalizer.detach()
 
 
 def _stop(supply: Supply, pid: int) -> None:

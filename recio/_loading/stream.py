@@ -57,6 +57,7 @@ class Stream:
         """Only when all that was begun before has been taken."""
         self._upcoming = ((share, step) for share in first.and_following() for step in range(len(share)))
         self._crew.read_ahead.begin(first)
+        self._crew.ensure_started()
 
     def stop(self) -> None:
         self._ring.in_progress = 0
@@ -87,6 +88,7 @@ class Stream:
 
     def _collect(self, job: _Job, report: Report) -> Outcome:
         outcome = self._crew.collect(job.ticket)
+        self._crew.check_not_overwritten(job.records)
         report.counters.update(outcome.counters)
         for row in outcome.rix_mismatches:
             part, part_row = self._recipe.catalog.locate(int(job.records[row]))

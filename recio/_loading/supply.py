@@ -3,11 +3,11 @@
 from typing import Protocol
 
 from recio._loading.batch import Batch
-from recio._loading.crew import StoppedError
 from recio._loading.frameworks import hand_over
 from recio._loading.recipe import Recipe
 from recio._loading.ring import map_slot
 from recio._loading.stream import Report, Stream
+from recio._loading.threads import StoppedError
 from recio._order.share import Share
 
 
@@ -21,7 +21,7 @@ class Supply(Protocol):
         """Drops what was made ahead, and keeps the memory."""
 
     def stop(self) -> None:
-        """Releases everything. Any thread may call this."""
+        """Releases everything. Any thread may call this, at any time, and again."""
 
 
 class HostSupply:

@@ -6,12 +6,12 @@ rank, says where the job stands, and it means the same for any world size and ba
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from recio import _native
+from recio._caching import cached_property
 from recio._order.orders import Blocks, Order, Places
 from recio._order.ranks import Shard
 

@@ -14,8 +14,9 @@ from recio._cpus import thread_count
 from recio._errors import FormatError
 from recio._format import frames
 from recio._format.idx import Index, idx_line
+from recio._format.opening import open_rec
 from recio._format.outputs import Outputs, explained
-from recio._format.part import Part, open_rec
+from recio._format.part import Part
 from recio._format.record_file import rec_paths
 from recio._format.rix import RixWriter
 from recio._format.survival import find_records
@@ -59,7 +60,7 @@ def index(
         )
         for task, surveys in zip(tasks, results, strict=True):
             for key, offset, each in zip(
-                part.keys_at(task).tolist(), part.offsets[task].tolist(), surveys, strict=True
+                part.keys.at(task).tolist(), part.offsets[task].tolist(), surveys, strict=True
             ):
                 rix.append(key, offset, each.entry)
                 native_records += each.is_native
@@ -82,7 +83,7 @@ def _survey_rows(part: Part, rows: NDArray[np.intp]) -> list[Survey]:
 
 
 def _find_records(path: Path) -> Index:
-    offsets, ids, gaps = find_records(open_rec(path, path), path)
+    offsets, ids, gaps = find_records(open_rec(path, path))
     for gap in gaps:
         _log.warning("%s: left out %d damaged bytes at offset %d", path, len(gap), gap.start)
     if not len(offsets):

@@ -11,32 +11,13 @@ import numpy as np
 from recio._errors import FormatError
 from recio._format.classes import read_classes
 from recio._format.frames import unpack_image
-from recio._format.part import Part, open_rec, scan_index
-from recio._format.record_file import RecordFile, is_class, rec_paths
-from recio._loading.boxes import parse_objects
+from recio._format.opening import open_rec, scan_index
+from recio._format.part import Part
+from recio._format.record_file import is_class, rec_paths
+from recio._tools.sampling import holds_boxes, sample_payloads
 from recio._tools.survey import survey
 
 _SAMPLED_RECORDS = 1000
-
-
-def sample_payloads(part: Part, count: int) -> list[bytes]:
-    """Evenly spaced. Unreadable ones are left to `recio check`."""
-    payloads = []
-    for row in np.unique(np.linspace(0, len(part) - 1, count).astype(int)).tolist():
-        try:
-            payloads.append(part.read(row))
-        except FormatError:
-            continue
-    return payloads
-
-
-def holds_boxes(payloads: list[bytes]) -> bool:
-    labels = [np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields]
-    return sum(len(label) > 2 and parse_objects(label) is not None for label in labels) > len(labels) / 2
-
-
-def is_detection_set(dataset: RecordFile) -> bool:
-    return holds_boxes(sample_payloads(dataset._catalog.parts[0], 20))
 
 
 def info(source: str | os.PathLike[str]) -> dict[str, Any]:
@@ -45,7 +26,7 @@ def info(source: str | os.PathLike[str]) -> dict[str, Any]:
         warnings.simplefilter("always")  # the result says the same
         [path] = rec_paths(source)
         part, idx_state = _open(path)
-    payloads = sample_payloads(part, _SAMPLED_RECORDS)
+    payloads = sample_payloads(part.file(), part.offsets, _SAMPLED_RECORDS)
     images = [each for each in map(survey, payloads) if each.kind]
     layout = (
         "not images"
@@ -87,7 +68,7 @@ def _open(path: Path) -> tuple[Part, str]:
     except FormatError as error:
         if not has_idx:
             raise
-        return Part(path, scan_index(open_rec(path, path), path)), f"unusable: {error}"
+        return Part(path, scan_index(open_rec(path, path))), f"unusable: {error}"
 
 
 def _classes(part: Part) -> dict[str, Any]:

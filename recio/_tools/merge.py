@@ -13,8 +13,8 @@ from recio._cpus import thread_count
 from recio._errors import UnsuitableError
 from recio._format.frames import pack_image
 from recio._format.record_file import RecordFile, rec_paths
-from recio._tools.info import is_detection_set
 from recio._tools.parallel import ordered_map
+from recio._tools.sampling import is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
 
 _HIGHEST_EXACT_LABEL = 2**24
@@ -41,9 +41,9 @@ def merge(
             place, (dataset, position, shift) = task
             record, key = dataset[position], int(keys[place]) if keeps_keys else place
             label = record.label
-            if isinstance(label, np.ndarray):
+            if shift and isinstance(label, np.ndarray):
                 label[0] += shift
-            else:
+            elif shift:
                 label += shift
             return prepare(key, pack_image(label, record.id if keeps_keys else key, record.id2, record.data))
 

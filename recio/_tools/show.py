@@ -18,7 +18,7 @@ from recio._imaging.decode import decode
 from recio._loader import Loader
 from recio._loading.boxes import parse_objects
 from recio._order.orders import permuted
-from recio._tools.info import is_detection_set
+from recio._tools.sampling import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 _TILE, _CAPTION, _GAP, _COLUMNS, _TEXT_SIZE = 160, 34, 8, 6, 12
@@ -72,7 +72,7 @@ def _choose(dataset: RecordFile, keys: Sequence[str], classes: Sequence[str], co
         raise ValueError("choose either keys or classes")
     if keys:
         found = {
-            key: part.rows_with_key(key) or (key.removeprefix("-").isdecimal() and part.rows_with_key(int(key))) or []
+            key: part.keys.rows_with(key) or (key.removeprefix("-").isdecimal() and part.keys.rows_with(int(key))) or []
             for key in keys
         }
         for key in (key for key, rows in found.items() if not rows):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recio import _native
 from recio._errors import LocatedError
 from recio._format.classes import read_class_names, read_classes
 from recio._format.lists import Line, read_lst
@@ -34,6 +35,8 @@ def read_source(source: Path, root: Path | None, classes_file: Path | None) -> S
         lines, classes = read_csv(source, classes)
     else:
         lines, classes = read_lst(source), classes or read_classes(source)
+    for line in (line for line in lines if len(line.labels) > _native.MAX_LABELS):
+        raise list_error(source, line.number, f"has more than the limit of {_native.MAX_LABELS:,} labels")
     if not _check_boxes(source, lines):
         for line in (line for line in lines if classes and line.labels[0] not in range(len(classes))):
             raise list_error(

@@ -14,7 +14,7 @@ from recio._format.classes import classes_path, encode_classes
 from recio._format.outputs import explained
 from recio._format.record_file import Record, RecordFile
 from recio._imaging.fallback import describe_image
-from recio._tools.info import is_detection_set
+from recio._tools.sampling import is_detection_set
 
 LIST_NAME = "images.lst"
 _NO_CLASS = "images"
@@ -45,7 +45,7 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
                     name = f"{folders[int(labels[0])] if folders else _NO_CLASS}/{key:0{digits}}{_suffix(record)}"
                     (partial / name).write_bytes(record.data)
                     values = (
-                        np.format_float_positional(float(label) if label % 1 == 0 else label, trim="-")
+                        np.format_float_positional(float(label) if float(label).is_integer() else label, trim="-")
                         for label in labels
                     )
                     lines.write("\t".join([str(key), *values, name]) + "\n")

@@ -1,4 +1,4 @@
-"""ImageDetRecordIter's steps. Objects are rows of class, xmin, ymin, xmax, ymax and extras."""
+"""ImageDetRecordIter's steps."""
 
 import math
 from typing import Any
@@ -11,40 +11,11 @@ from recio._loading.boxes import parse_objects
 from recio.mx import _opencv
 from recio.mx._augment import Draws
 from recio.mx._decoding import decode_rgb
+from recio.mx._objects import NO_DETECTION_LABEL, Objects, Window, areas, mirrored, overlaps, seen_through, with_area
 from recio.mx._opencv import Image
 from recio.mx._settings import Settings, by_channel
 
-Objects = NDArray[np.float32]
-Window = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of the image
-
-NO_DETECTION_LABEL = "its label is no detection label (header width, object width of 5 or more, whole objects)"
 _SMALLEST_PAD_SCALE = 1.05
-
-
-def with_area(objects: Objects) -> Objects:
-    return objects[(objects[:, 3] > objects[:, 1]) & (objects[:, 4] > objects[:, 2])]
-
-
-def mirrored(objects: Objects) -> Objects:
-    result = objects.copy()
-    result[:, [1, 3]] = 1 - objects[:, [3, 1]]
-    return result
-
-
-def areas(boxes: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.maximum(boxes[..., 2:] - boxes[..., :2], 0).prod(axis=-1))
-
-
-def overlaps(objects: Objects, window: Window) -> NDArray[Any]:
-    return areas(np.clip(objects[:, 1:5], window[:2] * 2, window[2:] * 2))
-
-
-def seen_through(objects: Objects, window: Window) -> Objects:
-    """The window may reach beyond the image."""
-    corner, size = np.array(window[:2] * 2), np.array([window[2] - window[0], window[3] - window[1]] * 2)
-    result = objects.copy()
-    result[:, 1:5] = ((objects[:, 1:5] - corner) / size).clip(0, 1)
-    return result
 
 
 class DetectionMaker:

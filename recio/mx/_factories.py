@@ -16,8 +16,9 @@ from recio.mx._augment import ClassificationMaker, aspect_range, crops_by_area, 
 from recio.mx._decoding import decoding_pipeline
 from recio.mx._detection import DetectionMaker
 from recio.mx._errors import as_mxnet_error
+from recio.mx._labels import ExactLabels, labels_by_id
 from recio.mx._mean_image import read_mean_image, write_mean_image
-from recio.mx._record_iter import ExactLabels, RecordIter, labels_by_id
+from recio.mx._record_iter import RecordIter
 from recio.mx._settings import CLASSIFICATION, DETECTION, Settings, by_channel, read_settings, require
 from recio.mx._sources import open_catalog, own_part
 from recio.transforms._native_steps import OPENCV_NEAREST, Kind, NativeStep

@@ -2,11 +2,12 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, MutableSequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from recio._caching import cached_property
 
 _CHUNK = 1 << 16
 

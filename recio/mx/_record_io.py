@@ -8,9 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from recio import _native
-from recio._errors import Failure
-from recio._format.frames import MAX_PAYLOAD_BYTES, frame
+from recio._format.frames import MAX_PAYLOAD_BYTES, frame, read_record
 from recio._format.idx import idx_line, narrowed, read_idx
 from recio._format.open_file import OpenFile
 from recio._format.outputs import Outputs, explained
@@ -102,12 +100,8 @@ class MXRecordIO:
         return self._lock
 
     def _read_at(self, offset: int, key: Any = None) -> bytes:
-        file = self._reading
-        try:
-            payload, self._position = _native.read_record(file.fd, offset)
-        except _native.Failure as failure:
-            with as_mxnet_error():
-                raise Failure(*failure.args).error(Path(self.uri), key, offset) from None
+        with as_mxnet_error():
+            payload, self._position = read_record(self._reading, offset, lambda: key)
         return payload
 
     def _check(self, writing: bool) -> None:

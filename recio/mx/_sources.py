@@ -10,7 +10,8 @@ import numpy as np
 from recio import _native
 from recio._format.catalog import Catalog
 from recio._format.idx import read_idx
-from recio._format.part import Part, open_rec, scan_index
+from recio._format.opening import open_rec, scan_index
+from recio._format.part import Part
 from recio._order.orders import Order, Places, permuted
 from recio.mx._errors import MXNetError
 from recio.mx._settings import Settings, require
@@ -21,7 +22,7 @@ def open_catalog(path_imgrec: str, path_imgidx: str) -> Catalog:
     paths = [path for pattern in path_imgrec.split(";") if pattern for path in _matching(Path(pattern))]
     require(paths, "path_imgrec names no file")
     if not path_imgidx:
-        return Catalog([Part(path, scan_index(open_rec(path, path), path)) for path in paths])
+        return Catalog([Part(path, scan_index(open_rec(path, path))) for path in paths])
     require(len(paths) == 1, "path_imgidx can index only one file, and path_imgrec names several")
     keys, offsets = read_idx(Path(path_imgidx))
     offsets, rows = np.unique(offsets, return_index=True)

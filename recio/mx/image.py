@@ -1,6 +1,8 @@
 """mx.image."""
 
-from recio.mx._augmenters import CreateAugmenter, CreateDetAugmenter
+from recio.mx._augmenters import CreateAugmenter
+from recio.mx._det_augmenters import CreateDetAugmenter
+from recio.mx._image_det_iter import ImageDetIter
 from recio.mx._image_functions import (
     center_crop,
     color_normalize,
@@ -13,7 +15,7 @@ from recio.mx._image_functions import (
     resize_short,
     scale_down,
 )
-from recio.mx._image_iter import ImageDetIter, ImageIter
+from recio.mx._image_iter import ImageIter
 from recio.mx._missing import explain_missing as _explain_missing
 
 __all__ = [

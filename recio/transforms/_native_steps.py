@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
-OPENCV_NEAREST, OPENCV_BILINEAR = 3, 4
+OPENCV_NEAREST = 3  # OpenCV's bilinear follows it
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
 
 

@@ -6,6 +6,9 @@ import pytest
 
 import recio
 from recio import transforms as T
+from tests.faults.child import DataSet, in_child
+from tests.faults.moments import check_close, check_close_in_a_signal_handler, check_ctrl_c
+from tests.gpu import bed
 from tests.gpu.bed import cupy
 from tests.helpers import loader_threads, run_script
 
@@ -139,3 +142,10 @@ def test_fork_and_exit_in_mid_epoch(rec111):
         print(os.wait()[1], next(batches).keys[0])
     """
     assert run_script(script, rec111).split() == ["True", "True", "0", "2"]
+
+
+@pytest.mark.parametrize("check", [check_ctrl_c, check_close, check_close_in_a_signal_handler])
+@in_child
+def test_stopping_at_any_moment(tmp_path, check):
+    check(DataSet(tmp_path / "a.rec", 10), device="cuda")
+    assert not bed.stand_in or bed.stand_in["pinned_bytes"] == 0

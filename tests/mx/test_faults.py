@@ -300,3 +300,19 @@ def test_im2rec_stops_at_a_bad_image_and_loses_no_line(tmp_path):
     result = run_cli("im2rec", tmp_path / "b", GOLDEN / "images")
     assert (result.returncode, "line 2" in result.stderr, list(tmp_path.glob("*.rec*"))) == (1, True, [])
     assert issubclass(mx.MXNetError, recio.RecioError)
+
+
+def test_descriptions_and_contexts():
+    described = mx.io.DataDesc.get_list([("data", (2, 3))], [("data", np.uint8)])
+    assert (described, described[0].dtype) == ([("data", (2, 3))], np.uint8)
+    assert [mx.io.DataDesc.get_batch_axis(layout) for layout in ("NCHW", "TNC", "HW", None)] == [0, 1, -1, 0]
+    assert mx.nd.ones(2).as_in_context(mx.cpu()).tolist() == [1, 1]
+    with pytest.raises(ValueError, match='device="cuda"'):
+        mx.nd.ones(2).as_in_context("gpu(0)")
+
+
+def test_two_detection_iterators_agree_on_a_label_shape(tmp_path):
+    paths = [write_rec(tmp_path / f"{n}.rec", [jpeg(0)], [[2, 5, *[1, 0, 0, 1, 1] * n]]) for n in (1, 3)]
+    train, val = (mx.image.ImageDetIter(1, (3, 8, 8), str(path)) for path in paths)
+    assert train.sync_label_shape(val) is val
+    assert [each.next().label[0][0, :, 0].tolist() for each in (train, val)] == [[1, -1, -1], [1, 1, 1]]

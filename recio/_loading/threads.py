@@ -1,0 +1,43 @@
+"""Starting and awaiting a loader's threads."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from recio._errors import RecioError
+from recio._memory import could_allocate
+
+_log = logging.getLogger("recio")
+
+_PREFIX = "recio-loader-"
+_PATIENCE_SECONDS = 5
+_ROOM_FOR_A_THREAD = 32 << 20
+
+
+class StoppedError(RecioError):
+    def __str__(self) -> str:
+        return "the loader was closed while this pass was waiting for a batch"
+
+
+def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
+    # Thread.start waits for ever if the new thread gets its stack, and then no memory for its first frame.
+    if not could_allocate(_ROOM_FOR_A_THREAD):
+        raise MemoryError
+    thread = threading.Thread(target=target, name=_PREFIX + name, daemon=True)
+    thread.start()
+    return thread
+
+
+def on_loader_thread() -> bool:
+    """The garbage collector can end a loader on one of these. It must not wait there: others may wait for it."""
+    return threading.current_thread().name.startswith(_PREFIX)
+
+
+def await_or_abandon(threads: Iterable[threading.Thread]) -> None:
+    """A user's step or a dead network mount may never return. Its thread keeps alive all that it uses."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+        if thread.is_alive():
+            _log.warning("%s is still busy with a read or a step of transform, and ends after that", thread.name)

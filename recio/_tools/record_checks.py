@@ -1,0 +1,135 @@
+"""The part of `recio check` that looks into each record."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from recio import _native
+from recio._errors import Failure, FormatError, Key
+from recio._format import frames
+from recio._format.classes import read_classes
+from recio._format.faces import image_rows
+from recio._format.open_file import OpenFile
+from recio._format.rix import Rix, UnusableRixError
+from recio._imaging.pipeline import Pipeline, RenderError
+from recio._loading.boxes import parse_objects
+from recio._tools.parallel import ordered_map
+from recio._tools.sampling import is_detection_file
+from recio._tools.sources import box_problem
+from recio._tools.survey import DAMAGED, survey
+
+_TASK_RECORDS = 32
+_MAX_ENTRY_BYTES = 16 << 20  # as in csrc/batch/rix.c
+_CHANGED = "its checksum differs from the one in the .rix, so the record or the .rix has changed."
+
+
+class Problem(NamedTuple):
+    key: Key | None
+    offset: int | None
+    text: str
+    loses_record: bool = False
+
+
+@dataclass(frozen=True)
+class Checker:
+    file: OpenFile
+    keys: NDArray[Any]
+    offsets: NDArray[np.int64]
+    is_image: NDArray[np.bool_] | None
+    has_boxes: bool
+    class_count: int | None
+    checksums: tuple[Rix, NDArray[Any], NDArray[Any]] | None  # with its offsets and starts
+
+    @classmethod
+    def for_file(
+        cls, file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64], problems: list[Problem]
+    ) -> "Checker":
+        path, checksums = file.path, None
+        if path.with_suffix(".rix").exists():
+            try:
+                rix = Rix(path.with_suffix(".rix"), file)
+                checksums = rix, rix.column("offsets"), rix.column("starts")
+            except UnusableRixError as problem:
+                problems.append(Problem(None, None, f"the .rix {problem}; `recio index` replaces it."))
+        classes = read_classes(path)
+        return cls(
+            file,
+            keys,
+            offsets,
+            image_rows(file, keys, offsets),
+            is_detection_file(file, offsets),
+            len(classes) if classes else None,
+            checksums,
+        )
+
+    def check_rows(self, rows: range) -> list[Problem]:
+        return [
+            Problem(self.keys[row].item(), int(self.offsets[row]), *verdict)
+            for row in rows
+            if (self.is_image is None or self.is_image[row]) and (verdict := self._verdict(int(self.offsets[row])))
+        ]
+
+    def _verdict(self, offset: int) -> tuple[str, bool] | None:
+        """What is wrong, and whether the record is lost."""
+        try:
+            payload = frames.read_record(self.file, offset)[0]
+            if (fields := frames.unpack_image(payload)) is None:
+                return str(Failure("BAD_HEADER").error()), True
+            # A JPEG that the walk passes has every code checked, and nothing after that can fail.
+            if not (found := survey(payload)).is_native:
+                Pipeline().render(fields[3])
+        except FormatError as error:
+            return error.args[0], True
+        except RenderError as error:
+            return str(error.failure.error()), True
+        if not self._matches_rix(offset, payload):
+            return _CHANGED, True
+        if problem := self._label_problem(np.ravel(fields[0])):
+            return f"it {problem}.", False
+        return (
+            ("the JPEG decodes, but its data is damaged or irregular; look at it with `recio show`.", False)
+            if found.kind == DAMAGED
+            else None
+        )
+
+    def _matches_rix(self, offset: int, payload: bytes) -> bool:
+        if self.checksums is None:
+            return True
+        rix, offsets, starts = self.checksums
+        row = offsets.searchsorted(offset)
+        if row == len(offsets) or offsets[row] != offset:
+            return True
+        start, end = starts[row : row + 2].clip(0, rix.file.size).tolist()
+        entry = rix.file.read(start, min(end - start, _MAX_ENTRY_BYTES))
+        return int.from_bytes(entry[:4], "little") == _native.crc32c(entry[4:], _native.crc32c(payload))
+
+    def _label_problem(self, label: NDArray[np.float32]) -> str | None:
+        if not np.isfinite(label).all():
+            return "has a label that is not a finite number"
+        if self.has_boxes:
+            objects = parse_objects(label)
+            return "has no detection label, unlike the others" if objects is None else box_problem(objects)
+        if self.class_count and not (label[0] % 1 == 0 and 0 <= label[0] < self.class_count):
+            return f"has the label {label[0]:g}, but there are {self.class_count} class names"
+        return None
+
+
+def check_records(checker: Checker, threads: int, quiet: bool) -> list[Problem]:
+    count = len(checker.offsets)
+    tasks = (range(start, min(start + _TASK_RECORDS, count)) for start in range(0, count, _TASK_RECORDS))
+    problems: list[Problem] = []
+    with (
+        contextlib.closing(ordered_map(checker.check_rows, tasks, threads)) as results,
+        tqdm(total=count, unit=" records", disable=quiet or None) as bar,
+    ):
+        for found in results:
+            problems += found
+            bar.update(min(_TASK_RECORDS, count - bar.n))
+    if sum(problem.text == _CHANGED for problem in problems) > max(count / 2, 1):
+        stale = Problem(None, None, "the .rix was made for another version of the .rec; `recio index` replaces it.")
+        return [stale, *check_records(replace(checker, checksums=None), threads, quiet)]
+    return problems

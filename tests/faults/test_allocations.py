@@ -1,0 +1,75 @@
+"""Running out of memory is an error that says so, and the loader works again when there is some."""
+
+import ctypes
+import itertools
+import os
+
+import numpy as np
+from PIL import Image
+
+import recio
+from recio import transforms as T
+from recio._tools.check import check
+from tests.faults.child import assert_threads_end, in_child, memory_capped
+from tests.helpers import encode, jpeg, write_rec
+
+
+def assert_blames_memory(error):
+    assert isinstance(error, MemoryError) or "memory" in str(error).lower() or "cannot start" in str(error), error
+    assert not isinstance(error, recio.DecodeError | recio.FormatError), error
+
+
+@in_child
+def test_any_allocation_of_the_core_may_fail(tmp_path, failing_calls):
+    images = [jpeg(0), jpeg(1, progressive=True), encode(Image.new("RGB", (2500, 2500), "teal"))]  # outgrows the arena
+    path = write_rec(tmp_path / "a.rec", images, [[1, 2]] * 3)
+    steps = [T.RandomSolarize(9, p=1), T.CenterCrop(20), np.flipud]
+    loader = recio.Loader(path, 3, transform=steps, labels="vector", on_error="skip", threads=2, sampler=range(3))
+    [expected] = loader
+    countdown, failures = ctypes.c_int.in_dll(ctypes.CDLL(failing_calls), "allocations_until_failure"), 0
+    for number in itertools.count(1):
+        loader._run.stop()
+        countdown.value = number
+        try:
+            [batch] = loader
+        except (recio.RecioError, MemoryError) as error:
+            assert_blames_memory(error)
+            failures += 1
+        else:
+            break
+    assert (countdown.value, failures > 10, batch.pad) == (1, True, 0)
+    assert np.array_equal(batch.images, expected.images)
+
+
+@in_child
+def test_under_any_cap_on_memory(data):
+    loader = data.loader(20_000, threads=3, sampler=range(40), last_batch="partial")
+    failures = 0
+    for megabytes in range(2, 200, 3):
+        try:
+            with memory_capped(megabytes << 20):
+                batches = iter(loader)
+                batch = next(batches)
+        except (recio.RecioError, MemoryError) as error:
+            assert_blames_memory(error)
+            failures += 1
+        else:
+            assert data.true_keys([batch]) == data.keys
+        loader._run and loader._run.stop()
+        assert_threads_end()
+    assert 10 < failures < 60
+
+
+@in_child
+def test_repair_does_not_drop_a_record_for_lack_of_memory(tmp_path):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0), encode(Image.new("RGB", (7000, 7000), "teal"), progressive=True)])
+    outcomes = set()
+    for megabytes in range(120, 720, 120):
+        try:
+            with memory_capped(megabytes << 20):
+                outcomes.add(check(path, repair=tmp_path / "b.rec", threads=1, force=True).repaired)
+        except MemoryError:
+            outcomes.add("out of memory")
+    assert outcomes <= {"out of memory", 2}, outcomes
+    assert "out of memory" in outcomes
+    assert not [name for name in os.listdir(tmp_path) if name.endswith(".partial")]
