@@ -4,18 +4,21 @@ BIN := $(VENV)/bin
 # A folder of JPEGs for `make bench`, or of class folders for `make demo`.
 IMAGES ?=
 
-SIMD_FOLDER = $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),x86,arm)
-CORE = csrc/kernels.c $(wildcard $(foreach folder,base record jpeg image batch $(SIMD_FOLDER),csrc/$(folder)/*.c))
+CORE := csrc/kernels.c $(wildcard csrc/*/*.c)
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch])
 C_OPTIONS := -std=c11 -D_GNU_SOURCE -Icsrc -g -O2 -ffp-contract=off -fno-trapping-math -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -Werror
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Older sanitizers crash at start under the wide address randomisation of new kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 JPEGS = $(wildcard tests/golden/images/*/*.jpg tests/golden/images/*/*/*.jpg) \
 	$(if $(RECIO_TEST_DATA),$(wildcard $(RECIO_TEST_DATA)/photos/*.JPEG $(RECIO_TEST_DATA)/jpegsuite/*/*.jpg))
 # The native checks are built once for each FLAVOUR, with EXTRA flags, and started through RUNNER.
 FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
-.PHONY: demo test test-scalar test-frameworks test-gpu test-mxnet test-native test-sanitized test-arm lint bench bench-quick bench-kernels bench-scaling bench-gpu clean
+.PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
+.PHONY: test-arm lint dist soak bench bench-quick bench-kernels bench-scaling bench-gpu clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -24,17 +27,23 @@ test: $(VENV)/.installed-dev test-native
 	$(BIN)/python -m pytest
 
 test-scalar: $(VENV)/.installed-dev
-	RECIO_SIMD=scalar $(BIN)/python -m pytest tests/test_decode.py tests/test_transforms.py tests/test_rix.py
+	RECIO_SIMD=scalar $(BIN)/python -m pytest
 
-test-frameworks test-gpu test-mxnet: test-%: $(VENV)-%/.requirements $(VENV)/.installed
+test-packages: dist
+
+test-frameworks test-gpu test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
 
-test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images
+test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images test-workers
 	$(RUNNER) $(NATIVE)/check_kernels
 	@$(RUNNER) $(NATIVE)/check_images $(JPEGS)
 
+test-workers: $(NATIVE)/check_workers
+	@$(RUNNER) $< $(JPEGS)
+
 test-sanitized:
-	$(MAKE) test-native FLAVOUR=sanitized EXTRA="-fsanitize=address,undefined -fno-sanitize-recover=all"
+	$(MAKE) test-native FLAVOUR=sanitized EXTRA="$(SANITIZERS)" RUNNER="$(FIXED_ADDRESSES)"
+	$(MAKE) test-workers FLAVOUR=threads EXTRA=-fsanitize=thread RUNNER="$(FIXED_ADDRESSES)"
 
 test-arm:
 	$(MAKE) test-native FLAVOUR=arm CC=aarch64-linux-gnu-gcc EXTRA=-static RUNNER=qemu-aarch64
@@ -45,6 +54,17 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(CC) $(C_OPTIONS) $(WARNINGS) -DPy_LIMITED_API=0x030B0000 -shared -fPIC -o /dev/null csrc/module.c $(CORE) \
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+
+# The wheel is built from the sdist, which proves that complete.
+dist: export PATH := $(abspath $(VENV)-packages/bin):$(PATH)
+dist: $(VENV)-packages/.requirements
+	rm -rf dist recio.egg-info
+	$(VENV)-packages/bin/python -m build --quiet
+	$(VENV)-packages/bin/auditwheel repair --strip --wheel-dir dist dist/*.whl
+	rm dist/*-linux_*.whl
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.soak
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)"
@@ -62,7 +82,7 @@ bench-kernels: $(NATIVE)/check_kernels
 	$< --time
 
 clean:
-	rm -rf $(VENV) $(VENV)-* build recio.egg-info recio/*.so
+	rm -rf $(VENV) $(VENV)-* build dist recio.egg-info recio/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -84,5 +104,7 @@ $(NATIVE)/core.o: $(C_FILES)
 	@mkdir -p $(@D)
 	$(CC) $(C_OPTIONS) $(WARNINGS) $(EXTRA) -r -nostdlib -o $@ $(CORE)
 
-$(NATIVE)/%: tests/native/%.c $(NATIVE)/core.o
-	$(CC) $(C_OPTIONS) $(WARNINGS) $(EXTRA) -o $@ $^ -lm
+$(NATIVE)/%: tests/native/%.c $(NATIVE)/core.o tests/native/render.h
+	$(CC) $(C_OPTIONS) $(WARNINGS) $(EXTRA) -o $@ $(filter-out %.h,$^) -lm
+
+include tests/fuzz/fuzz.mk

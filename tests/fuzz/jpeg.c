@@ -1,0 +1,13 @@
+/* A JPEG without seek points. Input: a seed, then the image. */
+#include "target.h"
+
+FUZZ_TARGET
+{
+    struct random random;
+    if (!take_seed(&data, &size, &random))
+        return 0;
+    struct pipeline pipeline;
+    random_pipeline(&pipeline, &random, LONGEST_SIDE);
+    assert(is_repeatable(&pipeline, data, size, NULL));
+    return 0;
+}
