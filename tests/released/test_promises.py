@@ -1,0 +1,51 @@
+"""Programs and files from earlier releases keep working. What is stored here may be added to, never changed."""
+
+import json
+
+import numpy as np
+import pytest
+
+import recio
+from recio._tools.check import check
+from tests.helpers import pillow
+from tests.released import public_api, snapshot
+
+RELEASES = sorted(path.parent for path in snapshot.FOLDER.glob("*/expected.json"))
+
+
+def test_the_public_names_and_signatures():
+    assert list(public_api.lines()) == (snapshot.FOLDER / "public_api.txt").read_text().splitlines()
+
+
+def test_this_release_has_stored_its_files():
+    assert recio.__version__ in [release.name for release in RELEASES]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+class TestStoredFiles:
+    @pytest.fixture
+    def expected(self, release):
+        return json.loads((release / "expected.json").read_text())
+
+    def test_the_data_set_opens_whole(self, release, expected):
+        assert snapshot.records_of(release) == expected["records"]
+        assert recio.RecordFile(release).classes == expected["classes"]
+        assert check(release).problems == []
+
+    def test_the_rix_is_used(self, release):
+        steps = [recio.transforms.CenterCrop(8)]
+        with recio.Loader(release, 1, transform=steps, layout="NHWC") as loader:
+            for batch, record in zip(loader, loader.dataset, strict=True):
+                whole = pillow(record.data)
+                y, x = (side // 2 - 4 for side in whole.shape[:2])
+                assert np.array_equal(batch.images[0], whole[y : y + 8, x : x + 8])
+        assert loader.stats()["rix_hits"] == 8
+
+    @pytest.mark.parametrize("length", ["short", "long"])
+    def test_states_resume_with_the_same_samples(self, release, expected, length, tmp_path):
+        rec = release / "data.rec" if length == "short" else snapshot.long_list(release / "data.rec", tmp_path)
+        dataset = recio.RecordFile(rec)
+        for order, resume in expected[length].items():
+            with snapshot.new_loader(dataset, order) as loader:
+                loader.load_state_dict(resume["state"])
+                assert snapshot.next_batches(loader) == resume["batches"], order
