@@ -6,14 +6,21 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from benchmarks.workloads import BATCH_SIZE, Job
 
 _WARM_UP_SECONDS = 1
+
+Batch = TypeVar("Batch")
+
+
+def endless(loader: Iterable[Batch]) -> Iterator[Batch]:
+    return (batch for _ in itertools.count() for batch in loader)
 
 
 def consume(batches: Iterator[object], seconds: float, at_once: int = 2) -> tuple[int, float]:

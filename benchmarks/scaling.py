@@ -17,7 +17,7 @@ from PIL import Image
 import recio
 from benchmarks import datasets
 from benchmarks.loaders.recio_rix import make_loader
-from benchmarks.measure import consume
+from benchmarks.measure import consume, endless
 from benchmarks.peers import PEERS, ROOT, Contender
 from benchmarks.workloads import WORKLOADS, Job
 from recio._tools.check import check
@@ -25,10 +25,6 @@ from recio._tools.index import index
 
 _ROUNDS = 15
 _SECONDS = 0.5
-
-
-def _endless(loader: recio.Loader) -> Iterator[recio.Batch]:
-    return (batch for _ in itertools.count() for batch in loader)
 
 
 def _rate(batches: Iterator[object]) -> float:
@@ -39,7 +35,7 @@ def _rate(batches: Iterator[object]) -> float:
 
 def _fresh_rate(job: Job, rec: Path) -> float:
     with make_loader(job, rec) as loader:
-        return _rate(_endless(loader))
+        return _rate(endless(loader))
 
 
 def _ratio_in_turns(first: Callable[[], float], second: Callable[[], float]) -> float:
@@ -52,7 +48,7 @@ def _resident_megabytes() -> float:
 
 def _rate_of_two_loaders(job: Job) -> float:
     with make_loader(job, job.rec) as first, make_loader(job, job.rec) as second:
-        return 2 * _rate(zip(_endless(first), _endless(second), strict=True))
+        return 2 * _rate(zip(endless(first), endless(second), strict=True))
 
 
 def threads(data: Path) -> None:
@@ -122,7 +118,7 @@ def busy_consumer(data: Path) -> None:
 
     def busy_rate() -> float:
         with make_loader(job, job.rec) as loader:
-            return _rate(spinning(_endless(loader)))
+            return _rate(spinning(endless(loader)))
 
     print(
         f"spinning consumer over idle one, faces: {_ratio_in_turns(busy_rate, lambda: _fresh_rate(job, job.rec)):.2f}"
@@ -156,7 +152,7 @@ def many_epochs(data: Path) -> None:
     for _ in range(100):
         sum(1 for _ in old)
         memory.append(_resident_megabytes())
-    batches = _endless(old)
+    batches = endless(old)
     ratio = _ratio_in_turns(lambda: _rate(batches), lambda: _fresh_rate(job, job.rec))
     print(
         f"after 100 epochs over a new loader: rate {ratio:.2f}, memory {memory[99]:.0f} MB against {memory[1]:.0f} MB"
