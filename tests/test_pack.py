@@ -174,3 +174,9 @@ def test_bench_reports_and_advises():
     assert (result.returncode, result.stderr) == (0, "")
     for expected in ("images/s", "bottleneck", "recio index", "39% of the images"):
         assert expected in result.stdout
+
+
+def test_slow_formats_are_pointed_out_unless_quiet(out):
+    loud, quiet = (run_cli("pack", GOLDEN / "images", out, "--force", *flags).stderr for flags in ([], ["--quiet"]))
+    assert loud.count("will load more slowly: 6 PNG, 2 progressive JPEG, 1 CMYK JPEG") == 1
+    assert ("more slowly" in quiet, "EXIF orientation" in quiet) == (False, True)

@@ -210,3 +210,8 @@ def test_labels_that_are_no_numbers_raise_no_warning_of_numpy(tmp_path, bits, pl
     for crop in (False, True):
         assert show(path, tmp_path / "a.png", crop=crop, force=True) == 3
     assert (unpack(path, tmp_path / "out"), len(merge([path], tmp_path / "b.rec"))) == (3, 3)
+
+
+def test_a_missing_input_is_named_also_when_the_output_exists(tmp_path):
+    with pytest.raises(recio.FormatError, match=r"gone\.rec: cannot be opened"):
+        check(tmp_path / "gone.rec", repair=write_rec(tmp_path / "a.rec", [jpeg(0)]), force=True)

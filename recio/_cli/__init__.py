@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("recio")
     log.setLevel(logging.WARNING if options.get("quiet") else logging.INFO)
+    log.handlers = log.handlers or [logging.StreamHandler()]  # without one, only warnings are printed
     # So that a scheduler's SIGTERM also removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

@@ -28,7 +28,7 @@ def prepare(key: int, payload: bytes) -> Prepared:
 def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) -> Iterator[Outputs]:
     """Refuses existing files at once, not after hours of work."""
     for path in paths:
-        if path.exists() and any(path.samefile(each) for each in inputs):
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
             raise LocatedError(
                 "this is also an input, and recio never changes a .rec that it reads. Choose another name.", path
             )
