@@ -15,7 +15,7 @@ from recio._cuda.staging import DeviceSlot, Staging, aligned
 from recio._loading.batch import Batch
 from recio._loading.recipe import Recipe
 from recio._loading.stream import Delivery, Report, Stream
-from recio._loading.threads import StoppedError, await_or_abandon, start_thread
+from recio._loading.threads import StoppedError, start_thread
 from recio._order.share import Share
 
 
@@ -51,7 +51,7 @@ class Feeder:
         self._gate.wake()
         self._stream.stop()
         if self._thread:
-            await_or_abandon([self._thread])
+            self._thread.join()  # however long it takes: the next feeder uses the same staging memory
         for waiting in (self.arrivals, self.free_slots):
             with contextlib.suppress(queue.Empty):
                 while True:
