@@ -72,12 +72,11 @@ def test_the_demo_runs():
 
 def test_what_only_linux_has_is_optional(rec111):
     script = """
-        import mmap, os, sys
+        import mmap, os, sys, recio
         from pathlib import Path
         del os.sched_getaffinity, os.posix_fadvise, mmap.MADV_HUGEPAGE
         read_text = Path.read_text
         Path.read_text = lambda path: read_text(Path("/missing") if path.parts[1] in ("proc", "sys") else path)
-        import recio
         print(len(list(recio.Loader(sys.argv[1], 50, shuffle="blocks"))))
     """
     assert run_script(script, rec111) == "3\n"
