@@ -1,6 +1,7 @@
 """What `Loader.paused` closes."""
 
 import contextlib
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,12 +10,15 @@ from recio._loading.threads import StoppedError
 
 
 class Gate:
+    """Without a lock: a signal handler may close the loader at any point, and then waits for the feeder.
+
+    Each side adds itself before it looks at the other, so at least one of them sees the other.
+    """
+
     def __init__(self) -> None:
-        # Ctrl-C can come between a Condition's own `with` and its block, but not a lock's.
-        self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
         self._pauses: set[object] = set()
         self._passing: set[int] = set()  # threads
+        self._bells: set[queue.SimpleQueue[None]] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Gate, ()
@@ -28,9 +32,8 @@ class Gate:
         """Waits for other threads' calls. This one's own are under way only if a signal has interrupted them."""
         pause = object()
         try:
-            with self._lock:
-                self._pauses.add(pause)
-                self._changed.wait_for(lambda: self._passing <= {threading.get_ident()})
+            self._pauses.add(pause)
+            self._wait_until(lambda: self._passing <= {threading.get_ident()})
             yield
         finally:
             self._pauses.discard(pause)
@@ -40,11 +43,14 @@ class Gate:
     def passage(self, gives_up: Callable[[], bool]) -> Iterator[None]:
         thread = threading.get_ident()
         try:
-            with self._lock:
-                self._changed.wait_for(lambda: not self._pauses or gives_up())
-                if gives_up():
-                    raise StoppedError
+            self._passing.add(thread)
+            while self._pauses and not gives_up():
+                self._passing.discard(thread)
+                self.wake()
+                self._wait_until(lambda: not self._pauses or gives_up())
                 self._passing.add(thread)
+            if gives_up():
+                raise StoppedError
             yield
         finally:
             self._passing.discard(thread)
@@ -52,5 +58,14 @@ class Gate:
 
     def wake(self) -> None:
         """Makes all who wait look again."""
-        with self._lock:
-            self._changed.notify_all()
+        for bell in self._bells.copy():
+            bell.put(None)
+
+    def _wait_until(self, condition: Callable[[], bool]) -> None:
+        bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        try:
+            self._bells.add(bell)
+            while not condition():
+                bell.get()
+        finally:
+            self._bells.discard(bell)
