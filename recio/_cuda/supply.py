@@ -71,6 +71,8 @@ class CudaSupply:
             self._cupy.cuda.Device(self.device),
         ):
             batch.images, batch.labels, batch.mask = self._copy_out(arrival)
+            if self._has_stopped:  # by a signal handler, which could not wait for reads that were not yet queued
+                arrival.slot.consumed.synchronize()
         feeder.free_slots.put(arrival.slot)
         batch.lengths = host_array(batch.lengths, self._framework)
         return batch, arrival.report
