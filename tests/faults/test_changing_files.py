@@ -6,6 +6,7 @@ import logging
 import os
 import pickle
 import shutil
+import threading
 import time
 import warnings
 
@@ -167,3 +168,13 @@ def test_statistics_blame_slow_reads_and_not_the_decoder(few, failing_calls):
     for _ in loader:
         time.sleep(1)
     assert loader.stats()["wait_seconds"] < 1  # the consumer's own time is not waiting
+
+
+@in_child
+def test_a_read_that_never_returns_does_not_hold_up_close(few, failing_calls):
+    logging.disable()
+    loader = few.loader(threads=1)
+    ctypes.c_int.in_dll(ctypes.CDLL(failing_calls), "read_delay_microseconds").value = 2_000_000_000
+    threading.Timer(0.5, loader.close).start()
+    with pytest.raises(recio.RecioError, match="closed"):
+        list(loader)
