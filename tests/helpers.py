@@ -90,6 +90,10 @@ def loader_threads():
     return [thread for thread in threading.enumerate() if thread.name.startswith("recio")]
 
 
+def descriptors():
+    return len(os.listdir("/dev/fd"))
+
+
 def patch(path, offset, data):
     with path.open("r+b") as file:
         file.seek(offset)

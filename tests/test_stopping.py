@@ -12,17 +12,13 @@ import pytest
 import recio
 from recio._cpus import cgroup_quotas, thread_count
 from recio._loading import helper
-from tests.helpers import ROOT, jpeg, loader_threads, run_script, script_command, write_rec
+from tests.helpers import ROOT, descriptors, jpeg, loader_threads, run_script, script_command, write_rec
 
 
 @pytest.fixture(autouse=True)
 def no_leftovers():
     gc.collect()
     assert not loader_threads()
-
-
-def descriptors():
-    return len(os.listdir("/proc/self/fd"))
 
 
 def test_break_stops_the_threads(rec111):

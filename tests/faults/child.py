@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import pickle
 import resource
 import time
@@ -66,10 +65,6 @@ def memory_capped(spare_bytes):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
-
-
-def descriptors():
-    return len(os.listdir("/dev/fd"))
 
 
 def assert_threads_end():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import recio
-from tests.faults.child import descriptors, in_child
+from tests.faults.child import in_child
 from tests.faults.moments import (
     check_close,
     check_close_in_a_signal_handler,
@@ -17,6 +17,7 @@ from tests.faults.moments import (
     each_moment,
     on_another_thread,
 )
+from tests.helpers import descriptors
 
 
 @pytest.mark.parametrize("check", [check_ctrl_c, check_close, check_close_in_a_signal_handler])

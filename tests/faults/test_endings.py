@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import recio
-from tests.faults.child import assert_threads_end, descriptors, in_child
-from tests.helpers import ROOT, run_script, script_command
+from tests.faults.child import assert_threads_end, in_child
+from tests.helpers import ROOT, descriptors, run_script, script_command
 
 ENDLESS_LOOP = """
     import json, signal, sys, recio
