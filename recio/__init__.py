@@ -1,14 +1,14 @@
 """A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
 
 from recio import samplers, transforms
+from recio._datasets.image_dataset import ImageDataset
+from recio._datasets.record_file import Record, RecordFile
+from recio._datasets.verification import VerificationSet
+from recio._engine.batch import Batch
 from recio._errors import DecodeError, FormatError, RecioError
-from recio._format.record_file import Record, RecordFile
-from recio._format.verification import VerificationSet
-from recio._format.writer import RecordWriter
 from recio._imaging.decode import decode
 from recio._loader import Loader
-from recio._loading.batch import Batch
-from recio._loading.image_dataset import ImageDataset
+from recio._recordio.writer import RecordWriter
 from recio._tools.pack import pack
 
 __version__ = "0.1.0"

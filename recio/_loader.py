@@ -15,22 +15,22 @@ from recio import _native
 from recio._arguments import one_of, whole_number
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
+from recio._datasets.record_file import RecordFile, Source
+from recio._engine.batch import Batch
+from recio._engine.config import Config, output_size
+from recio._engine.frameworks import import_framework
+from recio._engine.labels import LabelFormat
+from recio._engine.ring import SPARE_SLOTS
+from recio._engine.run import Run
+from recio._engine.supply import HostSupply
 from recio._errors import RecioError
-from recio._format.record_file import RecordFile, Source
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.pipeline import numpy_dtype
-from recio._loading.batch import Batch
-from recio._loading.frameworks import import_framework
-from recio._loading.labels import LabelFormat
-from recio._loading.recipe import Recipe, output_size
-from recio._loading.ring import SPARE_SLOTS
-from recio._loading.run import Run
-from recio._loading.supply import HostSupply
+from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Order, Shuffle
 from recio._order.progress import Progress
 from recio._order.ranks import Shard, ShardArgument, checked_shard, detect_shard
 from recio._order.samplers import Sampler, choose_order
-from recio._order.share import Position, Share
 
 _log = logging.getLogger("recio")
 
@@ -98,7 +98,7 @@ class Loader:
         self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
         size = output_size(self._dataset, pipeline, max_errors)
-        self._recipe = Recipe(
+        self._config = Config(
             self._dataset._catalog,
             pipeline,
             size,
@@ -108,7 +108,7 @@ class Loader:
             threads,
             prefetch,
         )
-        self._cuda = CudaTarget(self._recipe, device_number, framework) if is_cuda else None
+        self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
         self._counters: Counter[str] = Counter()
         self._current_pass: object = None
@@ -118,7 +118,7 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return self._recipe.batch_size
+        return self._config.batch_size
 
     @property
     def dataset(self) -> RecordFile:
@@ -132,11 +132,11 @@ class Loader:
     @property
     def memory_bound(self) -> int:
         """The most bytes that the ring, the index and the threads' scratch memory take."""
-        recipe = self._cuda.host_recipe if self._cuda else self._recipe
-        slot = recipe.slot_bytes + recipe.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 8 * (recipe.labels.width or 0))
-        ring = (recipe.prefetch + SPARE_SLOTS) * slot + (self._cuda.side_bytes if self._cuda else 0)
-        index = sum(part.index_bytes for part in recipe.catalog.parts) + self._order.nbytes
-        return ring + index + recipe.threads * _native.SCRATCH_BYTES_PER_THREAD
+        config = self._cuda.host_config if self._cuda else self._config
+        slot = config.slot_bytes + config.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 8 * (config.labels.width or 0))
+        ring = (config.prefetch + SPARE_SLOTS) * slot + (self._cuda.side_bytes if self._cuda else 0)
+        index = sum(part.index_bytes for part in config.catalog.parts) + self._order.nbytes
+        return ring + index + config.threads * _native.SCRATCH_BYTES_PER_THREAD
 
     @property
     def device_memory_bound(self) -> int:
@@ -201,10 +201,10 @@ class Loader:
         return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
 
     def _fingerprint(self) -> str:
-        return f"{self._recipe.catalog.fingerprint}-{self._order.name}"
+        return f"{self._config.catalog.fingerprint}-{self._order.name}"
 
-    def _share(self, order: Order, start: Position, shard: Shard) -> Share:
-        return Share(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
+    def _share(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
+        return EpochPlan(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
 
     def _current_shard(self) -> Shard:
         if isinstance(self._shard, Shard):
@@ -238,7 +238,7 @@ class Loader:
         """Keeps passes on different threads apart. A forked child gets its own, as the parent's may be held."""
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
-    def _begin_pass(self, this_pass: object) -> tuple[Share, Run]:
+    def _begin_pass(self, this_pass: object) -> tuple[EpochPlan, Run]:
         self._check_usable()
         shard = self._current_shard()
         if self._shard == "auto":
@@ -246,7 +246,7 @@ class Loader:
         self._current_pass = this_pass
         if self._run is None or self._run.has_stopped:
             self._stop()  # again, in case that was interrupted
-            self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._recipe, self._framework))
+            self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._config, self._framework))
         start = self._progress._begin_pass()
         share = self._share(self._order.for_epoch(start.epoch), start, shard)
         self._run.go_to(share)
@@ -272,4 +272,4 @@ class Loader:
         if self._run:
             self._run.stop()
         if self._closed:
-            self._recipe.catalog.release()
+            self._config.catalog.release()

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recio
-from recio._format import frames
-from recio._format.part import Part
+from recio._datasets.rec_part import Part
+from recio._recordio import frames
 from tests.helpers import GOLDEN, jpeg, numbered_rec, offsets_of, patch, pillow, write_rec
 
 IMAGE_FILES = ["cls/cls", "multi/multi", "multi/rgba", "det/plain", "det/wide", "face/train", "face_scalar/train"]

@@ -3,7 +3,7 @@
 import pytest
 
 import recio
-from recio._format.idx import read_idx
+from recio._recordio.idx import read_idx
 from tests.helpers import jpeg, numbered_rec, offsets_of
 
 CLEAN = "7\t0\n3\t1200\n9\t45678\n"

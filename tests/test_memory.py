@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import recio
-from recio._loading import supply
+from recio._engine import supply
 from tests.helpers import encode, jpeg, numbered_rec, offsets_of, run_script, write_rec
 
 MB = 1 << 20

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import recio
 from recio import transforms as T
+from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Blocks, Shuffled
 from recio._order.ranks import Shard
-from recio._order.share import Position, Share
 from recio._tools.index import index
 from tests.helpers import jpeg, run_script, write_rec
 
@@ -23,7 +23,7 @@ AUGMENT = [T.RandomResizedCrop(24), T.RandomHorizontalFlip(), T.Normalize(0.5, 0
 
 def epoch_order(count, shuffle=True, seed=0, epoch=0, record_bytes=100_000):
     order = Blocks(count, record_bytes) if shuffle == "blocks" else Shuffled(count)
-    return Share(order, seed, Position(epoch), 1, Shard(0, 1), "pad").records(np.arange(count))
+    return EpochPlan(order, seed, Position(epoch), 1, Shard(0, 1), "pad").records(np.arange(count))
 
 
 def samples(path, epoch=0, batch_size=7, **options):

@@ -10,11 +10,11 @@ import pytest
 import recio
 from recio import _native
 from recio import transforms as T
-from recio._format.rix import Rix
-from recio._loading.read_ahead import ReadAhead
+from recio._engine.read_ahead import ReadAhead
+from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.ranks import Shard
 from recio._order.samplers import choose_order
-from recio._order.share import Position, Share
+from recio._recordio.rix import Rix
 from recio._tools.index import index
 from tests.helpers import GOLDEN, jpeg, offsets_of, patch, public_files, run_cli, write_rec
 
@@ -173,9 +173,9 @@ class TestIndexCommand:
 def test_read_ahead_asks_for_exactly_the_coming_records(indexed, monkeypatch, shuffle):
     asked = []
     monkeypatch.setattr(_native, "read_ahead", lambda fd, ranges: asked.extend(ranges.tolist()) or True)
-    monkeypatch.setattr("recio._loading.read_ahead._MOST_CHUNK_RECORDS", 2)
+    monkeypatch.setattr("recio._engine.read_ahead._MOST_CHUNK_RECORDS", 2)
     dataset = recio.RecordFile(indexed)
-    share = Share(choose_order(dataset, 1, shuffle, None), 0, Position(3), 1, Shard(0, 1), "pad")
+    share = EpochPlan(choose_order(dataset, 1, shuffle, None), 0, Position(3), 1, Shard(0, 1), "pad")
     ahead = ReadAhead(dataset._catalog)
     ahead.begin(share)
     ahead.step()

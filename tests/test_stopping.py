@@ -11,7 +11,7 @@ import pytest
 
 import recio
 from recio._cpus import cgroup_quotas, thread_count
-from recio._loading import helper
+from recio._engine import helper
 from tests.helpers import ROOT, descriptors, jpeg, loader_threads, run_script, script_command, write_rec
 
 

@@ -11,7 +11,7 @@
 #include "base/status.h"
 #include "image/plan.h"
 
-/* Mirrored by REQUEST in recio/_format/catalog.py. */
+/* Mirrored by REQUEST in recio/_datasets/catalog.py. */
 struct request {
     int64_t file, offset;
     int64_t rix_row; /* -1: none */

@@ -26,7 +26,7 @@ struct engine {
     int64_t file_count;
 };
 
-/* What a worker needs from Python. Mirrored in recio/_loading/crew.py. */
+/* What a worker needs from Python. Mirrored in recio/_engine/crew.py. */
 enum need { NEEDS_NOTHING, NEEDS_DECODER, NEEDS_CALLABLES };
 
 struct worker {

@@ -44,7 +44,7 @@ struct erasure {
     uint64_t noise_key;
 };
 
-/* What happened to a sample, for those who finish it outside of C. Mirrored in recio/_loading/rows.py. */
+/* What happened to a sample, for those who finish it outside of C. Mirrored in recio/_engine/rows.py. */
 struct trace {
     struct mapping x, y;
     int64_t transposed;                    /* x comes from the stored y */

@@ -1,4 +1,4 @@
-/* The crops of MXNet's ImageRecordIter. recio/mx/_augment.py has the same ones on OpenCV, for rarer settings.
+/* The crops of MXNet's ImageRecordIter. recio/mx/_record_iter_steps.py has the same ones on OpenCV, for rarer settings.
  */
 #include <math.h>
 

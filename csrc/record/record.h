@@ -30,7 +30,7 @@ enum status record_measure(int fd, int64_t offset, struct record_extent *extent)
 enum status record_read(int fd, const struct record_extent *extent, uint8_t *into, size_t size);
 enum status record_parse(const uint8_t *payload, size_t size, struct image_record *record);
 
-/* What the start of a record says. Mirrored by SUMMARY in recio/_format/frames.py. */
+/* What the start of a record says. Mirrored by SUMMARY in recio/_recordio/frames.py. */
 struct record_summary {
     int64_t end;
     uint64_t id;

@@ -12,11 +12,11 @@ import numpy as np
 from recio._cuda.gate import Gate
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging, aligned
-from recio._loading.batch import Batch
-from recio._loading.recipe import Recipe
-from recio._loading.stream import Delivery, Report, Stream
-from recio._loading.threads import StoppedError, start_thread
-from recio._order.share import Share
+from recio._engine.batch import Batch
+from recio._engine.config import Config
+from recio._engine.stream import Delivery, Report, Stream
+from recio._engine.threads import StoppedError, start_thread
+from recio._order.epoch_plan import EpochPlan
 
 
 class Arrival(NamedTuple):
@@ -27,12 +27,12 @@ class Arrival(NamedTuple):
 
 
 class Feeder:
-    def __init__(self, recipe: Recipe, staging: Staging, gate: Gate, device: int, label_type: str) -> None:
-        self._recipe, self._staging, self._gate, self._label_type = recipe, staging, gate, label_type
-        self._stream = Stream(recipe, staging.ring)
+    def __init__(self, config: Config, staging: Staging, gate: Gate, device: int, label_type: str) -> None:
+        self._config, self._staging, self._gate, self._label_type = config, staging, gate, label_type
+        self._stream = Stream(config, staging.ring)
         self._stopped = False
         # None wakes whoever waits on one of these, to stop.
-        self._shares: queue.SimpleQueue[Share | None] = queue.SimpleQueue()
+        self._shares: queue.SimpleQueue[EpochPlan | None] = queue.SimpleQueue()
         self.free_slots: queue.SimpleQueue[DeviceSlot | None] = queue.SimpleQueue()
         self.arrivals: queue.SimpleQueue[Arrival | BaseException | None] = queue.SimpleQueue()
         for slot in staging.slots:
@@ -40,7 +40,7 @@ class Feeder:
         self._device = device
         self._thread: threading.Thread | None = None
 
-    def begin(self, share: Share) -> None:
+    def begin(self, share: EpochPlan) -> None:
         self._shares.put(share)
         self._thread = self._thread or start_thread("feeder", self._run)
 
@@ -89,5 +89,5 @@ class Feeder:
         arrays = [batch.labels, batch.mask, np.ascontiguousarray(delivery.traces["erasures"])]
         if sum(aligned(array.nbytes) for array in arrays) > self._staging.side_bytes:
             problem = "its label is longer than the room set aside on the GPU. Pass a label_width above its length."
-            raise self._recipe.catalog.unsuitable(int(batch.indices[batch.lengths.argmax()]), problem)
+            raise self._config.catalog.unsuitable(int(batch.indices[batch.lengths.argmax()]), problem)
         return arrays

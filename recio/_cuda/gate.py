@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from recio._loading.threads import StoppedError
+from recio._engine.threads import StoppedError
 
 
 class Gate:

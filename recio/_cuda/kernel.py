@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from recio import _native
+from recio._engine.config import Config
 from recio._errors import RecioError
 from recio._imaging.pipeline import ELEMENT_TYPES
-from recio._loading.recipe import Recipe
 
 SOURCE = Path(__file__).with_name("finish.cu")
 OPTIONS = ("--fmad=false",)
@@ -22,13 +22,13 @@ _GRID_ROWS = 32
 
 
 class FinishKernel:
-    def __init__(self, cupy: Any, recipe: Recipe) -> None:
-        pipeline, erasures = recipe.pipeline, recipe.pipeline.output_erasures
-        self._blocks = -(-recipe.size[0] * recipe.size[1] * pipeline.channels // _BLOCK_THREADS)
+    def __init__(self, cupy: Any, config: Config) -> None:
+        pipeline, erasures = config.pipeline, config.pipeline.output_erasures
+        self._blocks = -(-config.size[0] * config.size[1] * pipeline.channels // _BLOCK_THREADS)
         self._settings = np.zeros(1, SETTINGS)
         element_type = ELEMENT_TYPES.index(pipeline.element_type)
         self._settings["numbers"] = (
-            *recipe.size,
+            *config.size,
             pipeline.channels,
             pipeline.layout == "NHWC",
             element_type,

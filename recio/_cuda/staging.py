@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cuda.runtime import explained
-from recio._loading.recipe import Recipe
+from recio._engine.config import Config
 
 # One being read by the consumer's stream, one ready, one being copied into.
 DEVICE_SLOTS = 3
@@ -27,15 +27,15 @@ class DeviceSlot(NamedTuple):
 
 
 class Staging:
-    def __init__(self, cupy: Any, recipe: Recipe, side_bytes: int) -> None:
+    def __init__(self, cupy: Any, config: Config, side_bytes: int) -> None:
         self._cuda = cupy.cuda
-        self._side_at = aligned(recipe.slot_bytes)
+        self._side_at = aligned(config.slot_bytes)
         self._pinned: list[Any] = []
-        self.ring = recipe.new_ring(self._pin)
-        with explained(f"allocating {recipe.prefetch + 2} batches of {recipe.slot_bytes:,} bytes of pinned memory"):
+        self.ring = config.new_ring(self._pin)
+        with explained(f"allocating {config.prefetch + 2} batches of {config.slot_bytes:,} bytes of pinned memory"):
             self.ring.fill()
             self._side = np.frombuffer(self._pin(side_bytes), np.uint8, side_bytes)
-        with explained(f"allocating {DEVICE_SLOTS} batches of {recipe.slot_bytes:,} bytes of device memory"):
+        with explained(f"allocating {DEVICE_SLOTS} batches of {config.slot_bytes:,} bytes of device memory"):
             size = self._side_at + side_bytes
             self.slots = [DeviceSlot(self._cuda.Memory(size), self._new_event()) for _ in range(DEVICE_SLOTS)]
             self._copied = self._new_event()

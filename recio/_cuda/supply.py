@@ -16,29 +16,29 @@ from typing import Any
 from recio._cuda.feeder import Arrival, Feeder
 from recio._cuda.gate import Gate
 from recio._cuda.kernel import FinishKernel
-from recio._cuda.outputs import OUTPUTS
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import Staging
+from recio._cuda.user_arrays import OUTPUTS
+from recio._engine.batch import Batch
+from recio._engine.config import Config
+from recio._engine.frameworks import host_array
+from recio._engine.stream import Report
+from recio._engine.threads import StoppedError, on_loader_thread
 from recio._errors import RecioError
-from recio._loading.batch import Batch
-from recio._loading.frameworks import host_array
-from recio._loading.recipe import Recipe
-from recio._loading.stream import Report
-from recio._loading.threads import StoppedError, on_loader_thread
-from recio._order.share import Share
+from recio._order.epoch_plan import EpochPlan
 
 
 class CudaSupply:
     def __init__(
         self,
-        recipe: Recipe,
-        host_recipe: Recipe,
+        config: Config,
+        host_config: Config,
         side_bytes: int,
         gate: Gate,
         device: int | None,
         framework: str | None,
     ) -> None:
-        self._recipe, self._host_recipe, self._gate, self._framework = recipe, host_recipe, gate, framework
+        self._config, self._host_config, self._gate, self._framework = config, host_config, gate, framework
         self._has_stopped = False
         self._refuse_while_paused()
         self._cupy = cupy = import_cupy()
@@ -49,13 +49,13 @@ class CudaSupply:
         if self.device >= count:
             raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
         with explained("starting"), cupy.cuda.Device(self.device):
-            self._kernel = None if recipe.pipeline == host_recipe.pipeline else FinishKernel(cupy, recipe)
-            self._staging = Staging(cupy, host_recipe, side_bytes)
+            self._kernel = None if config.pipeline == host_config.pipeline else FinishKernel(cupy, config)
+            self._staging = Staging(cupy, host_config, side_bytes)
         self._feeder = self._new_feeder()
         _RUNNING.add(self)
         _stop_all_at_exit()
 
-    def begin(self, share: Share) -> None:
+    def begin(self, share: EpochPlan) -> None:
         self._feeder.begin(share)
 
     def take(self) -> tuple[Batch, Report]:
@@ -100,7 +100,7 @@ class CudaSupply:
         rows = len(batch.mask)
         stream = self._outputs.stream(self.device)
         with stream:
-            shape, element_type = (rows, *self._recipe.shape[1:]), self._recipe.pipeline.element_type
+            shape, element_type = (rows, *self._config.shape[1:]), self._config.pipeline.element_type
             images, images_out = self._outputs.empty(shape, element_type, self.device)
             labels, labels_out = self._outputs.empty(batch.labels.shape, batch.labels.dtype.name, self.device)
             mask, mask_out = self._outputs.empty((rows,), "bool", self.device)
@@ -108,15 +108,15 @@ class CudaSupply:
             if self._kernel:
                 self._kernel.launch(images_out, images_at, erasures_at, rows)
             else:
-                copies.append((images_out, images_at, math.prod(shape) * self._recipe.pipeline.storage.itemsize))
+                copies.append((images_out, images_at, math.prod(shape) * self._config.pipeline.storage.itemsize))
             for copy in copies:
                 runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
             arrival.slot.consumed.record(stream)
         return self._outputs.finish([images, labels, mask], arrival.slot.consumed)
 
     def _new_feeder(self) -> Feeder:
-        label_type = self._outputs.label_type("int64" if self._recipe.labels.kind == "class" else "float32")
-        return Feeder(self._host_recipe, self._staging, self._gate, self.device, label_type)
+        label_type = self._outputs.label_type("int64" if self._config.labels.kind == "class" else "float32")
+        return Feeder(self._host_config, self._staging, self._gate, self.device, label_type)
 
     def _refuse_while_paused(self) -> None:
         if self._gate.is_closed and not self._has_stopped:

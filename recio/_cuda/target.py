@@ -8,8 +8,8 @@ from recio._cuda.gate import Gate
 from recio._cuda.runtime import import_cupy
 from recio._cuda.staging import DEVICE_SLOTS, aligned
 from recio._cuda.supply import CudaSupply
-from recio._loading.recipe import Recipe
-from recio._loading.rows import ERASURE
+from recio._engine.config import Config
+from recio._engine.rows import ERASURE
 
 # Labels are staged in memory that is allocated once, so without label_width their length needs a limit.
 _UNSTATED_LABEL_VALUES = 4096
@@ -25,24 +25,24 @@ def parse_device(device: object) -> tuple[bool, int | None]:
 
 
 class CudaTarget:
-    def __init__(self, recipe: Recipe, device: int | None, framework: str | None) -> None:
+    def __init__(self, config: Config, device: int | None, framework: str | None) -> None:
         import_cupy()
-        self._recipe, self._device, self._framework = recipe, device, framework
+        self._config, self._device, self._framework = config, device, framework
         # A maker finishes its samples on the host.
-        host_type = recipe.pipeline.element_type if recipe.pipeline.maker else "uint8"
-        self.host_recipe = replace(recipe, pipeline=replace(recipe.pipeline, element_type=host_type))
+        host_type = config.pipeline.element_type if config.pipeline.maker else "uint8"
+        self.host_config = replace(config, pipeline=replace(config.pipeline, element_type=host_type))
         self.gate = Gate()
-        width = recipe.labels.width or 0
+        width = config.labels.width or 0
         values = {
             "class": 2,  # an int64
             "vector": width or _UNSTATED_LABEL_VALUES,
             "boxes": max(width * _VALUES_PER_BOX, _UNSTATED_LABEL_VALUES),
-        }[recipe.labels.kind]
+        }[config.labels.kind]
         row_bytes = 4 * values, 1, _native.MAX_ERASURES * ERASURE.itemsize
-        self.side_bytes = sum(aligned(recipe.batch_size * size) for size in row_bytes)
-        self.device_bytes = DEVICE_SLOTS * (aligned(self.host_recipe.slot_bytes) + self.side_bytes)
+        self.side_bytes = sum(aligned(config.batch_size * size) for size in row_bytes)
+        self.device_bytes = DEVICE_SLOTS * (aligned(self.host_config.slot_bytes) + self.side_bytes)
 
     def open(self) -> CudaSupply:
-        supply = CudaSupply(self._recipe, self.host_recipe, self.side_bytes, self.gate, self._device, self._framework)
+        supply = CudaSupply(self._config, self.host_config, self.side_bytes, self.gate, self._device, self._framework)
         self._device = supply.device  # "cuda" is the current device at first use, from then on
         return supply

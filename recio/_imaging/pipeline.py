@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._arguments import one_of
 from recio._errors import Failure, RecioError
-from recio._imaging.fallback import Decoded, UndecodableError, decode_with_pillow
+from recio._imaging.pillow_codec import Decoded, UndecodableError, decode_with_pillow
 from recio.transforms._native_steps import Kind, NativeStep
 
 ELEMENT_TYPES = ("uint8", "float32", "float16", "bfloat16")

@@ -5,7 +5,7 @@ from typing import Any
 
 from recio._arguments import whole_number
 from recio._errors import RecioError
-from recio._order.share import Position
+from recio._order.epoch_plan import Position
 
 STATE_VERSION = 1
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recio._arguments import one_of, whole_number
-from recio._format.record_file import RecordFile
-from recio._order.drawn import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
+from recio._datasets.record_file import RecordFile
 from recio._order.orders import Blocks, Order, Shuffle, Shuffled
+from recio._order.sampler_orders import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
 
 
 class Sampler(ABC):

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
+from recio._datasets.record_file import rec_paths
 from recio._errors import FormatError
-from recio._format import frames
-from recio._format.classes import read_classes
-from recio._format.idx import Index, read_idx
-from recio._format.open_file import OpenFile
-from recio._format.record_file import rec_paths
-from recio._format.survival import Survivors, find_records
+from recio._recordio import frames
+from recio._recordio.classes import read_classes
+from recio._recordio.idx import Index, read_idx
+from recio._recordio.recovery import IntactRecords, find_records
+from recio._storage.local_file import LocalFile
 from recio._tools.parallel import ordered_map
 from recio._tools.record_checks import Checker, Problem, check_records
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
@@ -41,7 +41,7 @@ def check(
     threads, [path] = thread_count(threads), rec_paths(source)
     targets = [] if repair is None else [Path(repair)]
     with new_datasets(targets, force, [path]) as outputs:
-        file = OpenFile(path, path)
+        file = LocalFile(path, path)
         found = find_records(file)
         if not len(found.offsets):
             raise FormatError("no intact record was found, so this is no RecordIO file. Copy it again.", path, offset=0)
@@ -74,7 +74,7 @@ def _listed(path: Path, problems: list[Problem]) -> Index | None:
         return None
 
 
-def _keys(found: Survivors, listed: Index | None, problems: list[Problem]) -> tuple[NDArray[Any], int]:
+def _keys(found: IntactRecords, listed: Index | None, problems: list[Problem]) -> tuple[NDArray[Any], int]:
     """A distinct key for each record, and how many the .idx does not list."""
     from_ids = frames.keys_from_ids(found.ids)
     if listed is None:

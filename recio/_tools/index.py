@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from recio._cpus import thread_count
+from recio._datasets.rec_part import Part
+from recio._datasets.record_file import rec_paths
 from recio._errors import FormatError
-from recio._format import frames
-from recio._format.idx import Index, idx_line
-from recio._format.opening import open_rec
-from recio._format.outputs import Outputs, explained
-from recio._format.part import Part
-from recio._format.record_file import rec_paths
-from recio._format.rix import RixWriter
-from recio._format.survival import find_records
+from recio._recordio import frames
+from recio._recordio.idx import Index, idx_line
+from recio._recordio.opening import open_rec
+from recio._recordio.recovery import find_records
+from recio._recordio.rix import RixWriter
+from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import ordered_map
 from recio._tools.survey import Survey, survey
 
@@ -49,7 +49,7 @@ def index(
     native_records = 0
 
     with contextlib.ExitStack() as cleanup:
-        outputs = cleanup.enter_context(Outputs())
+        outputs = cleanup.enter_context(OutputFiles())
         if found:
             with explained(idx):
                 outputs.open(idx, replace=rebuild).writelines(map(idx_line, *found))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from recio._datasets.rec_part import Part
+from recio._datasets.record_file import is_class, rec_paths
 from recio._errors import FormatError
-from recio._format.classes import read_classes
-from recio._format.frames import unpack_image
-from recio._format.opening import open_rec, scan_index
-from recio._format.part import Part
-from recio._format.record_file import is_class, rec_paths
+from recio._recordio.classes import read_classes
+from recio._recordio.frames import unpack_image
+from recio._recordio.opening import open_rec, scan_index
 from recio._tools.sampling import holds_boxes, sample_payloads
 from recio._tools.survey import survey
 

@@ -10,9 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from recio._cpus import thread_count
+from recio._datasets.record_file import RecordFile, rec_paths
 from recio._errors import UnsuitableError
-from recio._format.frames import pack_image
-from recio._format.record_file import RecordFile, rec_paths
+from recio._recordio.frames import pack_image
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset

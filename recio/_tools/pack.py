@@ -16,16 +16,16 @@ from tqdm import tqdm
 from recio import _native
 from recio._arguments import whole_number
 from recio._cpus import thread_count
+from recio._datasets.record_file import RecordFile
 from recio._errors import LocatedError
-from recio._format.frames import IMAGE_HEADER, MAX_PAYLOAD_BYTES, pack_image
-from recio._format.lists import Line, image_path
-from recio._format.record_file import RecordFile
 from recio._imaging.pipeline import Pipeline, RenderError
+from recio._importers.lst import Line, image_path
+from recio._importers.source import read_source
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
+from recio._recordio.frames import IMAGE_HEADER, MAX_PAYLOAD_BYTES, pack_image
 from recio._tools.parallel import ordered_map
 from recio._tools.reencode import Reencoder
-from recio._tools.sources import read_source
 from recio._tools.survey import NATIVE
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
 

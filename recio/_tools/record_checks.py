@@ -10,16 +10,16 @@ from tqdm import tqdm
 
 from recio import _native
 from recio._errors import Failure, FormatError, Key
-from recio._format import frames
-from recio._format.classes import read_classes
-from recio._format.faces import image_rows
-from recio._format.open_file import OpenFile
-from recio._format.rix import Rix, UnusableRixError
 from recio._imaging.pipeline import Pipeline, RenderError
-from recio._loading.boxes import parse_objects
+from recio._importers.source import box_problem
+from recio._recordio import frames
+from recio._recordio.classes import read_classes
+from recio._recordio.detection_labels import parse_objects
+from recio._recordio.insightface import image_rows
+from recio._recordio.rix import Rix, UnusableRixError
+from recio._storage.local_file import LocalFile
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import is_detection_file
-from recio._tools.sources import box_problem
 from recio._tools.survey import DAMAGED, survey
 
 _TASK_RECORDS = 32
@@ -36,7 +36,7 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Checker:
-    file: OpenFile
+    file: LocalFile
     keys: NDArray[Any]
     offsets: NDArray[np.int64]
     is_image: NDArray[np.bool_] | None
@@ -46,7 +46,7 @@ class Checker:
 
     @classmethod
     def for_file(
-        cls, file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64], problems: list[Problem]
+        cls, file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64], problems: list[Problem]
     ) -> "Checker":
         path, checksums = file.path, None
         if path.with_suffix(".rix").exists():

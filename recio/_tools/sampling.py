@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
-from recio._format.frames import read_record, unpack_image
-from recio._format.open_file import OpenFile
-from recio._format.record_file import RecordFile
-from recio._loading.boxes import parse_objects
+from recio._recordio.detection_labels import parse_objects
+from recio._recordio.frames import read_record, unpack_image
+from recio._storage.local_file import LocalFile
 
 
-def sample_payloads(file: OpenFile, offsets: NDArray[np.int64], count: int) -> list[bytes]:
+def sample_payloads(file: LocalFile, offsets: NDArray[np.int64], count: int) -> list[bytes]:
     """Evenly spaced. Unreadable ones are left to `recio check`."""
     payloads = []
     for row in np.unique(np.linspace(0, len(offsets) - 1, count).astype(int)).tolist():
@@ -26,7 +26,7 @@ def holds_boxes(payloads: list[bytes]) -> bool:
     return sum(len(label) > 2 and parse_objects(label) is not None for label in labels) > len(labels) / 2
 
 
-def is_detection_file(file: OpenFile, offsets: NDArray[np.int64]) -> bool:
+def is_detection_file(file: LocalFile, offsets: NDArray[np.int64]) -> bool:
     return holds_boxes(sample_payloads(file, offsets, 20))
 
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from recio._arguments import whole_number
+from recio._datasets.record_file import RecordFile
 from recio._errors import LocatedError, UnsuitableError
-from recio._format.outputs import Outputs, explained
-from recio._format.record_file import RecordFile
 from recio._imaging.decode import decode
 from recio._loader import Loader
-from recio._loading.boxes import parse_objects
 from recio._order.orders import permuted
+from recio._recordio.detection_labels import parse_objects
+from recio._storage.output_files import OutputFiles, explained
 from recio._tools.sampling import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
@@ -60,7 +60,7 @@ def show(
             continue
         caption = sheet.label_text(np.ravel(dataset[position].label)) if objects is None else f"objects: {len(objects)}"
         sheet.draw(corner, image, objects, f"key {key}", caption)
-    with Outputs() as outputs, explained(path):
+    with OutputFiles() as outputs, explained(path):
         sheet.image.save(outputs.open(path, replace=force), "PNG")
         outputs.commit()
     return len(positions)

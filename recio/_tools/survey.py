@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from recio import _native
-from recio._format.frames import unpack_image
-from recio._format.rix import Entry
-from recio._imaging.fallback import describe_image
+from recio._imaging.pillow_codec import describe_image
 from recio._imaging.pipeline import thread_workspace
+from recio._recordio.frames import unpack_image
+from recio._recordio.rix import Entry
 
 NATIVE = "JPEG"  # and so known to decode cleanly
 DAMAGED = "damaged JPEG"

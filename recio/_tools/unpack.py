@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from recio._datasets.record_file import Record, RecordFile
 from recio._errors import LocatedError
-from recio._format.classes import classes_path, encode_classes
-from recio._format.outputs import explained
-from recio._format.record_file import Record, RecordFile
-from recio._imaging.fallback import describe_image
+from recio._imaging.pillow_codec import describe_image
+from recio._recordio.classes import classes_path, encode_classes
+from recio._storage.output_files import explained
 from recio._tools.sampling import is_detection_set
 
 LIST_NAME = "images.lst"

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recio._errors import LocatedError
-from recio._format.classes import classes_path, encode_classes
-from recio._format.outputs import Outputs, explained
-from recio._format.rix import RixWriter
-from recio._format.writer import RecWriter
+from recio._recordio.classes import classes_path, encode_classes
+from recio._recordio.rix import RixWriter
+from recio._recordio.writer import RecWriter
+from recio._storage.output_files import OutputFiles, explained
 from recio._tools.survey import Survey, survey
 
 
@@ -25,14 +25,14 @@ def prepare(key: int, payload: bytes) -> Prepared:
 
 
 @contextlib.contextmanager
-def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) -> Iterator[Outputs]:
+def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) -> Iterator[OutputFiles]:
     """Refuses existing files at once, not after hours of work."""
     for path in paths:
         if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
             raise LocatedError(
                 "this is also an input, and recio never changes a .rec that it reads. Choose another name.", path
             )
-    with Outputs() as outputs:
+    with OutputFiles() as outputs:
         if not force:
             outputs.protect(each for path in paths for each in (path, path.with_suffix(".idx")))
         yield outputs
@@ -40,7 +40,7 @@ def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) ->
 
 
 def write_dataset(
-    outputs: Outputs, path: Path, records: Iterable[Prepared], classes: list[str] | None, force: bool
+    outputs: OutputFiles, path: Path, records: Iterable[Prepared], classes: list[str] | None, force: bool
 ) -> int:
     rec, count = RecWriter(outputs, path, force), 0
     if classes is not None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recio._imaging.fallback import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
+from recio._imaging.pillow_codec import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
 from recio._imaging.pipeline import Pipeline, Pixels, RenderError
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._format.catalog import Catalog
+from recio._datasets.catalog import Catalog
+from recio._engine.labels import LabelFormat
 from recio._imaging.pipeline import Pipeline
-from recio._loading.labels import LabelFormat
 from recio.mx import _opencv
-from recio.mx._augment import ClassificationMaker, aspect_range, crops_by_area, warps
 from recio.mx._decoding import decoding_pipeline
-from recio.mx._detection import DetectionMaker
+from recio.mx._det_record_iter_steps import DetectionMaker
 from recio.mx._errors import as_mxnet_error
 from recio.mx._labels import ExactLabels, labels_by_id
 from recio.mx._mean_image import read_mean_image, write_mean_image
 from recio.mx._record_iter import RecordIter
+from recio.mx._record_iter_steps import ClassificationMaker, aspect_range, crops_by_area, warps
 from recio.mx._settings import CLASSIFICATION, DETECTION, Settings, by_channel, read_settings, require
 from recio.mx._sources import open_catalog, own_part
 from recio.transforms._native_steps import OPENCV_NEAREST, Kind, NativeStep

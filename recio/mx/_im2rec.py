@@ -15,10 +15,10 @@ from tqdm import tqdm
 from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._errors import DecodeError, LocatedError
-from recio._format.lists import Line, image_path, lst_line, read_lst
-from recio._format.outputs import Outputs, explained
-from recio._format.writer import RecWriter
-from recio._imaging.fallback import UndecodableError
+from recio._imaging.pillow_codec import UndecodableError
+from recio._importers.lst import Line, image_path, lst_line, read_lst
+from recio._recordio.writer import RecWriter
+from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import ordered_map
 from recio.mx import _opencv
 from recio.mx._decoding import decode_rgb
@@ -88,7 +88,7 @@ def _write_lists(options: argparse.Namespace) -> str:
         random.Random(_SHUFFLE_SEED).shuffle(lines)
 
     size = -(-len(lines) // whole_number("--chunks", options.chunks, 1))
-    with Outputs() as outputs:
+    with OutputFiles() as outputs:
         for number in range(options.chunks):
             for name, chosen in _split(lines[number * size : (number + 1) * size], size, options).items():
                 path = Path(f"{options.prefix}{f'_{number}' if options.chunks > 1 else ''}{name}.lst")
@@ -124,7 +124,7 @@ def _lists_of(prefix: Path) -> list[Path]:
 def _pack_list(path: Path, options: argparse.Namespace) -> str:
     lines, rec = read_lst(path), path.with_suffix(".rec")
     with contextlib.ExitStack() as cleanup:
-        outputs = cleanup.enter_context(Outputs())
+        outputs = cleanup.enter_context(OutputFiles())
         writer = RecWriter(outputs, rec, force=True)
         payloads = ordered_map(lambda line: _payload(path, line, options), lines, thread_count(options.num_thread))
         cleanup.callback(payloads.close)

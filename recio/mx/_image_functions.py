@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from recio._imaging.fallback import UndecodableError
+from recio._imaging.pillow_codec import UndecodableError
 from recio.mx import _opencv
 from recio.mx._arrays import NDArray, wrap
-from recio.mx._augment import CROP_ATTEMPTS
 from recio.mx._decoding import decode_rgb
 from recio.mx._errors import MXNetError
 from recio.mx._opencv import Image
+from recio.mx._record_iter_steps import CROP_ATTEMPTS
 
 Size = Sequence[int]
 Cropped = tuple[NDArray, tuple[int, int, int, int]]  # and x, y, width, height

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._format.catalog import Catalog
-from recio._format.lists import read_lst
-from recio._loading.labels import BadLabelError, LabelFormat, Labels
-from recio._loading.rows import Rows
+from recio._datasets.catalog import Catalog
+from recio._engine.labels import BadLabelError, LabelFormat, Labels
+from recio._engine.rows import Rows
+from recio._importers.lst import read_lst
 
 
 def labels_by_id(path: str) -> dict[int, NDArray[np.float32]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._format.outputs import Outputs
+from recio._storage.output_files import OutputFiles
 from recio.mx._errors import MXNetError
 
 _HEAD = struct.Struct("<3Q3I3q3i")
@@ -23,7 +23,7 @@ def read_mean_image(path: Path, shape: tuple[int, ...]) -> NDArray[np.float32]:
 
 
 def write_mean_image(path: Path, mean: NDArray[np.float32]) -> None:
-    with Outputs() as outputs:
+    with OutputFiles() as outputs:
         head = _HEAD.pack(_LIST_MAGIC, 0, 1, _ARRAY_MAGIC, 0, 3, *mean.shape, 1, 0, 0)
         outputs.open(path, replace=True).write(head + mean.tobytes() + _NAMES)
         outputs.commit()

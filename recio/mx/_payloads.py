@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._format.frames import pack_image, unpack_image
+from recio._recordio.frames import pack_image, unpack_image
 from recio.mx._errors import MXNetError
 
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from recio._format.frames import MAX_PAYLOAD_BYTES, frame, read_record
-from recio._format.idx import idx_line, narrowed, read_idx
-from recio._format.open_file import OpenFile
-from recio._format.outputs import Outputs, explained
+from recio._recordio.frames import MAX_PAYLOAD_BYTES, frame, read_record
+from recio._recordio.idx import idx_line, narrowed, read_idx
+from recio._storage.local_file import LocalFile
+from recio._storage.output_files import OutputFiles, explained
 from recio.mx._errors import MXNetError, as_mxnet_error
 from recio.mx._key_views import KeyList, OffsetsByKey
 
@@ -33,11 +33,11 @@ class MXRecordIO:
         self.pid, self._position, self._lock = os.getpid(), 0, threading.RLock()
         with as_mxnet_error():
             if self.writable:
-                self._outputs = Outputs()
+                self._outputs = OutputFiles()
                 self._finish = weakref.finalize(self, _finish_unclosed, self._outputs, self._path, self.pid)
                 self._writing = self._outputs.open(self._path, replace=True)
             else:
-                self._reading = OpenFile(self._path, Path(self.uri))
+                self._reading = LocalFile(self._path, Path(self.uri))
         self.is_open = True
 
     def close(self) -> None:
@@ -174,7 +174,7 @@ class MXIndexedRecordIO(MXRecordIO):
             self.keys.append(key)
 
 
-def _finish(outputs: Outputs, path: Path, pid: int) -> None:
+def _finish(outputs: OutputFiles, path: Path, pid: int) -> None:
     try:
         if os.getpid() == pid:
             if path.suffix != ".rix":
@@ -184,7 +184,7 @@ def _finish(outputs: Outputs, path: Path, pid: int) -> None:
         outputs.discard()
 
 
-def _finish_unclosed(outputs: Outputs, path: Path, pid: int) -> None:
+def _finish_unclosed(outputs: OutputFiles, path: Path, pid: int) -> None:
     """Many scripts never close their writer. That finishes the file, unless the script has crashed."""
     crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1") and not threading.main_thread().is_alive()
     outputs.discard() if crashed else _finish(outputs, path, pid)

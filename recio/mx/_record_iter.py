@@ -8,16 +8,16 @@ import numpy as np
 from recio import _native
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
+from recio._datasets.catalog import Catalog
+from recio._engine.config import Config
+from recio._engine.frameworks import import_framework
+from recio._engine.labels import LabelFormat
+from recio._engine.run import Run
+from recio._engine.supply import HostSupply
 from recio._errors import RecioError
-from recio._format.catalog import Catalog
 from recio._imaging.pipeline import Pipeline
-from recio._loading.frameworks import import_framework
-from recio._loading.labels import LabelFormat
-from recio._loading.recipe import Recipe
-from recio._loading.run import Run
-from recio._loading.supply import HostSupply
+from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.ranks import Shard
-from recio._order.share import Position, Share
 from recio.mx import random
 from recio.mx._arrays import wrap
 from recio.mx._errors import MXNetError, as_mxnet_error
@@ -37,7 +37,7 @@ class RecordIter(DataIter):
         super().__init__(batch_size := settings.batch_size)
         _, height, width = settings.data_shape
         threads, prefetch = thread_count(settings.preprocess_threads), min(settings.prefetch_buffer, _MOST_PREFETCH)
-        recipe = Recipe(catalog, pipeline, (width, height), labels, batch_size, None, threads, prefetch)
+        config = Config(catalog, pipeline, (width, height), labels, batch_size, None, threads, prefetch)
         is_cuda, device = parse_device(settings.device)
         require(
             not is_cuda or settings.framework != "mxnet", 'framework="mxnet" gives arrays on the CPU; leave device out'
@@ -46,12 +46,12 @@ class RecordIter(DataIter):
         framework = None if self._mxnet else settings.framework
         self._wraps = not is_cuda and framework is None
         self._open: Callable[[], Any] = (
-            CudaTarget(recipe, device, framework).open if is_cuda else lambda: HostSupply(recipe, framework)
+            CudaTarget(config, device, framework).open if is_cuda else lambda: HostSupply(config, framework)
         )
 
         describe: Any = self._mxnet.io.DataDesc if self._mxnet else DataDesc
         label_shape = (batch_size,) if labels.width == 1 else (batch_size, labels.width)
-        self.provide_data = [describe(settings.data_name, recipe.shape, pipeline.storage.type)]
+        self.provide_data = [describe(settings.data_name, config.shape, pipeline.storage.type)]
         self.provide_label = [describe(settings.label_name, label_shape, np.float32)]
 
         self._catalog, self._count = catalog, len(part)
@@ -90,7 +90,7 @@ class RecordIter(DataIter):
         try:
             with as_mxnet_error():
                 self._run.go_to(
-                    Share(self._order, self._seed, Position(0, self._place), self.batch_size, Shard(0, 1), "pad")
+                    EpochPlan(self._order, self._seed, Position(0, self._place), self.batch_size, Shard(0, 1), "pad")
                 )
                 batch, _ = self._run.take(after)
                 index = self._catalog.ids(batch.indices)

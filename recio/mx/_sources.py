@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from recio import _native
-from recio._format.catalog import Catalog
-from recio._format.idx import read_idx
-from recio._format.opening import open_rec, scan_index
-from recio._format.part import Part
+from recio._datasets.catalog import Catalog
+from recio._datasets.rec_part import Part
 from recio._order.orders import Order, Places, permuted
+from recio._recordio.idx import read_idx
+from recio._recordio.opening import open_rec, scan_index
 from recio.mx._errors import MXNetError
 from recio.mx._settings import Settings, require
 

@@ -1,8 +1,7 @@
 """mx.image."""
 
-from recio.mx._augmenters import CreateAugmenter
-from recio.mx._det_augmenters import CreateDetAugmenter
 from recio.mx._image_det_iter import ImageDetIter
+from recio.mx._image_det_iter_steps import CreateDetAugmenter
 from recio.mx._image_functions import (
     center_crop,
     color_normalize,
@@ -16,6 +15,7 @@ from recio.mx._image_functions import (
     scale_down,
 )
 from recio.mx._image_iter import ImageIter
+from recio.mx._image_iter_steps import CreateAugmenter
 from recio.mx._missing import explain_missing as _explain_missing
 
 __all__ = [

@@ -8,7 +8,7 @@ from PIL import Image
 
 import recio
 from recio import transforms as T
-from recio._format.frames import IMAGE_HEADER, MAGIC, MAX_PAYLOAD_BYTES, frame
+from recio._recordio.frames import IMAGE_HEADER, MAGIC, MAX_PAYLOAD_BYTES, frame
 from tests.faults.child import in_child, memory_capped
 from tests.helpers import encode, jpeg, jpeg_claiming, patch, picture, png_claiming, write_rec
 

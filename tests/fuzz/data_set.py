@@ -14,10 +14,12 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["recio._format", "recio._tools", "recio._loading", "recio._imaging"]):
+GUIDED = [f"recio._{part}" for part in ("storage", "recordio", "datasets", "tools", "engine", "imaging")]
+
+with atheris.instrument_imports(include=GUIDED):
     import recio
     from recio import _native
-    from recio._format import rix
+    from recio._recordio import rix
     from recio._tools.check import check
     from recio._tools.index import index
     from recio._tools.info import info

@@ -12,7 +12,7 @@ from PIL import Image
 
 from recio import _native
 from recio._cli import main as run_recio
-from recio._format.frames import MAGIC, frame, pack_image
+from recio._recordio.frames import MAGIC, frame, pack_image
 from tests.helpers import encode, jpeg, picture, write_rec
 
 SEPARATOR = b"<next file>"

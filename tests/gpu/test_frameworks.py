@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import recio
-from recio._cuda.outputs import JaxOutputs
+from recio._cuda.user_arrays import JaxOutputs
 from tests.gpu.bed import assert_same_batches, cupy, queue_slow_work
 from tests.gpu.test_protocol import AUGMENT
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import recio
 from recio import transforms as T
-from recio._format.frames import MAGIC
+from recio._recordio.frames import MAGIC
 from tests.helpers import encode, jpeg, picture
 
 FOLDER = Path(__file__).parent

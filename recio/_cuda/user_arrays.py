@@ -1,0 +1,80 @@
+"""The user's arrays on the GPU. They come from the user's own allocator and are filled on the user's own stream,
+so they are ordinary arrays of that framework."""
+
+from typing import Any
+
+from recio._engine.frameworks import import_framework
+from recio._errors import RecioError
+from recio._imaging.pipeline import numpy_dtype
+
+
+class CupyOutputs:
+    def __init__(self, cupy: Any) -> None:
+        self._cupy = cupy
+
+    def current_device(self) -> int:
+        return int(self._cupy.cuda.runtime.getDevice())
+
+    def stream(self, device: int) -> Any:
+        return self._cupy.cuda.get_current_stream(device)
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> tuple[Any, int]:
+        """The array and its address."""
+        array = self._cupy.empty(shape, numpy_dtype(dtype))
+        return array, array.data.ptr
+
+    def label_type(self, dtype: str) -> str:
+        return dtype
+
+    def finish(self, arrays: list[Any], filled: Any) -> list[Any]:
+        """`filled` is an event behind the work that fills them."""
+        return arrays
+
+
+class TorchOutputs(CupyOutputs):
+    def __init__(self, cupy: Any) -> None:
+        super().__init__(cupy)
+        self._torch = import_framework("torch")
+        if not self._torch.cuda.is_available():
+            raise RecioError('this PyTorch cannot use a GPU. Install a CUDA build of it, or pass device="cpu".')
+
+    def current_device(self) -> int:
+        return int(self._torch.cuda.current_device())
+
+    def stream(self, device: int) -> Any:
+        handle = self._torch.cuda.current_stream(device).cuda_stream
+        return self._cupy.cuda.Stream.from_external(_ForeignStream(handle)) if handle else self._cupy.cuda.Stream.null
+
+    def empty(self, shape: tuple[int, ...], dtype: str, device: int) -> tuple[Any, int]:
+        tensor = self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=f"cuda:{device}")
+        return tensor, tensor.data_ptr()
+
+
+class JaxOutputs(CupyOutputs):
+    """JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued.
+    So it gets a finished copy of its own."""
+
+    def __init__(self, cupy: Any) -> None:
+        super().__init__(cupy)
+        self._jax = import_framework("jax")
+        if self._jax.default_backend() != "gpu":
+            raise RecioError('this JAX cannot use a GPU. Install a CUDA build of it, or pass device="cpu".')
+
+    def label_type(self, dtype: str) -> str:
+        return str(self._jax.dtypes.canonicalize_dtype(dtype))
+
+    def finish(self, arrays: list[Any], filled: Any) -> list[Any]:
+        filled.synchronize()
+        copies = [self._jax.numpy.array(self._jax.dlpack.from_dlpack(array), copy=True) for array in arrays]
+        return list(self._jax.block_until_ready(copies))
+
+
+class _ForeignStream:
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+
+OUTPUTS: dict[str | None, type[CupyOutputs]] = {None: CupyOutputs, "torch": TorchOutputs, "jax": JaxOutputs}

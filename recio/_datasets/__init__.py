@@ -1,0 +1,1 @@
+"""Data sets: from a position to a record."""

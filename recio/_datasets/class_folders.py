@@ -1,0 +1,72 @@
+"""Finding the images and classes of a folder."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from recio._errors import LocatedError
+
+_log = logging.getLogger("recio")
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".tif", ".tiff", ".avif"),
+)
+
+
+class Listing(NamedTuple):
+    classes: list[str]
+    paths: list[list[str]]  # by class
+
+
+def list_folder(root: Path) -> Listing:
+    """Each folder in `root` is a class, numbered as torchvision's ImageFolder does. Without any, `root` is one."""
+    try:
+        entries = _visible_entries(str(root))
+        folders = [entry for entry in entries if entry.is_dir()]
+        loose = [entry.path for entry in entries if not entry.is_dir() and _is_image(entry.name)]
+        files = [list(_files_below(folder.path, frozenset([os.path.realpath(root)]))) for folder in folders]
+    except OSError as error:
+        problem = f"cannot be listed ({error.strerror}). Give a folder that has a folder of images for each class."
+        raise LocatedError(problem, Path(error.filename or root)) from None
+    listing = Listing([folder.name for folder in folders], [list(filter(_is_image, each)) for each in files])
+    if not any(listing.paths):
+        if not loose:
+            raise LocatedError(f"no images were found. Their names must end in {', '.join(IMAGE_SUFFIXES)}.", root)
+        listing = Listing([root.resolve().name], [loose])
+    elif loose:
+        raise LocatedError(
+            "this image lies beside the class folders, so it has no class. Move it into one.", Path(loose[0])
+        )
+
+    if others := [path for each in files for path in each if not _is_image(path)]:
+        _log.warning("left out %d files that are not named as images, such as %s", len(others), others[0])
+    for name, paths in zip(*listing, strict=True):
+        if "\n" in name or "\r" in name:
+            raise LocatedError(f"the class name {name!r} has a line break. Rename its folder.", root)
+        if not paths:
+            _log.warning("class %r has no images, but keeps its number", name)
+    return listing
+
+
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def _visible_entries(folder: str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+def _files_below(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
+    """Follows links, but not in circles."""
+    if (real := os.path.realpath(folder)) in ancestors:
+        return
+    entries = _visible_entries(folder)
+    yield from (entry.path for entry in entries if not entry.is_dir())
+    for entry in entries:
+        if entry.is_dir():
+            yield from _files_below(entry.path, ancestors | {real})

@@ -1,0 +1,36 @@
+"""ImageDataset."""
+
+import random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._datasets.record_file import RecordFile, Source
+from recio._imaging.compiler import compile_pipeline
+from recio._imaging.pipeline import RenderError
+
+
+class ImageDataset:
+    """A map-style data set for torch's DataLoader. An item is an HWC RGB image and the record's first label.
+
+    Random steps draw from Python's `random`, which the DataLoader seeds in each worker.
+    """
+
+    __module__ = "recio"
+
+    def __init__(self, source: Source, transform: object = None) -> None:
+        self._pipeline = compile_pipeline(transform, "rgb", "NHWC", None, exif=False)
+        self._records = RecordFile(source)
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, position: int) -> tuple[NDArray[Any], int | float]:
+        record = self._records[position]
+        try:
+            image = self._pipeline.render(record.data, random.getrandbits(64))
+        except RenderError as error:
+            raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
+        label = float(np.ravel(record.label)[0])
+        return image, int(label) if label.is_integer() else label

@@ -1,0 +1,62 @@
+"""The keys of one file's records, in as little memory as they allow."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._caching import cached_property
+from recio._datasets.shared_array import SharedOnSpawn
+from recio._errors import Key
+from recio._recordio.idx import narrowed
+
+
+class ConsecutiveKeys:
+    nbytes = 0
+
+    def __init__(self, first: int, count: int) -> None:
+        self._first, self._count = first, count
+
+    def at(self, rows: NDArray[np.int64]) -> NDArray[Any]:
+        return rows + self._first
+
+    def rows_with(self, key: Key) -> list[int]:
+        return [key - self._first] if isinstance(key, int) and 0 <= key - self._first < self._count else []
+
+
+class ListedKeys:
+    def __init__(self, keys: NDArray[Any]) -> None:
+        self._keys = SharedOnSpawn(narrowed(keys))
+        self.nbytes = self._keys.array.nbytes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_rows_by_key"}
+
+    def at(self, rows: NDArray[np.int64]) -> NDArray[Any]:
+        keys = self._keys.array[rows]
+        return keys.astype(np.int64) if keys.dtype.kind == "i" else keys
+
+    def rows_with(self, key: Key) -> list[int]:
+        keys = self._keys.array
+        if isinstance(key, str) != (keys.dtype.kind == "U"):
+            return []
+        wanted: Any = key
+        if isinstance(key, int):
+            if not np.iinfo(keys.dtype).min <= key <= np.iinfo(keys.dtype).max:
+                return []
+            wanted = keys.dtype.type(key)  # any other type would make NumPy convert all the keys
+        first, end = (
+            keys.searchsorted(wanted, "left", self._rows_by_key),
+            keys.searchsorted(wanted, "right", self._rows_by_key),
+        )
+        return list(self._rows_by_key[first:end].tolist())
+
+    @cached_property
+    def _rows_by_key(self) -> NDArray[np.intp]:
+        return np.argsort(self._keys.array, kind="stable")
+
+
+def compact_keys(keys: NDArray[Any]) -> ConsecutiveKeys | ListedKeys:
+    if keys.dtype.kind == "i" and int(keys[-1]) - int(keys[0]) == len(keys) - 1 and (keys[1:] > keys[:-1]).all():
+        return ConsecutiveKeys(int(keys[0]), len(keys))
+    return ListedKeys(keys)

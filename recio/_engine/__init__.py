@@ -1,0 +1,1 @@
+"""The running loader: from an epoch's plan to batches."""

@@ -1,1 +1,0 @@
-"""Bytes on disk: .rec, .idx and .rix."""

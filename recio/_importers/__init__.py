@@ -1,0 +1,1 @@
+"""What `recio pack` reads: lists, tables and class folders."""

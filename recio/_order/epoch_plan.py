@@ -1,0 +1,87 @@
+"""One rank's steps through one epoch.
+
+After any step, all ranks together have consumed a prefix of the epoch's order. So one number, the same on every
+rank, says where the job stands, and it means the same for any world size and batch size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from recio import _native
+from recio._caching import cached_property
+from recio._order.orders import Blocks, Order, Places
+from recio._order.ranks import Shard
+
+_ORDER, _AUGMENTATION = range(2)
+
+
+class Position(NamedTuple):
+    epoch: int
+    place: int = 0
+
+
+@dataclass(frozen=True)
+class EpochPlan:
+    order: Order
+    seed: int
+    start: Position
+    batch_size: int
+    shard: Shard
+    last_batch: str
+
+    def __len__(self) -> int:
+        return self._steps
+
+    @cached_property
+    def _steps(self) -> int:
+        whole, rest = divmod(max(len(self.order) - self.start.place, 0), self.places_per_step)
+        return whole + (rest > 0 and self.last_batch != "drop")
+
+    @property
+    def places_per_step(self) -> int:
+        return self.batch_size * self.shard.world_size
+
+    @cached_property
+    def augmentation_key(self) -> int:
+        return self._key(_AUGMENTATION)
+
+    def position_after(self, steps: int) -> Position:
+        if steps >= len(self):
+            return Position(self.start.epoch + 1)
+        return Position(self.start.epoch, self.start.place + steps * self.places_per_step)
+
+    def and_following(self) -> Iterator["EpochPlan"]:
+        """This share, then those of all later epochs that can be known now."""
+        share = self
+        yield share
+        while self.order.foreseeable and len(share := replace(share, start=Position(share.start.epoch + 1))):
+            yield share
+
+    def places(self, step: int, steps: int = 1) -> Places:
+        """Places past the end of the order stand for filler."""
+        rank, world_size = self.shard
+        first, end = (self.start.place + each * self.places_per_step for each in (step, step + steps))
+        if self.order.by_batches:
+            places = np.arange(first, end).reshape(steps, world_size, self.batch_size)[:, rank].ravel()
+        else:
+            places = np.arange(first + rank, end, world_size)
+        return places[places < len(self.order)] if self.last_batch == "partial" else places
+
+    def records(self, places: Places) -> Places:
+        """Places past the end start over."""
+        return self.order.records(self._key(_ORDER), places % len(self.order))
+
+    def records_to_read(self, step: int, steps: int) -> Places:
+        """What to ask the disk for, on behalf of these steps."""
+        if not isinstance(self.order, Blocks):
+            return self.records(self.places(step, steps))
+        # Whole runs, though other ranks take some of their records: that is the point of blocks.
+        first = self.start.place + step * self.places_per_step
+        places = np.arange(first, min(first + steps * self.places_per_step, len(self.order)))
+        return self.order.in_disk_order(self._key(_ORDER), places)
+
+    def _key(self, purpose: int) -> int:
+        return _native.random_key(_native.random_key(self.seed, self.start.epoch), purpose)

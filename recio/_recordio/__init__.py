@@ -1,0 +1,1 @@
+"""The file formats: .rec, .idx, .rix and class names (docs/formats.md)."""

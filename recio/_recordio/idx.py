@@ -1,0 +1,124 @@
+"""The .idx: a key and an offset on each line."""
+
+import csv
+import re
+import warnings
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._errors import REBUILD_INDEX, FormatError, Key
+from recio._storage.text import open_text
+
+_BLOCK_BYTES = 1 << 20
+_MOST_TITLE_LINES = 10
+_MOST_LINE_CHARACTERS = 4096
+_PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?")
+_SCIENTIFIC_NUMBER = re.compile(r"(\d)(?:[.,](\d{1,17}))?[eE]\+?(\d{1,2})")
+# "12.000" could be twelve or twelve thousand, and matches neither pattern.
+_GROUPED_NUMBER = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3}){0,4}", re.ASCII)
+
+Index = tuple[NDArray[Any], NDArray[np.int64]]
+
+
+def idx_line(key: Key, offset: int) -> bytes:
+    return f"{key}\t{offset}\n".encode()
+
+
+def narrowed(keys: NDArray[Any]) -> NDArray[Any]:
+    """As int32 where they fit."""
+    fits = keys.dtype.kind == "i" and keys.min(initial=0) >= -(2**31) and keys.max(initial=0) < 2**31
+    return keys.astype(np.int32) if fits else keys
+
+
+def read_idx(path: Path, text_keys: bool = False) -> Index:
+    """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
+    try:
+        return (not text_keys and _read_as_written(path)) or _read_as_resaved(path, text_keys)
+    except OSError as error:
+        raise FormatError(f"cannot be read ({error.strerror}). Check its permissions.", path) from None
+
+
+def _blocks_of_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            yield block
+
+
+def _read_as_written(path: Path) -> Index | None:
+    lines = 0
+    for block in _blocks_of_lines(path):
+        if not block.endswith(b"\n"):
+            return None
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    keys, offsets = np.empty(lines, np.int64), np.empty(lines, np.int64)
+    done = 0
+    for block in _blocks_of_lines(path):
+        count = _native.parse_idx(block, keys[done:], offsets[done:])
+        if count < 0:
+            return None
+        done += count
+    return keys[:done], offsets[:done]
+
+
+def _read_as_resaved(path: Path, text_keys: bool) -> Index:
+    keys: list[str] = []
+    offsets = array("q")
+    titles = 0
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MOST_LINE_CHARACTERS + 1), ""), 1):
+            if len(line) > _MOST_LINE_CHARACTERS:
+                raise _bad_line(path, number, line)
+            cells = _cells(line.strip("\ufeff\x1a\r\n "))
+            if not cells:
+                continue
+            offset = _integer(cells[1]) if len(cells) == 2 else None
+            if offset is not None and offset >= 0:
+                keys.append(cells[0])
+                offsets.append(offset)
+            elif not keys and titles < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
+                titles += 1
+            elif not line.startswith(("#", "```")):
+                raise _bad_line(path, number, line)
+    numbers = [None if text_keys else _integer(key) for key in keys]
+    if None in numbers:
+        if numbers.count(None) < len(numbers) / 2:
+            odd = keys[numbers.index(None)]
+            warnings.warn(f"{path}: the key {odd!r} is no whole number, so all keys are read as text", stacklevel=2)
+        return np.array(keys), np.array(offsets, np.int64)
+    return np.array(numbers, np.int64), np.array(offsets, np.int64)
+
+
+def _cells(line: str) -> list[str]:
+    separator = next((mark for mark in "\t;|," if mark in line), None)
+    if separator is None:
+        cells = [cell.strip('"') for cell in line.split()]
+    elif '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    return [stripped for cell in cells if (stripped := cell.strip())]
+
+
+def _integer(cell: str) -> int | None:
+    if plain := _PLAIN_NUMBER.fullmatch(cell):
+        return int(plain[1]) if abs(int(plain[1])) < 2**63 else None
+    if scientific := _SCIENTIFIC_NUMBER.fullmatch(cell):
+        first, rest, exponent = scientific[1], scientific[2] or "", int(scientific[3])
+        has_every_digit = exponent <= len(rest) and not rest[exponent:].strip("0")
+        return int(first + rest[:exponent]) if has_every_digit else None
+    grouped = _GROUPED_NUMBER.fullmatch(cell)
+    return int(cell.replace(grouped[1], "")) if grouped else None
+
+
+def _bad_line(path: Path, number: int, line: str) -> FormatError:
+    return FormatError(
+        f"line {number} should be a key, a tab and an offset in plain digits, but is {line.rstrip()[:60]!r}. "
+        f"Correct it, or {REBUILD_INDEX}.",
+        path,
+    )

@@ -1,0 +1,63 @@
+"""Opening a .rec, and finding or checking its index."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._errors import REBUILD_INDEX, FormatError
+from recio._recordio import frames
+from recio._recordio.idx import Index
+from recio._storage.local_file import LocalFile
+
+_RECORDS_CHECKED_AT_OPEN = 16
+
+
+def open_rec(absolute_path: Path, path: Path) -> LocalFile:
+    """Errors name the file as the user did."""
+    file = LocalFile(absolute_path, path)
+    if file.size == 0:
+        raise FormatError("the file is empty. Copy or pack it again.", path, offset=0)
+    if (start := file.read(0, len(frames.MAGIC))) != frames.MAGIC:
+        problem = f"this is not a RecordIO file: it starts with {start!r}. `recio pack` makes one from images."
+        raise FormatError(problem, path, offset=0)
+    return file
+
+
+def scan_index(file: LocalFile) -> Index:
+    offsets, ids = [], []
+    for chunk, end in frames.scan(file):
+        if chunk.failure:
+            raise chunk.failure.error(file.path, offset=end)
+        offsets.append(chunk.offsets)
+        ids.append(chunk.fields["id"].copy())
+    return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
+
+
+def check_index(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> dict[int, int]:
+    """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped.
+
+    Returns the sizes of the records that it looked at, by offset.
+    """
+    last = int(offsets.argmax())
+    spread = np.linspace(0, len(keys) - 1, _RECORDS_CHECKED_AT_OPEN).astype(int).tolist()
+    sizes, failures = {}, {}
+    for row in sorted({last, *spread}):
+        _, fields, failure = frames.summarize(file, offsets[row : row + 1])
+        offset = int(offsets[row])
+        if not failure:
+            sizes[offset] = int(fields["end"][0]) - offset
+        elif failure.name == "READ_FAILED":  # the sizes decide an order, on which all ranks must agree
+            raise failure.error(file.path, keys[row].item(), offset)
+        else:
+            failures[row] = failure
+    misplaced = [row for row, failure in failures.items() if failure.name == "NO_RECORD"]
+    # Offset 0 fits any file, so it is no evidence.
+    if len(misplaced) >= max(len(sizes), 1):
+        row = misplaced[0]
+        problem = f"no record starts here, so {file.path.with_suffix('.idx').name} belongs to another file."
+        raise FormatError(f"{problem} {REBUILD_INDEX}.", file.path, keys[row].item(), int(offsets[row]))
+    if last in failures and (failures[last].name == "FILE_ENDS" or not sizes):
+        raise failures[last].error(file.path, keys[last].item(), int(offsets[last]))
+    return sizes

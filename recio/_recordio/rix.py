@@ -1,0 +1,152 @@
+"""The .rix (docs/formats.md): derived data that makes loading faster and never changes its result."""
+
+import struct
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._errors import FormatError, Key
+from recio._storage.local_file import LocalFile
+from recio._storage.output_files import OutputFiles, explained
+
+MAGIC = b"RECIORIX"
+VERSION = 1
+# In the order of the file. `starts` has one more value, the end of the last entry.
+COLUMNS = {"offsets": "<q", "keys": "<q", "labels": "<f", "widths": "<I", "heights": "<I", "starts": "<q"}
+
+# Magic, version, record count, the .rec's size and modification time, where the columns start, their CRCs.
+_HEADER = struct.Struct(f"<8sIQQqQ{len(COLUMNS)}I")
+_CRC = struct.Struct("<I")
+_CHUNK_VALUES = 1 << 17
+
+
+class UnusableRixError(Exception):
+    """Its text completes "the file ..."."""
+
+
+class Entry(NamedTuple):
+    """What the .rix knows about one record."""
+
+    data: bytes
+    label: float
+    width: int
+    height: int
+
+
+class Rix:
+    def __init__(self, path: Path, rec: LocalFile) -> None:
+        try:
+            self.file = LocalFile(path, path)
+        except FormatError:
+            raise UnusableRixError("cannot be opened") from None
+        header = self._read(0, _HEADER.size + _CRC.size)
+        magic, version, self.count, rec_size, modified_ns, at, *crcs = _HEADER.unpack_from(header)
+        if magic != MAGIC:
+            raise UnusableRixError("is not a .rix")
+        if version != VERSION:
+            raise UnusableRixError(f"has format version {version}, which this recio does not know")
+        if header[_HEADER.size :] != _CRC.pack(_native.crc32c(header[: _HEADER.size])):
+            raise UnusableRixError("is damaged")
+        if rec_size != rec.size:
+            raise UnusableRixError("was made for another version of the .rec")
+        # Copying a file changes this too, so it only decides whether the labels need to be read again.
+        self.rec_is_untouched: bool = modified_ns == rec.modified_ns
+        self._crcs = dict(zip(COLUMNS, crcs, strict=True))
+        self.column_at: dict[str, int] = {}
+        for name, code in COLUMNS.items():
+            self.column_at[name] = at
+            at += self._length(name) * struct.calcsize(code)
+        if at != self.file.size:
+            raise UnusableRixError("is truncated")
+
+    def rows_of(self, offsets: NDArray[np.int64]) -> NDArray[Any] | None:
+        """The row of each record, or None if record i has row i."""
+        if len(offsets) == self.count and all(
+            np.array_equal(chunk, offsets[start : start + len(chunk)]) for start, chunk in self._chunks("offsets")
+        ):
+            return None
+        stored = self.column("offsets")
+        rows = np.searchsorted(stored, offsets)
+        if (rows == self.count).any() or (stored[rows] != offsets).any():
+            raise UnusableRixError("lacks records that the .idx lists")
+        return rows.astype(np.int32 if self.count < 2**31 else np.int64)
+
+    def column(self, name: str) -> NDArray[Any]:
+        values = np.empty(self._length(name), COLUMNS[name])
+        for start, chunk in self._chunks(name):
+            values[start : start + len(chunk)] = chunk
+        return values
+
+    def _length(self, name: str) -> int:
+        return int(self.count) + (name == "starts")
+
+    def _chunks(self, name: str) -> Iterator[tuple[int, NDArray[Any]]]:
+        size, crc = struct.calcsize(COLUMNS[name]), 0
+        for start in range(0, self._length(name), _CHUNK_VALUES):
+            data = self._read(
+                self.column_at[name] + start * size, min(_CHUNK_VALUES, self._length(name) - start) * size
+            )
+            crc = _native.crc32c(data, crc)
+            yield start, np.frombuffer(data, COLUMNS[name])
+        if crc != self._crcs[name]:
+            raise UnusableRixError("is damaged")
+
+    def _read(self, offset: int, size: int) -> bytes:
+        try:
+            data = self.file.read(offset, size)
+        except FormatError:
+            raise UnusableRixError("cannot be read") from None
+        if len(data) < size:
+            raise UnusableRixError("is truncated")
+        return data
+
+
+class RixWriter:
+    """Takes records in the order of the .rec. The columns wait in temporary files, to keep memory bounded."""
+
+    def __init__(self, outputs: OutputFiles, rec: Path) -> None:
+        self._path = rec.with_suffix(".rix")
+        self._file = outputs.open(self._path, replace=True)
+        self._count = 0
+        with explained(self._path):
+            self._size = self._file.write(bytes(_HEADER.size + _CRC.size))
+            self._columns = {name: tempfile.TemporaryFile(dir=rec.parent) for name in COLUMNS}  # noqa: SIM115
+
+    def append(self, key: Key, offset: int, entry: Entry) -> None:
+        values = (
+            offset,
+            key if isinstance(key, int) else -1,
+            entry.label,
+            entry.width,
+            entry.height,
+            self._size,
+        )
+        with explained(self._path):
+            for (name, code), value in zip(COLUMNS.items(), values, strict=True):
+                self._columns[name].write(struct.pack(code, value))
+            self._size += self._file.write(entry.data)
+        self._count += 1
+
+    def finish(self, rec_size: int, rec_modified_ns: int) -> None:
+        with explained(self._path):
+            self._columns["starts"].write(struct.pack(COLUMNS["starts"], self._size))
+            crcs = []
+            for column in self._columns.values():
+                column.seek(0)
+                crc = 0
+                while block := column.read(1 << 20):
+                    crc = _native.crc32c(block, crc)
+                    self._file.write(block)
+                crcs.append(crc)
+            header = _HEADER.pack(MAGIC, VERSION, self._count, rec_size, rec_modified_ns, self._size, *crcs)
+            self._file.seek(0)
+            self._file.write(header + _CRC.pack(_native.crc32c(header)))
+
+    def close(self) -> None:
+        for column in self._columns.values():
+            column.raw.close()  # without flushing to a disk that may be full

@@ -1,0 +1,1 @@
+"""Where bytes live: files that are read, and files that are written all or nothing."""
