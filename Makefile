@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 # A folder of JPEGs for `make bench`, or of class folders for `make demo`.
 IMAGES ?=
 
-CORE := csrc/kernels.c $(wildcard csrc/*/*.c)
+BINDINGS := $(wildcard csrc/python/*.c)
+CORE := csrc/kernels.c $(filter-out $(BINDINGS),$(wildcard csrc/*/*.c))
 C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch])
 C_OPTIONS := -std=c11 -D_GNU_SOURCE -Icsrc -g -O2 -ffp-contract=off -fno-trapping-math -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -Werror
@@ -52,7 +53,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(CC) $(C_OPTIONS) $(WARNINGS) -DPy_LIMITED_API=0x030B0000 -shared -fPIC -o /dev/null csrc/module.c $(CORE) \
+	$(CC) $(C_OPTIONS) $(WARNINGS) -DPy_LIMITED_API=0x030B0000 -shared -fPIC -o /dev/null $(BINDINGS) $(CORE) \
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 # The wheel is built from the sdist, which proves that complete.

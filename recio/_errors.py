@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from recio import _native
 
 Key = int | str
@@ -56,6 +58,16 @@ TOO_MANY_PIXELS = f"more than the limit of {_native.MAX_PIXELS:,} pixels"
 
 _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "NO_MEMORY": (LocatedError, "out of memory. Use fewer threads, or repack with `recio pack --resize`."),
+    "NO_DESCRIPTORS": (LocatedError, "the process has too many open files. Close some, or raise `ulimit -n`."),
+    "CANNOT_OPEN": (FormatError, "cannot be opened ({errno}). Check the path."),
+    "CANNOT_REOPEN": (
+        FormatError,
+        "cannot be opened again ({errno}), after it was closed to keep within the limit on open files. Put it back, "
+        "or raise `ulimit -n` to four times the number of .rec files.",
+    ),
+    "NOT_A_FILE": (FormatError, "this is not a regular file. Give the path of a .rec."),
+    "FILE_CHANGED": (FormatError, "the file has changed since it was opened. Open it again."),
+    "IMAGE_UNREADABLE": (FormatError, "cannot be read ({errno}). Restore or remove the file."),
     "READ_FAILED": (FormatError, "reading failed ({errno}). Check the disk or the network mount."),
     "NO_RECORD": (
         FormatError,
@@ -88,7 +100,26 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         "T.Resize((224, 224)), T.CenterCrop(224) or T.RandomResizedCrop(224).",
     ),
     "CROP_TOO_LARGE": (UnsuitableError, "the crop does not fit in the {width}x{height} image."),
+    "NOT_A_CLASS": (UnsuitableError, 'the label {label} is not a class number. Pass labels="vector".'),
+    "TOO_MANY_VALUES": (
+        UnsuitableError,
+        "the label has {first} values, more than label_width={second}. Raise label_width.",
+    ),
+    "TOO_MANY_OBJECTS": (
+        UnsuitableError,
+        "the label has {first} objects, more than label_width={second}. Raise label_width.",
+    ),
+    "NOT_BOXES": (
+        UnsuitableError,
+        "this is no detection label (header width, object width of 5 or more, the rest of the header, whole objects). "
+        'Pass labels="vector" to see its values.',
+    ),
+    "OBJECTS_DIFFER": (
+        UnsuitableError,
+        "its objects have {first} values each, and others in its batch {second}. Repack with one object width.",
+    ),
 }
+_OF_WHOLE_FILES = ("NO_DESCRIPTORS", "CANNOT_OPEN", "CANNOT_REOPEN", "NOT_A_FILE", "FILE_CHANGED")
 
 
 class Failure(NamedTuple):
@@ -100,16 +131,44 @@ class Failure(NamedTuple):
     reason: str | None = None
     cause: BaseException | None = None
 
+    @classmethod
+    def from_core(cls, name: str, first: int, second: int, explanation: str | BaseException | None) -> "Failure":
+        if not isinstance(explanation, BaseException):
+            return cls(name, first, second, explanation)
+        try:
+            reason = f"{explanation!a:.300}"
+        except Exception:
+            reason = type(explanation).__name__
+        if name == "CALLABLE_FAILED":
+            return cls(name, reason=reason, cause=explanation)
+        return (
+            cls("NO_MEMORY")
+            if isinstance(explanation, MemoryError)
+            else cls(name, reason=f"decoding failed ({reason})")
+        )
+
     @property
     def is_bad_record(self) -> bool:
-        return _MESSAGES[self.name][0] in (FormatError, DecodeError)
+        """Whether on_error="skip" may pass over it."""
+        return _MESSAGES[self.name][0] in (FormatError, DecodeError) and self.name not in _OF_WHOLE_FILES
+
+    @property
+    def blames_storage(self) -> bool:
+        """Whether it says nothing of the bytes, because they could not be had."""
+        return self.name == "READ_FAILED" or self.name in _OF_WHOLE_FILES
 
     def error(
         self, path: Path | None = None, key: Key | None = None, offset: int | None = None, remedy: str = ""
     ) -> LocatedError:
         kind, template = _MESSAGES[self.name]
+        if self.name in _OF_WHOLE_FILES:
+            key = offset = None
         problem = template.format(
-            errno=os.strerror(self.first), width=self.first, height=self.second, reason=self.reason
+            errno=os.strerror(self.first),
+            label=str(np.int32(self.first).view(np.float32)),
+            width=self.first,
+            height=self.second,
+            **self._asdict(),
         )
         error = kind(f"{problem} {remedy}".rstrip(), path, key, offset)
         error.__cause__ = self.cause  # also hides the context, which is internal

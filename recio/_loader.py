@@ -2,11 +2,12 @@
 
 import contextlib
 import logging
+import operator
 import os
 import threading
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from numpy.typing import DTypeLike
@@ -17,15 +18,13 @@ from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
 from recio._datasets.record_file import RecordFile, Source
 from recio._engine.batch import Batch
-from recio._engine.config import Config, output_size
+from recio._engine.config import MAX_PREFETCH, Config, output_sizes
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
-from recio._engine.ring import SPARE_SLOTS
-from recio._engine.run import Run
-from recio._engine.supply import HostSupply
+from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._imaging.compiler import compile_pipeline
-from recio._imaging.pipeline import numpy_dtype
+from recio._imaging.output import numpy_dtype
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Order, Shuffle
 from recio._order.progress import Progress
@@ -35,14 +34,13 @@ from recio._order.samplers import Sampler, choose_order
 _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
-_MAX_PREFETCH = 1024
-_BOOKKEEPING_BYTES_PER_ROW = 512
+_TOTALS = (*_native.COUNTERS.split(), "batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds")
 _COUNTS = ("batches", "images", "skipped", "images_decoded", "pillow_fallbacks", "rix_hits", "bytes_read")
 _TIMES = ("read", "decode", "resample", "callable", "copy", "wait")
 
 
 class Loader:
-    """Batches of decoded images from .rec files, in fixed memory. Each pass over it is the next epoch.
+    """Batches of decoded images from .rec files or class folders, in fixed memory. Each pass over it is the next epoch.
 
     docs/loader.md describes the arguments and what is guaranteed.
     """
@@ -69,7 +67,7 @@ class Loader:
         device: object = "cpu",
         framework: Literal["torch", "jax"] | None = None,
         threads: int | None = None,
-        prefetch: int = 3,
+        prefetch: int | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         max_errors: int = 100,
         exif: bool = False,
@@ -77,7 +75,8 @@ class Loader:
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
         label_format = LabelFormat(labels, label_width, float(label_fill))
         pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), moves_boxes=labels == "boxes")
-        threads, prefetch = thread_count(threads), whole_number("prefetch", prefetch, 1, _MAX_PREFETCH)
+        threads = thread_count(threads)
+        prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         max_errors = whole_number("max_errors", max_errors, 0)
         self._progress = Progress(seed)
@@ -92,29 +91,24 @@ class Loader:
         if framework:
             import_framework(framework)
         if framework != "torch":
-            numpy_dtype(pipeline.element_type)
+            for output in pipeline.outputs:
+                numpy_dtype(output.element_type)
         is_cuda, device_number = parse_device(device)
 
         self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
-        size = output_size(self._dataset, pipeline, max_errors)
-        self._config = Config(
-            self._dataset._catalog,
-            pipeline,
-            size,
-            label_format,
-            batch_size,
-            max_errors if skips else None,
-            threads,
-            prefetch,
-        )
+        catalog = self._dataset._catalog
+        sizes = output_sizes(catalog, pipeline, max_errors)
+        config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
+        self._config = replace(config, prefetch=prefetch or config.default_prefetch())
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
-        self._counters: Counter[str] = Counter()
+        self._totals = (0,) * len(_TOTALS)
+        self._widest_label_bytes = 0
         self._current_pass: object = None
         self._locks: dict[int, threading.RLock] = {}
         self._closed = False
-        self._run: Run | None = None
+        self._scheduler: Scheduler | None = None
 
     @property
     def batch_size(self) -> int:
@@ -131,12 +125,13 @@ class Loader:
 
     @property
     def memory_bound(self) -> int:
-        """The most bytes that the ring, the index and the threads' scratch memory take."""
-        config = self._cuda.host_config if self._cuda else self._config
-        slot = config.slot_bytes + config.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 8 * (config.labels.width or 0))
-        ring = (config.prefetch + SPARE_SLOTS) * slot + (self._cuda.side_bytes if self._cuda else 0)
-        index = sum(part.index_bytes for part in config.catalog.parts) + self._order.nbytes
-        return ring + index + config.threads * _native.SCRATCH_BYTES_PER_THREAD
+        """The most bytes that the ring with its labels, the index, the order and the threads' scratch memory take.
+
+        Without `label_width`, it rises when a batch has wider labels than any before.
+        """
+        config, staged = (self._cuda.host_config, self._cuda.side_bytes) if self._cuda else (self._config, 0)
+        tables = self._order.nbytes + self._dataset._cached_bytes()
+        return config.memory_bound(self._widest_label_bytes) + staged + tables
 
     @property
     def device_memory_bound(self) -> int:
@@ -144,17 +139,17 @@ class Loader:
         return self._cuda.device_bytes if self._cuda else 0
 
     def __len__(self) -> int:
-        return len(self._share(self._order, Position(0), self._current_shard()))
+        return len(self._plan(self._order, Position(0), self._current_shard()))
 
     def __iter__(self) -> Iterator[Batch]:
         # As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped.
         this_pass, is_complete = object(), False
         try:
             with self._turn():
-                share, run = self._begin_pass(this_pass)
-            for steps in range(1, len(share) + 1):
-                is_complete = steps == len(share)
-                yield self._take(this_pass, run, share.position_after(steps))
+                steps, scheduler = self._begin_pass(this_pass)
+            for step in range(1, steps + 1):
+                is_complete = step == steps
+                yield self._take(this_pass, scheduler)
         except BaseException as reason:
             if self._current_pass is this_pass and not (is_complete and isinstance(reason, GeneratorExit)):
                 self._stop()
@@ -176,8 +171,9 @@ class Loader:
 
     def stats(self) -> dict[str, float]:
         """Totals over all batches delivered so far. docs/loader.md lists the keys."""
-        counts = {name: self._counters[name] for name in _COUNTS}
-        return counts | {f"{name}_seconds": self._counters[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
+        totals = dict(zip(_TOTALS, self._totals, strict=True))
+        counts = {name: totals[name] for name in _COUNTS}
+        return counts | {f"{name}_seconds": totals[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
         """A context in which the loader makes no CUDA calls, as capturing a CUDA graph requires."""
@@ -195,7 +191,7 @@ class Loader:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_run": None, "_locks": {}}
+        return {**vars(self), "_scheduler": None, "_locks": {}}
 
     def __repr__(self) -> str:
         return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
@@ -203,7 +199,7 @@ class Loader:
     def _fingerprint(self) -> str:
         return f"{self._config.catalog.fingerprint}-{self._order.name}"
 
-    def _share(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
+    def _plan(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
         return EpochPlan(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
 
     def _current_shard(self) -> Shard:
@@ -221,7 +217,7 @@ class Loader:
     def _check_shard(self, shard: Shard) -> Shard:
         if self._last_batch == "partial" and shard.world_size > 1:
             raise ValueError('last_batch="partial" could leave a rank without a batch. Use "pad" and batch.trim().')
-        if self._last_batch == "drop" and not len(self._share(self._order, Position(0), shard)):
+        if self._last_batch == "drop" and not len(self._plan(self._order, Position(0), shard)):
             raise ValueError(
                 f'last_batch="drop" leaves no step of {self.batch_size * shard.world_size} samples from '
                 f'{len(self._order)}. Lower batch_size, or use "pad".'
@@ -231,45 +227,50 @@ class Loader:
     def _check_usable(self) -> None:
         if self._closed:
             raise RecioError("the loader is closed. Make a new one.")
-        if self._run and self._run.is_inherited:
+        if self._scheduler and self._scheduler.is_inherited:
             raise RecioError("this loader's threads run in the parent process. Make a new loader after the fork.")
 
     def _turn(self) -> "threading.RLock":
         """Keeps passes on different threads apart. A forked child gets its own, as the parent's may be held."""
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        return self._locks.get(pid := os.getpid()) or self._locks.setdefault(pid, threading.RLock())
 
-    def _begin_pass(self, this_pass: object) -> tuple[EpochPlan, Run]:
+    def _begin_pass(self, this_pass: object) -> tuple[int, Scheduler]:
+        """Returns its number of steps, and the scheduler that has them."""
         self._check_usable()
         shard = self._current_shard()
         if self._shard == "auto":
             self._shard = shard
         self._current_pass = this_pass
-        if self._run is None or self._run.has_stopped:
+        if self._scheduler is None or self._scheduler.has_stopped:
             self._stop()  # again, in case that was interrupted
-            self._run = Run(self, self._cuda.open() if self._cuda else HostSupply(self._config, self._framework))
+            self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
         start = self._progress._begin_pass()
-        share = self._share(self._order.for_epoch(start.epoch), start, shard)
-        self._run.go_to(share)
+        plan = self._plan(self._order.for_epoch(start.epoch), start, shard)
+        if len(plan):
+            self._scheduler.go_to(plan)
+        else:
+            self._progress._consumed = plan.position_after(0)
         self._check_usable()  # another thread may have closed it meanwhile
-        if not len(share):
-            self._progress._consumed = share.position_after(0)
-        return share, self._run
+        return len(plan), self._scheduler
 
-    def _take(self, this_pass: object, run: Run, position: Position) -> Batch:
+    def _take(self, this_pass: object, scheduler: Scheduler) -> Batch:
         with self._turn():
             self._check_usable()
             if self._current_pass is not this_pass:
                 raise RecioError("a newer pass over this loader has ended this one. Use a loader for each loop.")
             start = time.perf_counter_ns()
-            batch, report = run.take(position)
-            self._counters.update(report.counters, wait_nanoseconds=time.perf_counter_ns() - start)
-            for error in report.skipped:
+            delivery = scheduler.take()
+            waited, batch = time.perf_counter_ns() - start, delivery.batch
+            counts = 1, len(batch.keys) - batch.pad, len(delivery.skipped), delivery.copy_nanoseconds, waited
+            self._totals = tuple(map(operator.add, self._totals, delivery.counters + counts))
+            self._widest_label_bytes = max(self._widest_label_bytes, delivery.label_bytes)
+            for error in delivery.skipped:
                 _log.warning("skipped %s", error)
-            self._progress._consumed = position
+            self._progress._consumed = delivery.position_after
         return batch
 
     def _stop(self) -> None:
-        if self._run:
-            self._run.stop()
+        if self._scheduler:
+            self._scheduler.stop()
         if self._closed:
             self._config.catalog.release()

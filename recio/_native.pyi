@@ -1,103 +1,116 @@
-"""The C core (csrc/module.c). Arrays must be contiguous; the objects are opaque."""
+"""The C core, as csrc/python/ offers it. Arrays must be contiguous."""
 
-from typing import Any, NewType, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 _Bytes: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
-_Decoded: TypeAlias = tuple[bytes, int, int, int, int]  # pixels, width, height, channels, orientation
-_Rendered: TypeAlias = tuple[bytearray, int, int]  # pixels, width, height
-_Triple: TypeAlias = tuple[float, ...]
-_Collected: TypeAlias = tuple[
-    bytes,  # each row's first label, float32
-    bytes,  # each row's label count, uint32
-    list[tuple[int, bytes]],  # rows with several labels, if all are wanted
-    bytes,  # each row's trace, if wanted
-    list[tuple[int, tuple[str, int, int, str | None]]],  # rows that failed, as Failure's arguments
-    list[int],  # rows whose .rix entry did not match
-    dict[str, int],  # the counters of csrc/batch/queue.h
+_Failure: TypeAlias = tuple[str, int, int, str | BaseException | None]  # for recio._errors.Failure.from_core
+_Result: TypeAlias = tuple[
+    Memory,  # the labels
+    int,  # their width
+    int,  # the values of a box
+    Memory,  # int64 lengths, then ids
+    tuple[int, ...],  # as in COUNTERS
 ]
-
-Pipeline = NewType("Pipeline", object)
-Workspace = NewType("Workspace", object)
-Engine = NewType("Engine", object)
-Worker = NewType("Worker", object)
+Memory: TypeAlias = bytearray  # not really, but it is a writable buffer too
 
 SIMD: str
+COUNTERS: str  # names, with spaces between them
 MAX_PIXELS: int
 MAX_LABELS: int
 MAX_STEPS: int
 MAX_ERASURES: int
+ERASURES_BYTES: int
 SCRATCH_BYTES_PER_THREAD: int
 
 class Failure(Exception):
-    """Its arguments are a name from csrc/base/status.h, then errno or a width and a height."""
-
-def read_record(fd: int, offset: int, /) -> tuple[bytes, int]:
-    """The payload, and the offset behind the record."""
-
-def summarize(
-    fd: int, offsets: NDArray[Any], summaries: NDArray[Any], follow: bool, file_size: int, /
-) -> tuple[int, str, int]:
-    """Returns how many were done, why it stopped, and errno. `follow` fills in the offsets after the first."""
+    """Its arguments are a _Failure."""
 
 def parse_idx(lines: _Bytes, keys: NDArray[Any], offsets: NDArray[Any], /) -> int: ...
 def crc32c(data: _Bytes, so_far: int = 0, /) -> int: ...
-def read_ahead(fd: int, offsets_and_sizes: NDArray[Any], /) -> bool: ...
-def read_ahead_rix(fd: int, starts_at: int, first_and_last_rows: NDArray[Any], /) -> None: ...
-def random_key(key: int, value: int, /) -> int: ...
-def permute(values: NDArray[Any], size: int, key: int, /) -> None: ...
-def new_pipeline(
-    steps: tuple[tuple[Any, ...], ...],
-    channels: int,
-    bgr: bool,
-    interleaved: bool,
-    element_type: int,
-    scale: _Triple,
-    bias: _Triple,
-    exif: bool,
-    takes_luma: bool,
-    /,
-) -> Pipeline: ...
-def new_workspace() -> Workspace:
-    """For one thread at a time."""
-
-def render_jpeg(workspace: Workspace, pipeline: Pipeline, data: _Bytes, key: int, /) -> _Rendered: ...
-def render_decoded(workspace: Workspace, pipeline: Pipeline, decoded: _Decoded, key: int, /) -> _Rendered: ...
-def rix_entry(workspace: Workspace, payload: _Bytes, /) -> tuple[bytes, int, int, int, int]:
-    """The entry; if it has seek points, width, height and orientation; and whether the C decoder takes the header."""
-
 def exif_orientation(tiff: _Bytes, /) -> int: ...
-def new_engine(
-    pipeline: Pipeline,
-    width: int,
-    height: int,
-    all_labels: bool,
-    traces: bool,
-    makes_in_python: bool,
-    files: tuple[tuple[int, int, int], ...],
-    head: Pipeline = ...,
-    /,
-) -> Engine:
-    """A file is the descriptors of its .rec and .rix, and the offset of the .rix's `starts` column."""
+def random_key(key: int, value: int, /) -> int: ...
+def permute(values: NDArray[Any], size: int, key: int, rounds: NDArray[Any] = ..., /) -> None:
+    """With `rounds`, each value has the key random_key(key, its round)."""
 
-def submit(engine: Engine, requests: NDArray[Any], images: NDArray[Any], key: int, urgent: bool, /) -> int: ...
-def collect(engine: Engine, ticket: int, /) -> _Collected | None:
-    """Waits for a submitted batch. None once the engine has stopped."""
+def pick_distinct(members: NDArray[Any], fractions: NDArray[Any], sizes: NDArray[Any], /) -> None:
+    """Fills a row of `members` for each group's size, as csrc/batch/order.h describes."""
 
-def stop(engine: Engine, /) -> None: ...
-def new_worker(engine: Engine, /) -> Worker: ...
-def work(worker: Worker, /) -> int:
-    """Returns an `enum need` of csrc/batch/worker.h, to be answered with `deliver` or `give_up`."""
+class File:
+    """A local file in the process's table of descriptors. Its methods raise Failure."""
 
-def head_image(worker: Worker, /) -> tuple[bytearray, int, int, int]:
-    """The pixels for the callables, their width and height, and the sample's random key."""
+    def __init__(self, location: object, /) -> None:
+        """A path, or a descriptor to duplicate."""
 
-def declined_record(worker: Worker, /) -> tuple[bytes, bytes, int, int]:
-    """The encoded image, the float32 labels, the id, and the sample's random key."""
+    def stamp(self) -> tuple[int, int]:
+        """Its size and modification time when it was opened."""
 
-def deliver_sample(worker: Worker, sample: _Bytes, labels: _Bytes, /) -> None: ...
-def reserve(worker: Worker, size: int, /) -> None: ...
-def deliver(worker: Worker, decoded: _Decoded, /) -> None: ...
-def give_up(worker: Worker, reason: str | None, /) -> None:
-    """No reason means that memory ran out."""
+    def read(self, offset: int, size: int, /) -> bytes: ...
+    def read_record(self, offset: int, /) -> tuple[bytes, int]:
+        """The payload, and the offset behind the record."""
+
+    def summarize(self, offsets: NDArray[Any], summaries: NDArray[Any], follow: bool, /) -> tuple[int, _Failure | None]:
+        """Returns how many were done, and why it stopped. `follow` fills in the offsets after the first."""
+
+    def take_probes(self, offsets_and_sizes: NDArray[Any], /) -> bytes: ...
+    def expect_probes(self, probes: bytes, /) -> None: ...
+
+class Pipeline:
+    def __init__(
+        self, outputs: tuple[Any, ...], head: Any, python_stage: int, exif: bool, takes_luma: bool, /
+    ) -> None: ...
+
+class Workspace:
+    """A decoder and scratch memory, for one thread."""
+
+    def render(
+        self, pipeline: Pipeline, callbacks: object, image: bytes | tuple[Any, ...], key: int, /
+    ) -> list[tuple[Memory, int, int]]:
+        """Each output's pixels, width and height, from encoded bytes or a Decoded. Raises Failure."""
+
+    def reserve(self, size: int, /) -> None:
+        """Waits until the image that is being made may use this much more memory."""
+
+    def rix_entry(self, payload: _Bytes, /) -> tuple[bytes, int, int, int, int]:
+        """The entry; if it has seek points, width, height and orientation; and whether C takes the header."""
+
+class Engine:
+    """The queue of a running loader. Once it has stopped, its methods return None."""
+
+    def __init__(
+        self,
+        offsets: NDArray[Any],
+        parts: tuple[Any, ...],
+        pipeline: Pipeline,
+        regions: tuple[Any, ...],
+        batch_size: int,
+        labels: tuple[int, int, float],
+        /,
+    ) -> None: ...
+    def stop(self) -> None: ...
+    def has_stopped(self) -> bool: ...
+    def submit(self, requests: NDArray[Any], slot: NDArray[Any], key: int, /) -> int:
+        """Queues a job, and returns its ticket. A request is a position and a draw."""
+
+    def collect(self, ticket: int, /) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:
+        """Waits for the oldest job: the rows that failed, those whose .rix entry was wrong, and the result.
+
+        If any failed there is no result, and the job stays the oldest.
+        """
+
+    def replace_failed_rows(self, ticket: int, requests: NDArray[Any], /) -> None: ...
+    def cancel(self) -> int | None:
+        """Drops all jobs, and returns the ticket that the next one will get."""
+
+    def check_unchanged(self, position: int, /) -> None:
+        """Raises Failure if the file of this record has been overwritten."""
+
+    def ignore_rix(self, position: int, /) -> None: ...
+    def work(self, workspace: Workspace, callbacks: object, /) -> None:
+        """The life of a worker thread."""
+
+    def await_progress(self, first_ticket: int, jobs: int, /) -> int | None:
+        """Waits until that many jobs have been begun, and says how many. None once they are cancelled."""
+
+    def read_ahead(self, ascending_positions: NDArray[Any], /) -> None: ...

@@ -30,7 +30,7 @@ SAMPLINGS = [getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{name}") for name in (4
 
 @pytest.fixture
 def native_only(monkeypatch):
-    monkeypatch.setattr(pipeline, "decode_with_pillow", lambda data: pytest.fail("the C decoder declined the image"))
+    monkeypatch.setattr(pipeline, "decode_with_pillow", lambda *_: pytest.fail("the C decoder declined the image"))
 
 
 def assert_exact(data, rng, crops=3):

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recio
-from recio._datasets.rec_part import Part
+from recio._datasets.rec_part import RecPart
 from recio._recordio import frames
 from tests.helpers import GOLDEN, jpeg, numbered_rec, offsets_of, patch, pillow, write_rec
 
@@ -30,8 +30,8 @@ def described(name):
 def test_frames_are_mxnets(name):
     payloads = [bytes.fromhex(entry["hex"]) for entry in described(name)]
     assert b"".join(map(frames.frame, payloads)) == (GOLDEN / f"{name}.rec").read_bytes()
-    part = Part(GOLDEN / f"{name}.rec")
-    assert [part.read(row) for row in range(len(part))] == payloads
+    part = RecPart(GOLDEN / f"{name}.rec")
+    assert [part.payload(row) for row in range(len(part))] == payloads
     assert [part.key_at(row) for row in range(len(part))] == [entry["key"] for entry in described(name)]
 
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import recio
-from recio._engine import supply
+from recio._engine import scheduler
 from tests.helpers import encode, jpeg, numbered_rec, offsets_of, run_script, write_rec
 
 MB = 1 << 20
@@ -80,8 +80,8 @@ def test_a_stalled_consumer_stalls_the_workers(rec111):
 @pytest.mark.parametrize("prefetch", [1, 3])
 @pytest.mark.parametrize("sampler", [None, range(100)])
 def test_a_loop_allocates_the_ring_once(rec111, prefetch, sampler, monkeypatch):
-    made, map_slot = [], supply.map_slot
-    monkeypatch.setattr(supply, "map_slot", lambda size: made.append(1) or map_slot(size))
+    made, map_slot = [], scheduler.map_slot
+    monkeypatch.setattr(scheduler, "map_slot", lambda size: made.append(1) or map_slot(size))
     loader, labels = recio.Loader(rec111, 10, prefetch=prefetch, sampler=sampler), []
     for _ in range(5):
         for batch in loader:

@@ -58,8 +58,10 @@ def test_only_the_listed_names_are_public():
         assert sorted(name for name in vars(module) if name[0] != "_" and name != "mx") == sorted(module.__all__)
 
 
-def test_only_the_module_includes_python():
-    assert [path.name for path in (ROOT / "csrc").rglob("*.[ch]") if "<Python.h>" in path.read_text()] == ["module.c"]
+def test_only_the_bindings_include_python():
+    sources = {path.relative_to(ROOT / "csrc"): path.read_text() for path in (ROOT / "csrc").rglob("*.[ch]")}
+    assert [str(path) for path, text in sources.items() if "<Python.h>" in text] == ["python/bindings.h"]
+    assert {path.parts[0] for path, text in sources.items() if "bindings.h" in text} == {"python"}
 
 
 def test_heavy_packages_are_imported_on_first_use():

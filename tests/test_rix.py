@@ -4,16 +4,11 @@ import os
 import struct
 import warnings
 
-import numpy as np
 import pytest
 
 import recio
 from recio import _native
 from recio import transforms as T
-from recio._engine.read_ahead import ReadAhead
-from recio._order.epoch_plan import EpochPlan, Position
-from recio._order.ranks import Shard
-from recio._order.samplers import choose_order
 from recio._recordio.rix import Rix
 from recio._tools.index import index
 from tests.helpers import GOLDEN, jpeg, offsets_of, patch, public_files, run_cli, write_rec
@@ -167,22 +162,3 @@ class TestIndexCommand:
         assert index(path).native_records == 1
         with pytest.raises(recio.DecodeError, match="truncated"):
             load(path)
-
-
-@pytest.mark.parametrize("shuffle", [False, True, "blocks"])
-def test_read_ahead_asks_for_exactly_the_coming_records(indexed, monkeypatch, shuffle):
-    asked = []
-    monkeypatch.setattr(_native, "read_ahead", lambda fd, ranges: asked.extend(ranges.tolist()) or True)
-    monkeypatch.setattr("recio._engine.read_ahead._MOST_CHUNK_RECORDS", 2)
-    dataset = recio.RecordFile(indexed)
-    share = EpochPlan(choose_order(dataset, 1, shuffle, None), 0, Position(3), 1, Shard(0, 1), "pad")
-    ahead = ReadAhead(dataset._catalog)
-    ahead.begin(share)
-    ahead.step()
-    ahead._chunks.put(None)
-    [part] = dataset._catalog.parts
-    ahead.run([(part.file(), part.rix())])
-    covered = {
-        row for row, at in enumerate(offsets_of(indexed)) if any(start <= at < start + size for start, size in asked)
-    }
-    assert covered == set(share.records(np.arange(12 if shuffle == "blocks" else 6)).tolist())

@@ -11,7 +11,7 @@ import pytest
 
 import recio
 from recio._cpus import cgroup_quotas, thread_count
-from recio._engine import helper
+from recio._imaging import pipeline
 from tests.helpers import ROOT, descriptors, jpeg, loader_threads, run_script, script_command, write_rec
 
 
@@ -62,8 +62,8 @@ def through_pillow(tmp_path):
 
 
 def test_close_from_another_thread_wakes_the_consumer(through_pillow, monkeypatch):
-    decode = helper.decode_with_pillow
-    monkeypatch.setattr(helper, "decode_with_pillow", lambda *arguments: time.sleep(0.2) or decode(*arguments))
+    decode = pipeline.decode_with_pillow
+    monkeypatch.setattr(pipeline, "decode_with_pillow", lambda *arguments: time.sleep(0.2) or decode(*arguments))
     loader = recio.Loader(through_pillow, 50, threads=1)
     closer = threading.Timer(0.3, loader.close)
     closer.start()
@@ -74,7 +74,7 @@ def test_close_from_another_thread_wakes_the_consumer(through_pillow, monkeypatc
 
 
 def test_a_worker_may_collect_its_own_loader(through_pillow, monkeypatch):
-    dropped, decode = threading.Event(), helper.decode_with_pillow
+    dropped, decode = threading.Event(), pipeline.decode_with_pillow
     calls = iter(range(10**6))
 
     def collect_then_decode(*arguments):
@@ -83,7 +83,7 @@ def test_a_worker_may_collect_its_own_loader(through_pillow, monkeypatch):
             gc.collect()
         return decode(*arguments)
 
-    monkeypatch.setattr(helper, "decode_with_pillow", collect_then_decode)
+    monkeypatch.setattr(pipeline, "decode_with_pillow", collect_then_decode)
     cycle = [recio.Loader(through_pillow, 50, threads=1)]
     cycle.append(cycle)
     list(cycle[0])

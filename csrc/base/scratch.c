@@ -44,6 +44,25 @@ void allowance_init(struct allowance *allowance)
     pthread_cond_init(&allowance->repaid, NULL);
 }
 
+static struct allowance process_allowance;
+
+static void reset_process_allowance(void)
+{
+    allowance_init(&process_allowance);
+}
+
+/* The threads that have borrowed do not exist in a forked child. */
+__attribute__((constructor)) static void create_process_allowance(void)
+{
+    reset_process_allowance();
+    pthread_atfork(NULL, NULL, reset_process_allowance);
+}
+
+struct allowance *allowance_of_process(void)
+{
+    return &process_allowance;
+}
+
 static void borrow(struct scratch *scratch, size_t size)
 {
     struct allowance *allowance = scratch->allowance;
@@ -61,22 +80,22 @@ static void borrow(struct scratch *scratch, size_t size)
     pthread_mutex_unlock(&allowance->lock);
 }
 
-static void repay(struct scratch *scratch)
+static void repay(struct scratch *scratch, struct scratch_mark mark)
 {
     struct allowance *allowance = scratch->allowance;
     pthread_mutex_lock(&allowance->lock);
-    allowance->left += scratch->borrowed;
-    if (scratch->overdrawing)
+    allowance->left += scratch->borrowed - mark.borrowed;
+    if (scratch->overdrawing && !mark.overdrawing)
         allowance->overdrawn = false;
     pthread_cond_broadcast(&allowance->repaid);
     pthread_mutex_unlock(&allowance->lock);
-    scratch->borrowed = 0;
-    scratch->overdrawing = false;
+    scratch->borrowed = mark.borrowed;
+    scratch->overdrawing = mark.overdrawing;
 }
 
-static void free_overflow(struct scratch *scratch)
+static void free_overflow(struct scratch *scratch, const struct overflow *kept)
 {
-    while (scratch->overflow) {
+    while (scratch->overflow != kept) {
         struct overflow *piece = scratch->overflow;
         scratch->overflow = piece->next;
         ASAN_UNPOISON_MEMORY_REGION(piece, piece->size);
@@ -98,7 +117,7 @@ bool scratch_init(struct scratch *scratch, struct allowance *allowance)
 
 void scratch_destroy(struct scratch *scratch)
 {
-    free_overflow(scratch);
+    free_overflow(scratch, NULL);
     if (scratch->arena) {
         ASAN_UNPOISON_MEMORY_REGION(scratch->arena, SCRATCH_ARENA_BYTES);
         munmap(scratch->arena, SCRATCH_ARENA_BYTES);
@@ -128,20 +147,26 @@ void *scratch_alloc(struct scratch *scratch, size_t size)
 void scratch_reserve(struct scratch *scratch, size_t size)
 {
     scratch->foreign += size;
-    if (size > SCRATCH_FOREIGN_BYTES)
+    if (scratch->foreign > SCRATCH_FOREIGN_BYTES)
         borrow(scratch, size);
 }
 
-void scratch_reset(struct scratch *scratch)
+struct scratch_mark scratch_mark(const struct scratch *scratch)
 {
-    ASAN_POISON_MEMORY_REGION(scratch->arena, scratch->used);
-    scratch->used = 0;
-    free_overflow(scratch);
+    return (struct scratch_mark){scratch->used, scratch->borrowed, scratch->foreign, scratch->overflow,
+                                 scratch->overdrawing};
+}
+
+void scratch_rewind(struct scratch *scratch, struct scratch_mark mark)
+{
+    ASAN_POISON_MEMORY_REGION(scratch->arena + mark.used, scratch->used - mark.used);
+    scratch->used = mark.used;
+    free_overflow(scratch, mark.overflow);
 #ifdef __GLIBC__
-    if (scratch->foreign > TRIM_ABOVE_BYTES)
+    if (scratch->foreign - mark.foreign > TRIM_ABOVE_BYTES)
         malloc_trim(0);
 #endif
-    scratch->foreign = 0;
-    if (scratch->borrowed || scratch->overdrawing)
-        repay(scratch);
+    scratch->foreign = mark.foreign;
+    if (scratch->borrowed != mark.borrowed || scratch->overdrawing != mark.overdrawing)
+        repay(scratch, mark);
 }

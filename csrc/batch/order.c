@@ -34,3 +34,25 @@ void order_permute(int64_t *values, size_t count, uint64_t size, uint64_t key)
         values[index] = (int64_t)value;
     }
 }
+
+void order_pick_distinct(int64_t *members, const double *fractions, size_t picks, int64_t size,
+                         int64_t *taken)
+{
+    for (int64_t turn = 0; turn < (int64_t)picks; turn++) {
+        if (turn >= size) {
+            members[turn] = members[turn % size];
+            continue;
+        }
+        /* `taken` ascends, and taken[i] - i members before taken[i] are free. */
+        int64_t free_before = (int64_t)(fractions[turn] * (double)(size - turn)), low = 0, high = turn;
+        while (low < high) {
+            int64_t middle = (low + high) / 2;
+            if (taken[middle] - middle <= free_before)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        memmove(taken + low + 1, taken + low, (size_t)(turn - low) * sizeof *taken);
+        members[turn] = taken[low] = free_before + low;
+    }
+}

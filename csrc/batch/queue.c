@@ -5,65 +5,66 @@
 
 struct job *job_new(const struct request *requests, int count)
 {
-    struct job *job =
-        calloc(1, sizeof *job + (size_t)count * (sizeof *job->requests + sizeof *job->outcomes));
+    size_t row_bytes = sizeof(struct request) + sizeof(struct outcome) + sizeof(struct row_labels);
+    struct job *job = calloc(1, sizeof *job + (size_t)count * row_bytes);
     if (!job)
         return NULL;
     job->count = count;
     job->requests = memcpy(job + 1, requests, (size_t)count * sizeof *requests);
     job->outcomes = (struct outcome *)(job->requests + count);
+    job->row_labels = (struct row_labels *)(job->outcomes + count);
     return job;
 }
 
 void job_free(struct job *job)
 {
-    for (int row = 0; row < job->count; row++) {
-        free(job->outcomes[row].reason);
-        free(job->outcomes[row].labels);
-    }
+    for (int row = 0; !job->labels.bytes && row < job->count; row++) /* joining them has freed these */
+        free(job->row_labels[row].values);
+    free(job->labels.labels);
+    free(job->labels.lengths_and_ids);
     free(job);
 }
 
 void queue_init(struct queue *queue)
 {
-    memset(queue, 0, sizeof *queue);
+    *queue = (struct queue){.awaited_ticket = INT64_MAX};
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->has_work, NULL);
     pthread_cond_init(&queue->has_finished, NULL);
+    pthread_cond_init(&queue->has_advanced, NULL);
 }
 
-int64_t queue_submit(struct queue *queue, struct job *job, bool urgent)
+void queue_stop(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    struct job **link = &queue->jobs;
-    while (*link && !urgent)
-        link = &(*link)->next;
-    job->next = *link;
-    *link = job;
-    int64_t ticket = job->ticket = ++queue->last_ticket;
-    pthread_cond_broadcast(&queue->has_work);
+    queue->stopped = true;
     pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->has_work);
+    pthread_cond_broadcast(&queue->has_finished);
+    pthread_cond_broadcast(&queue->has_advanced);
+}
+
+int64_t queue_submit(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    *(queue->oldest ? &queue->newest->next : &queue->oldest) = job;
+    queue->newest = job;
+    if (!queue->current)
+        queue->current = job;
+    int64_t ticket = job->ticket = ++queue->last_ticket;
+    pthread_mutex_unlock(&queue->lock);
+    /* Waking every worker would cost the user's thread a system call's work for each. They wake each other.
+     */
+    pthread_cond_signal(&queue->has_work);
     return ticket;
 }
 
-static bool has_samples_left(struct job *job)
+static bool oldest_is_finished(const struct queue *queue)
 {
-    return atomic_load_explicit(&job->claimed, memory_order_relaxed) < job->count;
+    return queue->oldest && queue->oldest->state == JOB_FINISHED;
 }
 
-static struct job *unlink_if_finished(struct queue *queue, int64_t ticket)
-{
-    struct job **link = &queue->jobs;
-    while (*link && (*link)->ticket != ticket)
-        link = &(*link)->next;
-    struct job *job = *link;
-    if (!job || job->workers || has_samples_left(job))
-        return NULL;
-    *link = job->next;
-    return job;
-}
-
-struct job *queue_take(struct queue *queue, int64_t ticket, int milliseconds)
+bool queue_wait(struct queue *queue, int milliseconds)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -72,54 +73,118 @@ struct job *queue_take(struct queue *queue, int64_t ticket, int milliseconds)
     deadline.tv_nsec %= 1000000000L;
 
     pthread_mutex_lock(&queue->lock);
-    struct job *job;
-    while (!(job = unlink_if_finished(queue, ticket)) && milliseconds && !queue->stopped)
+    while (!oldest_is_finished(queue) && milliseconds && !queue->stopped)
         if (pthread_cond_timedwait(&queue->has_finished, &queue->lock, &deadline))
             break;
+    bool finished = oldest_is_finished(queue);
+    pthread_mutex_unlock(&queue->lock);
+    return finished;
+}
+
+struct job *queue_remove(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = queue->oldest;
+    queue->oldest = job->next;
+    if (queue->current == job)
+        queue->current = job->next;
     pthread_mutex_unlock(&queue->lock);
     return job;
 }
 
-void queue_stop(struct queue *queue)
+void queue_repeat(struct queue *queue, int first_row)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->stopped = true;
-    pthread_cond_broadcast(&queue->has_work);
-    pthread_cond_broadcast(&queue->has_finished);
+    queue->current = queue->oldest;
+    queue->current->claimed = first_row;
+    queue->current->state = JOB_WAITING;
     pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->has_work);
 }
 
-static struct job *change_job(struct queue *queue, struct job *job, struct counters *counters)
+int64_t queue_cancel(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    if (job) {
-#define HAND_IN(name) job->counters.name += counters->name;
-        COUNTER_NAMES(HAND_IN)
-#undef HAND_IN
-        *counters = (struct counters){0};
-        if (--job->workers == 0)
-            pthread_cond_broadcast(&queue->has_finished);
+    for (struct job *job = queue->oldest; job; job = job->next) {
+        job->is_cancelled = true;
+        job->claimed = job->count;
+        if (job->state == JOB_WAITING)
+            job->state = JOB_FINISHED;
     }
-    for (job = NULL; !job && !queue->stopped;) {
-        for (job = queue->jobs; job && !has_samples_left(job);)
-            job = job->next;
-        if (job)
-            job->workers++;
-        else
+    queue->begun_ticket = queue->last_ticket;
+    int64_t first_ticket = queue->first_ticket = queue->last_ticket + 1;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->has_advanced);
+    return first_ticket;
+}
+
+struct job *queue_join(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = NULL;
+    while (!job && !queue->stopped) {
+        if (!queue->current)
             pthread_cond_wait(&queue->has_work, &queue->lock);
+        else if (queue->current->claimed >= queue->current->count)
+            queue->current = queue->current->next;
+        else
+            job = queue->current;
+    }
+    bool is_awaited = false;
+    if (job) {
+        job->workers++;
+        job->state = JOB_RUNNING;
+        queue->begun_ticket = MAX(queue->begun_ticket, job->ticket);
+        is_awaited = queue->begun_ticket >= queue->awaited_ticket;
     }
     pthread_mutex_unlock(&queue->lock);
+    if (is_awaited)
+        pthread_cond_signal(&queue->has_advanced);
+    /* Each wakes two more, so all are up after a few rounds. */
+    pthread_cond_signal(&queue->has_work);
+    pthread_cond_signal(&queue->has_work);
     return job;
 }
 
-int queue_claim(struct queue *queue, struct job **job, struct counters *counters)
+int queue_claim(struct queue *queue, struct job *job)
 {
-    do {
-        if (*job && !queue->stopped) {
-            int row = atomic_fetch_add_explicit(&(*job)->claimed, 1, memory_order_relaxed);
-            if (row < (*job)->count)
-                return row;
-        }
-    } while ((*job = change_job(queue, *job, counters)));
-    return -1;
+    if (queue->stopped)
+        return -1;
+    int row = atomic_fetch_add_explicit(&job->claimed, 1, memory_order_relaxed);
+    return row < job->count ? row : -1;
+}
+
+bool queue_leave(struct queue *queue, struct job *job, const struct counters *counters)
+{
+    pthread_mutex_lock(&queue->lock);
+#define HAND_IN(name) job->counters.name += counters->name;
+    COUNTER_NAMES(HAND_IN)
+#undef HAND_IN
+    bool is_last = --job->workers == 0 && !queue->stopped;
+    pthread_mutex_unlock(&queue->lock);
+    return is_last;
+}
+
+void queue_finish(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    job->state = JOB_FINISHED;
+    bool is_awaited = job == queue->oldest;
+    pthread_mutex_unlock(&queue->lock);
+    if (is_awaited)
+        pthread_cond_broadcast(&queue->has_finished);
+}
+
+int64_t queue_await_progress(struct queue *queue, int64_t first_ticket, int64_t count)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->awaited_ticket = first_ticket + count - 1;
+    bool is_over;
+    while (!(is_over = queue->stopped || queue->first_ticket != first_ticket) &&
+           queue->begun_ticket < queue->awaited_ticket)
+        pthread_cond_wait(&queue->has_advanced, &queue->lock);
+    queue->awaited_ticket = INT64_MAX;
+    int64_t begun = queue->begun_ticket - first_ticket + 1;
+    pthread_mutex_unlock(&queue->lock);
+    return is_over ? -1 : begun;
 }

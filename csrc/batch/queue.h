@@ -1,82 +1,90 @@
-/* The batches that are being made. Workers take samples from the oldest one that has any left, so nobody
- * waits at the end of a batch or an epoch. A worker takes the lock once per batch, and claims samples without
- * it. */
+/* The batches that are being made, oldest first. Workers take rows from the oldest job that has any left, so
+ * nobody waits at the end of a batch or an epoch. A worker takes the lock twice a job, and claims rows
+ * without it. One thread at a time is the scheduler, which submits and removes jobs. */
 #ifndef RECIO_BATCH_QUEUE_H
 #define RECIO_BATCH_QUEUE_H
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/common.h"
-#include "base/status.h"
-#include "image/plan.h"
+#include "batch/labels.h"
+#include "batch/sample.h"
 
-/* Mirrored by REQUEST in recio/_datasets/catalog.py. */
 struct request {
-    int64_t file, offset;
-    int64_t rix_row; /* -1: none */
-    int64_t draw;    /* its place in the epoch if a sampler drew it, otherwise -1 */
+    int64_t position;
+    int64_t draw; /* its place in the epoch if a sampler drew it, otherwise -1 */
 };
 
 struct outcome {
-    enum status status;
-    int details[2]; /* errno, or a width and height */
-    char *reason;   /* from Python, for STATUS_UNDECODABLE and STATUS_CALLABLE_FAILED */
+    struct failure failure;
     bool rix_mismatch;
-    uint32_t label_count;
-    float first_label, *labels; /* `labels` only when all are wanted and there are several */
-    struct trace trace;
 };
 
-#define COUNTER_NAMES(X)                                                                                     \
-    X(read_nanoseconds)                                                                                      \
-    X(decode_nanoseconds)                                                                                    \
-    X(resample_nanoseconds)                                                                                  \
-    X(callable_nanoseconds)                                                                                  \
-    X(bytes_read)                                                                                            \
-    X(images_decoded)                                                                                        \
-    X(rix_hits)                                                                                              \
-    X(pillow_fallbacks)
-
-struct counters {
-#define AS_FIELD(name) int64_t name;
-    COUNTER_NAMES(AS_FIELD)
-#undef AS_FIELD
-};
-
+/* One batch. Once it is finished, it belongs to the scheduler. */
 struct job {
     struct job *next;
     int64_t ticket;
     uint64_t random_key;
-    uint8_t *images;
-    void *owner; /* whatever keeps `images` alive */
-    int count, workers;
+    uint8_t *slot;
+    void *owner; /* whatever keeps `slot` alive */
+    int count;
     struct request *requests;
     struct outcome *outcomes;
-    struct counters counters;
+    struct row_labels *row_labels;
+
     atomic_int claimed;
+    int workers;
+    enum { JOB_WAITING, JOB_RUNNING, JOB_FINISHED } state;
+    atomic_bool is_cancelled;
+
+    bool has_failures, has_mismatches;
+    struct batch_labels labels; /* unless it has failures */
+    struct counters counters;
 };
 
 struct queue {
     pthread_mutex_t lock;
-    pthread_cond_t has_work, has_finished;
-    struct job *jobs;
+    pthread_cond_t has_work, has_finished, has_advanced;
+    struct job *oldest, *newest;
+    struct job *current; /* no job before this one has rows left */
     int64_t last_ticket;
-    atomic_bool stopped;
+    int64_t first_ticket, begun_ticket, awaited_ticket; /* since the last cancelling */
+    atomic_bool stopped;                                /* the one signal that ends a pass */
 };
 
 struct job *job_new(const struct request *requests, int count);
 void job_free(struct job *job);
 
 void queue_init(struct queue *queue);
-/* Returns the job's ticket. An urgent job goes before all others. */
-int64_t queue_submit(struct queue *queue, struct job *job, bool urgent);
-/* Removes and returns the job if it finishes in time. */
-struct job *queue_take(struct queue *queue, int64_t ticket, int milliseconds);
 void queue_stop(struct queue *queue);
 
-/* The row of the worker's next sample, or -1 once the queue has stopped. Moves *job on as needed, and hands
- * in the worker's counters when it does. */
-int queue_claim(struct queue *queue, struct job **job, struct counters *counters);
+/* ---- For the scheduler ---- */
+
+/* Returns the job's ticket. */
+int64_t queue_submit(struct queue *queue, struct job *job);
+/* Whether the oldest job finishes in time. */
+bool queue_wait(struct queue *queue, int milliseconds);
+/* Removes the oldest job, which no worker may be using. */
+struct job *queue_remove(struct queue *queue);
+/* Has the rows of the oldest job made again, from `first_row` on. */
+void queue_repeat(struct queue *queue, int first_row);
+/* Makes all jobs finish with the rows that are under way. Returns the ticket that the next one will get. */
+int64_t queue_cancel(struct queue *queue);
+
+/* ---- For the workers ---- */
+
+/* Waits for a job with rows left. NULL once the queue has stopped. */
+struct job *queue_join(struct queue *queue);
+/* The worker's next row, or -1. */
+int queue_claim(struct queue *queue, struct job *job);
+/* Hands in the counters. The last one to leave gets true, and must then call queue_finish. */
+bool queue_leave(struct queue *queue, struct job *job, const struct counters *counters);
+void queue_finish(struct queue *queue, struct job *job);
+
+/* ---- For whoever reads ahead ---- */
+
+/* Waits until the workers have begun `count` jobs from `first_ticket` on, and returns how many they have. -1
+ * once those jobs are cancelled or the queue has stopped. */
+int64_t queue_await_progress(struct queue *queue, int64_t first_ticket, int64_t count);
 
 #endif

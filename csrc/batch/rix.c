@@ -1,7 +1,6 @@
 #include "batch/rix.h"
 
 #include "record/crc32c.h"
-#include "record/readahead.h"
 #include "record/record.h"
 
 enum {
@@ -59,23 +58,21 @@ enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, 
 static bool locate_entry(const struct rix_file *rix, int64_t row, struct byte_range *range)
 {
     int64_t bounds[2];
-    if (read_exactly(rix->fd, bounds, sizeof bounds, rix->starts_at + row * (int64_t)sizeof *bounds) !=
-            STATUS_OK ||
+    if (rix->storage->read(rix->storage, bounds, sizeof bounds,
+                           rix->starts_at + row * (int64_t)sizeof *bounds) != STATUS_OK ||
         bounds[0] < 0 || bounds[1] < bounds[0])
         return false;
     *range = (struct byte_range){bounds[0], bounds[1] - bounds[0]};
     return range->size >= ENTRY_HEADER_BYTES && range->size <= MAX_ENTRY_BYTES;
 }
 
-void rix_read_ahead(const struct rix_file *rix, const struct row_span *spans, size_t count)
+void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_row)
 {
-    for (size_t index = 0; index < count; index++) {
-        struct byte_range first, last;
-        if (!locate_entry(rix, spans[index].first, &first) || !locate_entry(rix, spans[index].last, &last))
-            continue;
-        first.size = MIN(last.offset + last.size - first.offset, MAX_ENTRY_BYTES);
-        read_range_ahead(rix->fd, first);
-    }
+    struct byte_range first, last;
+    if (!locate_entry(rix, first_row, &first) || !locate_entry(rix, last_row, &last))
+        return;
+    first.size = MIN(last.offset + last.size - first.offset, MAX_ENTRY_BYTES);
+    rix->storage->read_ahead(rix->storage, first);
 }
 
 bool rix_apply_entry(struct workspace *workspace, const struct rix_file *rix, int64_t row,
@@ -86,7 +83,7 @@ bool rix_apply_entry(struct workspace *workspace, const struct rix_file *rix, in
         return false;
     size_t entry_size = (size_t)range.size;
     uint8_t *entry = scratch_alloc(&workspace->scratch, entry_size);
-    if (!entry || read_exactly(rix->fd, entry, entry_size, range.offset) != STATUS_OK ||
+    if (!entry || rix->storage->read(rix->storage, entry, entry_size, range.offset) != STATUS_OK ||
         load_le32(entry) != checksum(payload, size, entry, entry_size))
         return false;
     uint32_t step = load_le32(entry + CRC_BYTES);

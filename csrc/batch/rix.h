@@ -3,9 +3,10 @@
 #define RECIO_BATCH_RIX_H
 
 #include "batch/workspace.h"
+#include "storage/storage.h"
 
 struct rix_file {
-    int fd;            /* -1: there is none */
+    struct storage *storage;
     int64_t starts_at; /* the column of entry offsets */
 };
 
@@ -14,11 +15,7 @@ struct rix_file {
 enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size, uint8_t **entry,
                            size_t *entry_size);
 
-struct row_span {
-    int64_t first, last;
-};
-
-void rix_read_ahead(const struct rix_file *rix, const struct row_span *spans, size_t count);
+void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_row);
 
 /* Gives the open JPEG its seek points, if it has any. False when the entry is not this payload's. */
 bool rix_apply_entry(struct workspace *workspace, const struct rix_file *rix, int64_t row,

@@ -82,8 +82,8 @@ static enum status blur(struct planar_picture *image, const struct effect *effec
 {
     const struct planar_picture source = *image;
     const int width = source.picture.width, height = source.picture.height;
-    const int across = useful_taps(effect->step->width, effect->amounts[0]),
-              down = useful_taps(effect->step->height, effect->amounts[0]), margin = across / 2;
+    const int across = useful_taps(effect->step->blur.kernel.width, effect->amounts[0]),
+              down = useful_taps(effect->step->blur.kernel.height, effect->amounts[0]), margin = across / 2;
     TRY(planar_picture_alloc(image, width, height, source.picture.planes, scratch));
     const float *across_weights = gaussian(across, effect->amounts[0], scratch);
     const float *down_weights = gaussian(down, effect->amounts[0], scratch);
@@ -133,7 +133,7 @@ static void erase(struct planar_picture *image, const struct effect *effect)
     const struct rect *area = &effect->area;
     for (int plane = 0; plane < image->picture.planes; plane++)
         for (int y = area->y; y < area->y + area->height; y++)
-            memset(planar_row(image, plane, y) + area->x, effect->step->padding.fill[plane],
+            memset(planar_row(image, plane, y) + area->x, effect->step->erase.fill[plane],
                    (size_t)area->width);
 }
 
@@ -158,7 +158,7 @@ enum status effect_apply(struct planar_picture *image, const struct effect *effe
     case STEP_BLUR:
         return blur(image, effect, scratch);
     case STEP_SOLARIZE:
-        solarize(image, effect->step->values[0]);
+        solarize(image, effect->step->solarize_threshold);
         return STATUS_OK;
     default:
         erase(image, effect);
@@ -183,8 +183,8 @@ void erase_output(const struct canvas *canvas, const struct erasure *erasure, co
         for (int y = area->y; y < area->y + area->height; y++) {
             for (size_t pixel = y * width + area->x, end = pixel + area->width; pixel < end; pixel++) {
                 size_t planar = channel * plane + pixel;
-                float value =
-                    isnan(step->values[0]) ? noise(erasure->noise_key, planar) : (float)step->values[channel];
+                float value = isnan(step->erase.values[0]) ? noise(erasure->noise_key, planar)
+                                                           : (float)step->erase.values[channel];
                 store_float(canvas->pixels, format->interleaved ? pixel * format->channels + channel : planar,
                             format->element_type, value);
             }

@@ -26,6 +26,21 @@ enum status planar_picture_alloc(struct planar_picture *planar, int width, int h
     return planar->pixels ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
+enum status planar_picture_copy(struct planar_picture *planar, struct picture *source,
+                                struct scratch *scratch)
+{
+    TRY(source->select(source, (struct rect){0, 0, source->width, source->height}));
+    TRY(planar_picture_alloc(planar, source->width, source->height, source->planes, scratch));
+    planar->picture.orientation = source->orientation;
+    for (int y = 0; y < source->height; y++) {
+        const uint8_t *rows[MAX_PLANES];
+        TRY(source->read(source, y, rows));
+        for (int plane = 0; plane < source->planes; plane++)
+            memcpy(planar_row(planar, plane, y), rows[plane], (size_t)source->width);
+    }
+    return STATUS_OK;
+}
+
 static enum status packed_select(struct picture *picture, struct rect region)
 {
     struct packed_picture *packed = (struct packed_picture *)picture;

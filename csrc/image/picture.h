@@ -34,6 +34,9 @@ struct packed_picture {
 
 enum status planar_picture_alloc(struct planar_picture *planar, int width, int height, int planes,
                                  struct scratch *scratch);
+/* Reads all of `source`, for those who need more than one region of it. */
+enum status planar_picture_copy(struct planar_picture *planar, struct picture *source,
+                                struct scratch *scratch);
 
 static inline uint8_t *planar_row(const struct planar_picture *planar, int plane, int y)
 {

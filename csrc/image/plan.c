@@ -86,9 +86,14 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
     return STATUS_OK;
 }
 
-static enum status resize_shorter(struct plan *plan, const struct step *step)
+enum status plan_resize_to(struct plan *plan, const struct resize *resize)
 {
-    int64_t shorter = step->width, most = step->height;
+    return plan_resize(plan, resize->size.width, resize->size.height, resize->resampling);
+}
+
+static enum status resize_shorter(struct plan *plan, const struct resize_shorter *step)
+{
+    int64_t shorter = step->shorter, most = step->longest;
     int64_t longer = shorter * MAX(plan->width, plan->height) / MIN(plan->width, plan->height);
     if (most && longer > most) {
         shorter = MAX(most * shorter / longer, 1);
@@ -113,23 +118,23 @@ static enum status pad(struct plan *plan, struct padding padding)
     return STATUS_OK;
 }
 
-static enum status pad_if_needed(struct plan *plan, const struct step *step)
+static enum status pad_if_needed(struct plan *plan, const struct pad_if_needed *step)
 {
     struct padding padding = step->padding;
-    padding.left = padding.right = MAX(step->width - plan->width, 0);
-    padding.top = padding.bottom = MAX(step->height - plan->height, 0);
+    padding.left = padding.right = MAX(step->size.width - plan->width, 0);
+    padding.top = padding.bottom = MAX(step->size.height - plan->height, 0);
     return pad(plan, padding);
 }
 
-static enum status center_crop(struct plan *plan, const struct step *step)
+static enum status center_crop(struct plan *plan, struct size size)
 {
-    int across = MAX(step->width - plan->width, 0), down = MAX(step->height - plan->height, 0);
+    int across = MAX(size.width - plan->width, 0), down = MAX(size.height - plan->height, 0);
     TRY(pad(plan,
             (struct padding){across / 2, down / 2, (across + 1) / 2, (down + 1) / 2, PAD_CONSTANT, {0}}));
     /* rint rounds halves to even, as Python does. */
-    return plan_crop(plan, (struct rect){(int)rint((plan->width - step->width) / 2.0),
-                                         (int)rint((plan->height - step->height) / 2.0), step->width,
-                                         step->height});
+    return plan_crop(plan,
+                     (struct rect){(int)rint((plan->width - size.width) / 2.0),
+                                   (int)rint((plan->height - size.height) / 2.0), size.width, size.height});
 }
 
 enum status plan_random_crop(struct plan *plan, int width, int height, struct random *random)
@@ -140,37 +145,39 @@ enum status plan_random_crop(struct plan *plan, int width, int height, struct ra
     return plan_crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
 }
 
-static void random_shape(const struct plan *plan, const struct step *step, struct random *random,
-                         double *times_ratio, double *over_ratio)
+static void draw_shape(const struct plan *plan, const struct random_shape *shape, struct random *random,
+                       double *times_ratio, double *over_ratio)
 {
-    double area = (double)plan->width * plan->height * random_between(random, step->scale[0], step->scale[1]);
-    double ratio = exp(random_between(random, log(step->ratio[0]), log(step->ratio[1])));
+    double area = (double)plan->width * plan->height * random_within(random, shape->scale);
+    double ratio = exp(random_between(random, log(shape->ratio.low), log(shape->ratio.high)));
     *times_ratio = rint(sqrt(area * ratio));
     *over_ratio = rint(sqrt(area / ratio));
 }
 
-static enum status random_area_crop(struct plan *plan, const struct step *step, struct random *random)
+static enum status random_area_crop(struct plan *plan, const struct random_shape *shape,
+                                    struct random *random)
 {
     for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
         double width, height;
-        random_shape(plan, step, random, &width, &height);
+        draw_shape(plan, shape, random, &width, &height);
         if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height)
             return plan_random_crop(plan, (int)width, (int)height, random);
     }
     int width = plan->width, height = plan->height;
-    if ((double)width / height < step->ratio[0])
-        height = (int)MAX(rint(width / step->ratio[0]), 1);
-    else if ((double)width / height > step->ratio[1])
-        width = (int)MAX(rint(height * step->ratio[1]), 1);
+    if ((double)width / height < shape->ratio.low)
+        height = (int)MAX(rint(width / shape->ratio.low), 1);
+    else if ((double)width / height > shape->ratio.high)
+        width = (int)MAX(rint(height * shape->ratio.high), 1);
     return plan_crop(plan,
                      (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
 }
 
-static struct rect area_to_erase(const struct plan *plan, const struct step *step, struct random *random)
+static struct rect area_to_erase(const struct plan *plan, const struct random_shape *shape,
+                                 struct random *random)
 {
     for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
         double width, height;
-        random_shape(plan, step, random, &height, &width);
+        draw_shape(plan, shape, random, &height, &width);
         if (width < plan->width && height < plan->height) {
             int y = random_up_to(random, plan->height - (int)height);
             return (struct rect){random_up_to(random, plan->width - (int)width), y, (int)width, (int)height};
@@ -183,14 +190,15 @@ static struct rect area_to_erase(const struct plan *plan, const struct step *ste
 static void draw_adjustments(struct effect *effect, struct random *random)
 {
     for (int adjustment = 0; adjustment < ADJUSTMENTS; adjustment++) {
-        const double *range = &effect->step->values[2 * adjustment], neutral = adjustment != HUE;
-        if (range[0] == neutral && range[1] == neutral)
+        const struct range range = effect->step->jitter[adjustment];
+        const double neutral = adjustment != HUE;
+        if (range.low == neutral && range.high == neutral)
             continue;
         int last = effect->adjustment_count++, place = random_up_to(random, last);
         effect->adjustments[last] = effect->adjustments[place];
         effect->amounts[last] = effect->amounts[place];
         effect->adjustments[place] = (uint8_t)adjustment;
-        effect->amounts[place] = random_between(random, range[0], range[1]);
+        effect->amounts[place] = random_within(random, range);
     }
 }
 
@@ -203,9 +211,9 @@ static void add_effect(struct plan *plan, const struct step *step, struct random
     else if (step->kind == STEP_LIGHTING)
         plan_lighting(effect, random);
     else if (step->kind == STEP_BLUR)
-        effect->amounts[0] = random_between(random, step->scale[0], step->scale[1]);
+        effect->amounts[0] = random_within(random, step->blur.sigma);
     else if (step->kind == STEP_ERASE)
-        effect->area = area_to_erase(plan, step, random);
+        effect->area = area_to_erase(plan, &step->erase.shape, random);
     begin_pass(plan);
 }
 
@@ -213,16 +221,16 @@ static enum status plan_step(struct plan *plan, const struct step *step, struct 
 {
     switch (step->kind) {
     case STEP_RESIZE:
-        return plan_resize(plan, step->width, step->height, step->resampling);
+        return plan_resize_to(plan, &step->resize);
     case STEP_RESIZE_SHORTER:
-        return resize_shorter(plan, step);
+        return resize_shorter(plan, &step->resize_shorter);
     case STEP_CENTER_CROP:
-        return center_crop(plan, step);
+        return center_crop(plan, step->crop_size);
     case STEP_RANDOM_CROP:
-        return plan_random_crop(plan, step->width, step->height, random);
+        return plan_random_crop(plan, step->crop_size.width, step->crop_size.height, random);
     case STEP_RANDOM_RESIZED_CROP:
-        TRY(random_area_crop(plan, step, random));
-        return plan_resize(plan, step->width, step->height, step->resampling);
+        TRY(random_area_crop(plan, &step->resized_crop.shape, random));
+        return plan_resize_to(plan, &step->resized_crop.resize);
     case STEP_FLIP_HORIZONTAL:
         last_pass(plan)->x.flipped ^= true;
         mirror(&plan->trace.x);
@@ -232,16 +240,15 @@ static enum status plan_step(struct plan *plan, const struct step *step, struct 
         mirror(&plan->trace.y);
         return STATUS_OK;
     case STEP_PAD:
-        return pad(plan, step->padding);
+        return pad(plan, step->pad);
     case STEP_PAD_IF_NEEDED:
-        return pad_if_needed(plan, step);
+        return pad_if_needed(plan, &step->pad_if_needed);
     case STEP_MXNET_CROP:
     case STEP_MXNET_SQUARE_CROP:
     case STEP_MXNET_RESIZED_CROP:
         return plan_mxnet_crop(plan, step, random);
     case STEP_CROP:
-        return plan_crop(plan,
-                         (struct rect){step->padding.left, step->padding.top, step->width, step->height});
+        return plan_crop(plan, step->crop);
     default:
         add_effect(plan, step, random);
         return STATUS_OK;
@@ -271,11 +278,11 @@ enum status plan_steps(struct plan *plan, const struct step *steps, int count, s
         const struct step *step = &steps[index];
         bool happens = step->probability >= 1 || random_between(random, 0, 1) < step->probability;
         if (step->kind == STEP_APPLY) {
-            index += happens ? 0 : step->width;
+            index += happens ? 0 : step->applied_steps;
         } else if (step->kind != STEP_ERASE_OUTPUT) {
             TRY(happens ? plan_step(plan, step, random) : STATUS_OK);
         } else if (erasure < plan->trace.erasures + MAX_ERASURES) {
-            erasure->area = happens ? area_to_erase(plan, step, random) : (struct rect){0};
+            erasure->area = happens ? area_to_erase(plan, &step->erase.shape, random) : (struct rect){0};
             erasure++->noise_key = random_key(random->state, (uint64_t)index);
         }
     }

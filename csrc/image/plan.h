@@ -39,15 +39,16 @@ struct mapping {
     double scale, offset, low, high;
 };
 
+/* Mirrored in recio/_cuda/finish.cu. */
 struct erasure {
     struct rect area; /* empty when the step did not happen */
     uint64_t noise_key;
 };
 
-/* What happened to a sample, for those who finish it outside of C. Mirrored in recio/_engine/rows.py. */
+/* What happened to a picture: its boxes follow this, and a GPU erases after it has normalised. */
 struct trace {
     struct mapping x, y;
-    int64_t transposed;                    /* x comes from the stored y */
+    bool transposed;                       /* x comes from the stored y */
     struct erasure erasures[MAX_ERASURES]; /* one for each STEP_ERASE_OUTPUT */
 };
 

@@ -1,5 +1,5 @@
-/* The crops of MXNet's ImageRecordIter. recio/mx/_record_iter_steps.py has the same ones on OpenCV, for rarer settings.
- */
+/* The crops of MXNet's ImageRecordIter. recio/mx/_record_iter_steps.py has the same ones on OpenCV, for rarer
+ * settings. */
 #include <math.h>
 
 #include "image/plan_parts.h"
@@ -12,49 +12,49 @@ static enum status cut(struct plan *plan, int width, int height, bool at_random,
                      (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
 }
 
-static enum status enlarge_and_cut(struct plan *plan, const struct step *step, bool at_random,
+static enum status enlarge_and_cut(struct plan *plan, const struct resize *to, bool at_random,
                                    struct random *random)
 {
-    if (plan->height < step->height) {
-        int64_t width = (int64_t)((float)step->height / (float)plan->height * (float)plan->width);
-        TRY(plan_resize(plan, width, step->height, step->resampling));
+    const struct size size = to->size;
+    if (plan->height < size.height) {
+        int64_t width = (int64_t)((float)size.height / (float)plan->height * (float)plan->width);
+        TRY(plan_resize(plan, width, size.height, to->resampling));
     }
-    if (plan->width < step->width) {
-        int64_t height = (int64_t)((float)step->width / (float)plan->width * (float)plan->height);
-        TRY(plan_resize(plan, step->width, height, step->resampling));
+    if (plan->width < size.width) {
+        int64_t height = (int64_t)((float)size.width / (float)plan->width * (float)plan->height);
+        TRY(plan_resize(plan, size.width, height, to->resampling));
     }
-    return cut(plan, step->width, step->height, at_random, random);
+    return cut(plan, size.width, size.height, at_random, random);
 }
 
-static enum status resized_crop(struct plan *plan, const struct step *step, struct random *random)
+static enum status resized_crop(struct plan *plan, const struct resized_crop *step, struct random *random)
 {
     for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
-        double area =
-            (double)plan->width * plan->height * random_between(random, step->scale[0], step->scale[1]);
-        double ratio = random_between(random, step->ratio[0], step->ratio[1]);
+        double area = (double)plan->width * plan->height * random_within(random, step->shape.scale);
+        double ratio = random_within(random, step->shape.ratio);
         if (random_up_to(random, 1))
             ratio = 1 / ratio;
         double width = round(sqrt(area * ratio)), height = round(sqrt(area / ratio));
         if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height) {
             TRY(cut(plan, (int)width, (int)height, true, random));
-            return plan_resize(plan, step->width, step->height, step->resampling);
+            return plan_resize_to(plan, &step->resize);
         }
     }
-    return enlarge_and_cut(plan, step, false, random);
+    return enlarge_and_cut(plan, &step->resize, false, random);
 }
 
 enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct random *random)
 {
-    bool at_random = step->values[0] != 0;
     if (step->kind == STEP_MXNET_RESIZED_CROP)
-        return resized_crop(plan, step, random);
+        return resized_crop(plan, &step->resized_crop, random);
+    const struct mxnet_crop *crop = &step->mxnet_crop;
     if (step->kind == STEP_MXNET_CROP)
-        return enlarge_and_cut(plan, step, at_random, random);
-    if (step->scale[1] > MIN(plan->width, plan->height))
+        return enlarge_and_cut(plan, &crop->resize, crop->at_random, random);
+    if (crop->side.high > MIN(plan->width, plan->height))
         return STATUS_CROP_TOO_LARGE;
-    int side = (int)random_between(random, step->scale[0], step->scale[1] + 1);
-    TRY(cut(plan, side, side, at_random, random));
-    return plan_resize(plan, step->width, step->height, step->resampling);
+    int side = (int)random_between(random, crop->side.low, crop->side.high + 1);
+    TRY(cut(plan, side, side, crop->at_random, random));
+    return plan_resize_to(plan, &crop->resize);
 }
 
 void plan_lighting(struct effect *effect, struct random *random)
@@ -67,7 +67,7 @@ void plan_lighting(struct effect *effect, struct random *random)
         double radius = sqrt(-2 * log(1 - random_between(random, 0, 1)));
         double normal = radius * cos(random_between(random, 0, 2 * M_PI));
         for (int channel = 0; channel < 3; channel++)
-            effect->amounts[channel] +=
-                DIRECTIONS[channel][component] * STRENGTHS[component] * effect->step->values[0] * normal;
+            effect->amounts[channel] += DIRECTIONS[channel][component] * STRENGTHS[component] *
+                                        effect->step->lighting_deviation * normal;
     }
 }

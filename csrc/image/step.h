@@ -1,4 +1,4 @@
-/* One step of a user's transform list. The numbers are mirrored in recio/transforms/_native_steps.py. */
+/* One step of a transform list. recio/transforms/_core_steps.py has a class for each kind. */
 #ifndef RECIO_IMAGE_STEP_H
 #define RECIO_IMAGE_STEP_H
 
@@ -8,7 +8,7 @@ enum { MAX_STEPS = 32, MAX_SIDE = 1 << 28, MAX_ERASURES = 4 };
 
 enum step_kind {
     STEP_RESIZE,
-    STEP_RESIZE_SHORTER, /* width: the shorter side; height: the most for the longer one, or 0 */
+    STEP_RESIZE_SHORTER,
     STEP_CENTER_CROP,
     STEP_RANDOM_CROP,
     STEP_RANDOM_RESIZED_CROP,
@@ -16,24 +16,36 @@ enum step_kind {
     STEP_FLIP_VERTICAL,
     STEP_PAD,
     STEP_PAD_IF_NEEDED,
-    STEP_MXNET_CROP,        /* values[0]: at a random place */
-    STEP_MXNET_SQUARE_CROP, /* the same; scale: the range of its side */
+    STEP_MXNET_CROP,
+    STEP_MXNET_SQUARE_CROP,
     STEP_MXNET_RESIZED_CROP,
-    STEP_CROP,         /* the padding's left and top are the corner */
-    STEP_APPLY,        /* width: how many of the following steps share this one's chance */
-    STEP_COLOR_JITTER, /* values: the lowest and highest amount of each adjustment */
-    STEP_MXNET_JITTER, /* the same, but rounding where Pillow truncates */
-    STEP_LIGHTING,     /* values[0]: the deviation of PCA noise */
+    STEP_CROP,
+    STEP_APPLY,
+    STEP_COLOR_JITTER,
+    STEP_MXNET_JITTER, /* rounds where Pillow truncates */
+    STEP_LIGHTING,
     STEP_GRAYSCALE,
-    STEP_BLUR,         /* width and height: of the kernel; scale: the range of sigma */
-    STEP_SOLARIZE,     /* values[0]: the threshold */
-    STEP_ERASE,        /* with the padding's fill */
-    STEP_ERASE_OUTPUT, /* after normalising, with `values`; NaN for noise */
+    STEP_BLUR,
+    STEP_SOLARIZE,
+    STEP_ERASE,
+    STEP_ERASE_OUTPUT, /* after normalising */
     STEP_KINDS,
 };
 enum interpolation { NEAREST, BILINEAR, BICUBIC, OPENCV_NEAREST, OPENCV_BILINEAR, INTERPOLATIONS };
 enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PADDING_MODES };
 enum adjustment { BRIGHTNESS, CONTRAST, SATURATION, HUE, ADJUSTMENTS };
+
+struct size {
+    int width, height;
+};
+
+struct range {
+    double low, high;
+};
+
+struct resampling {
+    int interpolation, antialias;
+};
 
 struct padding {
     int left, top, right, bottom;
@@ -41,20 +53,69 @@ struct padding {
     uint8_t fill[MAX_PLANES];
 };
 
-struct resampling {
-    int interpolation, antialias;
+/* The distribution of a rectangle: its share of the image's area, and its aspect ratio. */
+struct random_shape {
+    struct range scale, ratio;
 };
 
-/* Each kind reads the fields it needs. */
+struct resize {
+    struct size size;
+    struct resampling resampling;
+};
+
+struct resize_shorter {
+    int shorter, longest; /* 0: the longer side has no limit */
+    struct resampling resampling;
+};
+
+struct resized_crop {
+    struct resize resize;
+    struct random_shape shape;
+};
+
+struct pad_if_needed {
+    struct size size;
+    struct padding padding; /* its mode and fill */
+};
+
+struct mxnet_crop {
+    struct resize resize;
+    int at_random;
+    struct range side; /* of STEP_MXNET_SQUARE_CROP */
+};
+
+struct blur {
+    struct size kernel;
+    struct range sigma;
+};
+
+struct erase {
+    struct random_shape shape;
+    union {
+        uint8_t fill[MAX_PLANES];
+        double values[MAX_PLANES]; /* of STEP_ERASE_OUTPUT; NaN for noise */
+    };
+};
+
 struct step {
     int kind;
-    int width, height;
-    struct resampling resampling;
-    struct padding padding;
     double probability; /* of the step happening at all */
-    double scale[2], ratio[2], values[2 * ADJUSTMENTS];
+    union {
+        struct resize resize;
+        struct resize_shorter resize_shorter;
+        struct size crop_size;            /* STEP_CENTER_CROP and STEP_RANDOM_CROP */
+        struct resized_crop resized_crop; /* also STEP_MXNET_RESIZED_CROP */
+        struct padding pad;
+        struct pad_if_needed pad_if_needed;
+        struct mxnet_crop mxnet_crop;
+        struct rect crop;
+        int applied_steps; /* how many of the following steps share the chance of STEP_APPLY */
+        struct range jitter[ADJUSTMENTS];
+        double lighting_deviation;
+        struct blur blur;
+        double solarize_threshold;
+        struct erase erase;
+    };
 };
-
-bool step_is_valid(const struct step *step);
 
 #endif

@@ -1,10 +1,6 @@
 #include "record/record.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum { FRAME_HEADER_BYTES = 8, LENGTH_BITS = 29, MAX_PAYLOAD_BYTES = (1 << LENGTH_BITS) - 1 };
+enum { FRAME_HEADER_BYTES = 8, LENGTH_BITS = 29 };
 enum { WHOLE, FIRST_PIECE, MIDDLE_PIECE, LAST_PIECE };
 enum { FLAG_AT = 0, LABEL_AT = 4, ID_AT = 8 };
 /* Above this, a length is compared with the file's size before anyone allocates for it. */
@@ -18,26 +14,10 @@ struct frame {
     int64_t data, next;
 };
 
-enum status read_exactly(int fd, void *into, size_t size, int64_t offset)
-{
-    if (offset > INT64_MAX - (int64_t)size) /* pread would fail as if the disk had */
-        return STATUS_FILE_ENDS;
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(fd, (uint8_t *)into + done, size - done, offset + (int64_t)done);
-        if (count == 0)
-            return STATUS_FILE_ENDS;
-        if (count > 0)
-            done += (size_t)count;
-        else if (errno != EINTR)
-            return STATUS_READ_FAILED;
-    }
-    return STATUS_OK;
-}
-
-static enum status read_frame(int fd, int64_t offset, struct frame *frame)
+static enum status read_frame(struct storage *storage, int64_t offset, struct frame *frame)
 {
     uint8_t header[FRAME_HEADER_BYTES];
-    TRY(read_exactly(fd, header, sizeof header, offset));
+    TRY(storage->read(storage, header, sizeof header, offset));
     if (memcmp(header, MAGIC, sizeof MAGIC))
         return STATUS_NO_RECORD;
     uint32_t word = load_le32(header + sizeof MAGIC);
@@ -48,15 +28,15 @@ static enum status read_frame(int fd, int64_t offset, struct frame *frame)
     return STATUS_OK;
 }
 
-enum status record_measure(int fd, int64_t offset, struct record_extent *extent)
+enum status record_measure(struct storage *storage, int64_t offset, struct record_extent *extent)
 {
     struct frame frame;
-    TRY(read_frame(fd, offset, &frame));
+    TRY(read_frame(storage, offset, &frame));
     if (frame.kind > FIRST_PIECE)
         return STATUS_NO_RECORD;
     *extent = (struct record_extent){.offset = offset, .size = frame.length, .split = frame.kind != WHOLE};
     while (extent->split && frame.kind != LAST_PIECE) {
-        enum status status = read_frame(fd, frame.next, &frame);
+        enum status status = read_frame(storage, frame.next, &frame);
         if (status != STATUS_OK)
             return status == STATUS_NO_RECORD ? STATUS_BROKEN_PIECES : status;
         extent->size += sizeof MAGIC + frame.length;
@@ -66,25 +46,25 @@ enum status record_measure(int fd, int64_t offset, struct record_extent *extent)
     extent->data_end = frame.data + (int64_t)frame.length;
     extent->end = frame.next;
     if (extent->size > SUSPICIOUS_BYTES) {
-        struct stat file;
-        if (fstat(fd, &file))
-            return STATUS_READ_FAILED;
-        if (extent->data_end > file.st_size)
+        int64_t file_size;
+        TRY(storage->measure(storage, &file_size));
+        if (extent->data_end > file_size)
             return STATUS_FILE_ENDS;
     }
     return STATUS_OK;
 }
 
-enum status record_read(int fd, const struct record_extent *extent, uint8_t *into, size_t size)
+enum status record_read(struct storage *storage, const struct record_extent *extent, uint8_t *into,
+                        size_t size)
 {
     assert(size <= extent->size);
     if (!extent->split)
-        return read_exactly(fd, into, size, extent->offset + FRAME_HEADER_BYTES);
+        return storage->read(storage, into, size, extent->offset + FRAME_HEADER_BYTES);
     struct frame frame = {.next = extent->offset};
     for (size_t done = 0; done < size;) {
-        TRY(read_frame(fd, frame.next, &frame));
+        TRY(read_frame(storage, frame.next, &frame));
         size_t count = MIN(frame.length, size - done);
-        TRY(read_exactly(fd, into + done, count, frame.data));
+        TRY(storage->read(storage, into + done, count, frame.data));
         done += count;
         /* The writer dropped the magic word at each cut. */
         count = MIN(sizeof MAGIC, size - done);
@@ -110,14 +90,15 @@ enum status record_parse(const uint8_t *payload, size_t size, struct image_recor
     return STATUS_OK;
 }
 
-enum status record_summarize(int fd, int64_t file_size, int64_t offset, struct record_summary *summary)
+enum status record_summarize(struct storage *storage, int64_t file_size, int64_t offset,
+                             struct record_summary *summary)
 {
     struct record_extent extent;
-    TRY(record_measure(fd, offset, &extent));
+    TRY(record_measure(storage, offset, &extent));
     if (extent.data_end > file_size)
         return STATUS_FILE_ENDS;
     uint8_t start[RECORD_HEADER_BYTES + sizeof(float)];
-    TRY(record_read(fd, &extent, start, MIN(sizeof start, extent.size)));
+    TRY(record_read(storage, &extent, start, MIN(sizeof start, extent.size)));
     *summary = (struct record_summary){.end = extent.end, .body_size = -1};
     uint32_t flag = extent.size >= RECORD_HEADER_BYTES ? load_le32(start + FLAG_AT) : UINT32_MAX;
     size_t body_at = RECORD_HEADER_BYTES + sizeof(float) * flag;

@@ -1,11 +1,10 @@
-/* Reading .rec files (docs/formats.md). Everything uses pread, so threads and forks share no position. */
+/* Reading the records of a .rec (docs/formats.md) from its storage. */
 #ifndef RECIO_RECORD_RECORD_H
 #define RECIO_RECORD_RECORD_H
 
-#include "base/common.h"
-#include "base/status.h"
+#include "storage/storage.h"
 
-enum { RECORD_HEADER_BYTES = 24, MAX_LABELS = 1 << 20 };
+enum { RECORD_HEADER_BYTES = 24, MAX_LABELS = 1 << 20, MAX_PAYLOAD_BYTES = (1 << 29) - 1 };
 
 /* Where a record lies. `size` is that of the payload once its pieces are joined. */
 struct record_extent {
@@ -23,11 +22,10 @@ struct image_record {
     size_t body_size;
 };
 
-/* After STATUS_READ_FAILED, errno has the cause. */
-enum status read_exactly(int fd, void *into, size_t size, int64_t offset);
-enum status record_measure(int fd, int64_t offset, struct record_extent *extent);
+enum status record_measure(struct storage *storage, int64_t offset, struct record_extent *extent);
 /* Reads the first `size` bytes of the payload. */
-enum status record_read(int fd, const struct record_extent *extent, uint8_t *into, size_t size);
+enum status record_read(struct storage *storage, const struct record_extent *extent, uint8_t *into,
+                        size_t size);
 enum status record_parse(const uint8_t *payload, size_t size, struct image_record *record);
 
 /* What the start of a record says. Mirrored by SUMMARY in recio/_recordio/frames.py. */
@@ -40,6 +38,7 @@ struct record_summary {
 };
 
 /* A file may lack its last padding, but no byte of a payload. */
-enum status record_summarize(int fd, int64_t file_size, int64_t offset, struct record_summary *summary);
+enum status record_summarize(struct storage *storage, int64_t file_size, int64_t offset,
+                             struct record_summary *summary);
 
 #endif

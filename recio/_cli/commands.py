@@ -1,9 +1,11 @@
 """Each command's call, and what it prints."""
 
 import json
+import shlex
 from typing import Any
 
 from recio._cpus import thread_count
+from recio._datasets.catalog import name_of
 from recio._errors import LocatedError
 from recio._order.orders import Shuffle
 from recio._tools.bench import bench
@@ -30,19 +32,20 @@ def run_pack(source: str, output: str, **options: Any) -> str:
     return f"{name}: {len(packed):,} images{classes}, {sum(part.size for part in parts) / 1e6:,.1f} MB"
 
 
-def run_index(source: str, **options: Any) -> str:
-    indexed = index(source, **options)
-    names = " and ".join(map(str, indexed.written))
+def run_index(source: str, more: list[str], **options: Any) -> str:
+    indexed = index([source, *more], **options)
+    names = " and ".join(map(str, indexed.written)) if len(indexed.written) <= 2 else name_of(indexed.written)
     return f"{names}: {indexed.records:,} records, {indexed.native_records:,} with seek points"
 
 
-def run_bench(source: str, shuffle: str, **options: Any) -> str:
-    found = bench(source, shuffle=SHUFFLES[shuffle], **options)
+def run_bench(source: str, more: list[str], shuffle: str, **options: Any) -> str:
+    found = bench([source, *more], shuffle=SHUFFLES[shuffle], **options)
     shares = ", ".join(f"{stage} {share:.0%}" for stage, share in found.shares.items())
-    advice = found.advice(thread_count(None)) or ["None. More CPUs, or smaller images, would load faster."]
+    typed = shlex.quote(source) + " ..." * bool(more)
+    advice = found.advice(thread_count(None), typed) or ["None. More CPUs, or smaller images, would load faster."]
     return "\n".join(
         [
-            f"{source}: {found.records:,} records, {found.threads} threads, {found.simd} kernels",
+            f"{found.name}: {found.records:,} records, {found.threads} threads, {found.simd} kernels",
             f"rate         {found.images_per_second:,.0f} images/s, {found.megabytes_per_second:,.0f} MB/s read",
             f"first batch  {found.first_batch_seconds:.2f} s",
             f"memory       {found.peak_memory / 1e6:,.0f} MB at the peak, Python included",
@@ -53,8 +56,8 @@ def run_bench(source: str, shuffle: str, **options: Any) -> str:
     )
 
 
-def run_info(source: str, as_json: bool) -> str:
-    found = info(source)
+def run_info(source: str, more: list[str], as_json: bool) -> str:
+    found = info([source, *more])
     if as_json:
         return json.dumps(found, indent=2)
     return "\n".join(f"{name.replace('_', ' '):17}{_shown(value)}" for name, value in found.items())
@@ -70,21 +73,25 @@ def _shown(value: object) -> str:
     return f"{value:.0%}" if isinstance(value, float) else f"{value:,}"
 
 
-def run_check(source: str, repair: str | None, **options: Any) -> str:
-    found = check(source, repair=repair, **options)
-    lines = [str(LocatedError(problem.text, found.path, problem.key, problem.offset)) for problem in found.problems]
+def run_check(source: str, more: list[str], repair: str | None, **options: Any) -> str:
+    found = check([source, *more], repair=repair, **options)
+    lines = [str(LocatedError(problem.text, problem.path, problem.key, problem.offset)) for problem in found.problems]
     unlisted = f" ({found.unlisted:,} not in the .idx)" if found.unlisted else ""
-    lines.append(f"{found.path}: {found.records:,} records{unlisted}, {len(found.problems):,} problems")
+    lines.append(f"{found.name}: {found.records:,} records{unlisted}, {len(found.problems):,} problems")
     if found.repaired is not None:
         lines.append(f"{repair}: {found.repaired:,} intact records")
     elif found.problems:
-        lines.append("`recio check --repair OUT.rec` copies the intact records to a new file.")
+        lines.append(
+            "`recio check --repair OUT.rec` copies the intact records to a new file."
+            if found.is_one_rec
+            else "`recio check FILE.rec --repair OUT.rec` mends a file; for a folder, use `recio pack --skip-bad`."
+        )
         raise ProblemsFoundError("\n".join(lines))
     return "\n".join(lines)
 
 
-def run_show(source: str, output: str, **options: Any) -> str:
-    return f"{output}: {show(source, output, **options)} images"
+def run_show(source: str, more: list[str], output: str, **options: Any) -> str:
+    return f"{output}: {show([source, *more], output, **options)} images"
 
 
 def run_unpack(source: str, folder: str, **options: Any) -> str:

@@ -8,6 +8,13 @@ from recio._cli import commands as run
 from recio._tools.bench import RECIPES
 from recio.mx import _im2rec
 
+_SOURCE = "a .rec, a pattern such as 'train-*.rec', a folder of shards, or a folder of class folders"
+
+
+def _add_sources(flag: Callable[..., object], meaning: str = _SOURCE) -> None:
+    flag("source", metavar="SOURCE", help=meaning)
+    flag("more", nargs="*", default=[], metavar="SOURCE", help="more of them, which form one data set")
+
 
 def new_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("recio", description="Tools for RecordIO (.rec) image files.", allow_abbrev=False)
@@ -53,14 +60,14 @@ def new_parser() -> argparse.ArgumentParser:
     flag = add(
         "index", run.run_index, "write the .rix that speeds up loading, and a missing .idx", "recio index train.rec"
     )
-    flag("source", metavar="FILE.rec")
+    _add_sources(flag, "a .rec, a pattern such as 'train-*.rec', or a folder of shards")
     flag("--rebuild", action="store_true", help="replace the .idx with a list of all intact records")
     flag("--quiet", action="store_true", help="no progress bar")
 
     flag = add(
-        "bench", run.run_bench, "measure how fast a .rec loads here, and why", "recio bench train.rec --recipe val"
+        "bench", run.run_bench, "measure how fast a data set loads here, and why", "recio bench train.rec --recipe val"
     )
-    flag("source", metavar="FILE.rec")
+    _add_sources(flag)
     flag(
         "--recipe",
         choices=RECIPES,
@@ -71,18 +78,18 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--batch-size", type=int, default=128, metavar="N", help="default 128")
     flag("--shuffle", choices=run.SHUFFLES, default="full", help="default full")
     flag("--seconds", type=float, default=5, help="how long to measure (default 5)")
-    flag = add("info", run.run_info, "describe a .rec", "recio info train.rec --json")
-    flag("source", metavar="FILE.rec")
+    flag = add("info", run.run_info, "describe a data set", "recio info train.rec --json")
+    _add_sources(flag)
     flag("--json", dest="as_json", action="store_true", help="print JSON")
 
-    flag = add("check", run.run_check, "list every problem of a .rec", "recio check train.rec --repair mended.rec")
-    flag("source", metavar="FILE.rec")
+    flag = add("check", run.run_check, "list every problem of a data set", "recio check train.rec --repair mended.rec")
+    _add_sources(flag)
     flag("--repair", metavar="OUT.rec", help="copy every intact record to a new file")
     flag("--force", action="store_true", help="replace existing output files")
     flag("--quiet", action="store_true", help="no progress bar")
 
     flag = add("show", run.run_show, "draw a contact sheet", "recio show train.rec sheet.png --classes cat dog --crop")
-    flag("source", metavar="FILE.rec")
+    _add_sources(flag)
     flag("output", metavar="OUT.png")
     flag("--keys", nargs="+", default=[], metavar="KEY", help="show these records")
     flag("--classes", nargs="+", default=[], metavar="CLASS", help="choose from these classes, by name or number")
@@ -93,14 +100,14 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--force", action="store_true", help="replace an existing sheet")
 
     flag = add("unpack", run.run_unpack, "extract class folders and a list", "recio unpack train.rec images")
-    flag("source", metavar="FILE.rec")
+    flag("source", metavar="SOURCE", help=_SOURCE)
     flag("folder", metavar="FOLDER", help="must be new or empty")
     flag("--quiet", action="store_true", help="no progress bar")
 
     flag = add(
         "merge", run.run_merge, "join .rec files without re-encoding", "recio merge a.rec b.rec -o all.rec --renumber"
     )
-    flag("sources", nargs="+", metavar="FILE.rec")
+    flag("sources", nargs="+", metavar="SOURCE", help=_SOURCE)
     flag("-o", "--output", required=True, metavar="OUT.rec")
     flag("--renumber", action="store_true", help="give each file's classes or identities numbers of their own")
     flag("--force", action="store_true", help="replace existing output files")

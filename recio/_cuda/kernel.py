@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from recio import _native
-from recio._engine.config import Config
 from recio._errors import RecioError
-from recio._imaging.pipeline import ELEMENT_TYPES
+from recio._imaging.output import ELEMENT_TYPES, Output, Size
 
 SOURCE = Path(__file__).with_name("finish.cu")
 OPTIONS = ("--fmad=false",)
@@ -22,21 +21,16 @@ _GRID_ROWS = 32
 
 
 class FinishKernel:
-    def __init__(self, cupy: Any, config: Config) -> None:
-        pipeline, erasures = config.pipeline, config.pipeline.output_erasures
-        self._blocks = -(-config.size[0] * config.size[1] * pipeline.channels // _BLOCK_THREADS)
+    """The kernel, set up for one output."""
+
+    def __init__(self, cupy: Any, output: Output, size: Size) -> None:
+        self._blocks = -(-size[0] * size[1] * output.channels // _BLOCK_THREADS)
         self._settings = np.zeros(1, SETTINGS)
-        element_type = ELEMENT_TYPES.index(pipeline.element_type)
-        self._settings["numbers"] = (
-            *config.size,
-            pipeline.channels,
-            pipeline.layout == "NHWC",
-            element_type,
-            len(erasures),
-        )
-        self._settings["scale"], self._settings["bias"] = pipeline.scale, pipeline.bias
+        element_type, erasures = ELEMENT_TYPES.index(output.element_type), output.erasures
+        self._settings["numbers"] = *size, output.channels, output.layout == "NHWC", element_type, len(erasures)
+        self._settings["scale"], self._settings["bias"] = output.scale, output.bias
         for number, step in enumerate(erasures):
-            self._settings["erased"][0, number] = step.values[:3]
+            self._settings["erased"][0, number] = step.values
         self._kernel = cupy.RawKernel(SOURCE.read_text(), "recio_finish", OPTIONS)
         try:
             self._kernel.compile()

@@ -8,19 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cuda.runtime import explained
-from recio._engine.config import Config
+from recio._engine.config import SPARE_SLOTS, Config, aligned
+from recio._engine.ring import Ring
 
 # One being read by the consumer's stream, one ready, one being copied into.
 DEVICE_SLOTS = 3
-ALIGNMENT = 256
-
-
-def aligned(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
 
 
 class DeviceSlot(NamedTuple):
-    """The images, then the side area: labels, mask and erasures."""
+    """A copy of a host slot, then the side area: labels and mask."""
 
     memory: Any
     consumed: Any  # an event behind the consumer's last read of it
@@ -31,8 +27,10 @@ class Staging:
         self._cuda = cupy.cuda
         self._side_at = aligned(config.slot_bytes)
         self._pinned: list[Any] = []
-        self.ring = config.new_ring(self._pin)
-        with explained(f"allocating {config.prefetch + 2} batches of {config.slot_bytes:,} bytes of pinned memory"):
+        self.ring = Ring(config, self._pin)
+        with explained(
+            f"allocating {config.prefetch + SPARE_SLOTS} batches of {config.slot_bytes:,} bytes of pinned memory"
+        ):
             self.ring.fill()
             self._side = np.frombuffer(self._pin(side_bytes), np.uint8, side_bytes)
         with explained(f"allocating {DEVICE_SLOTS} batches of {config.slot_bytes:,} bytes of device memory"):
@@ -46,7 +44,7 @@ class Staging:
     def side_bytes(self) -> int:
         return len(self._side)
 
-    def copy_in(self, slot: DeviceSlot, images: NDArray[Any], others: list[NDArray[Any]]) -> list[int]:
+    def copy_in(self, slot: DeviceSlot, host_slot: NDArray[Any], others: list[NDArray[Any]]) -> list[int]:
         """Returns their addresses on the device once they have arrived, when the host's slot is free again."""
         addresses, used = [slot.memory.ptr], 0
         for array in others:
@@ -54,7 +52,7 @@ class Staging:
             self._side[used : used + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
             used += aligned(array.nbytes)
         self._stream.wait_event(slot.consumed)
-        self._copy(addresses[0], images.ctypes.data, images.nbytes)
+        self._copy(addresses[0], host_slot.ctypes.data, host_slot.nbytes)
         self._copy(addresses[1], self._side.ctypes.data, used)
         self._copied.record(self._stream)
         self._copied.synchronize()

@@ -3,13 +3,11 @@
 import re
 from dataclasses import replace
 
-from recio import _native
 from recio._cuda.gate import Gate
 from recio._cuda.runtime import import_cupy
-from recio._cuda.staging import DEVICE_SLOTS, aligned
-from recio._cuda.supply import CudaSupply
-from recio._engine.config import Config
-from recio._engine.rows import ERASURE
+from recio._cuda.scheduler import CudaScheduler
+from recio._cuda.staging import DEVICE_SLOTS
+from recio._engine.config import Config, aligned
 
 # Labels are staged in memory that is allocated once, so without label_width their length needs a limit.
 _UNSTATED_LABEL_VALUES = 4096
@@ -28,9 +26,12 @@ class CudaTarget:
     def __init__(self, config: Config, device: int | None, framework: str | None) -> None:
         import_cupy()
         self._config, self._device, self._framework = config, device, framework
-        # A maker finishes its samples on the host.
-        host_type = config.pipeline.element_type if config.pipeline.maker else "uint8"
-        self.host_config = replace(config, pipeline=replace(config.pipeline, element_type=host_type))
+        pipeline = config.pipeline
+        if not pipeline.maker:  # which finishes its samples on the host
+            pipeline = replace(
+                pipeline, outputs=tuple(replace(each, element_type="uint8") for each in pipeline.outputs)
+            )
+        self.host_config = replace(config, pipeline=pipeline)
         self.gate = Gate()
         width = config.labels.width or 0
         values = {
@@ -38,11 +39,12 @@ class CudaTarget:
             "vector": width or _UNSTATED_LABEL_VALUES,
             "boxes": max(width * _VALUES_PER_BOX, _UNSTATED_LABEL_VALUES),
         }[config.labels.kind]
-        row_bytes = 4 * values, 1, _native.MAX_ERASURES * ERASURE.itemsize
-        self.side_bytes = sum(aligned(config.batch_size * size) for size in row_bytes)
+        self.side_bytes = aligned(config.batch_size * 4 * values) + aligned(config.batch_size)  # and the mask
         self.device_bytes = DEVICE_SLOTS * (aligned(self.host_config.slot_bytes) + self.side_bytes)
 
-    def open(self) -> CudaSupply:
-        supply = CudaSupply(self._config, self.host_config, self.side_bytes, self.gate, self._device, self._framework)
-        self._device = supply.device  # "cuda" is the current device at first use, from then on
-        return supply
+    def open(self, owner: object) -> CudaScheduler:
+        scheduler = CudaScheduler(
+            owner, self._config, self.host_config, self.side_bytes, self.gate, self._device, self._framework
+        )
+        self._device = scheduler.device  # "cuda" is the current device at first use, from then on
+        return scheduler

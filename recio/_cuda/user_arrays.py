@@ -5,10 +5,10 @@ from typing import Any
 
 from recio._engine.frameworks import import_framework
 from recio._errors import RecioError
-from recio._imaging.pipeline import numpy_dtype
+from recio._imaging.output import numpy_dtype
 
 
-class CupyOutputs:
+class CupyArrays:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
 
@@ -31,7 +31,7 @@ class CupyOutputs:
         return arrays
 
 
-class TorchOutputs(CupyOutputs):
+class TorchArrays(CupyArrays):
     def __init__(self, cupy: Any) -> None:
         super().__init__(cupy)
         self._torch = import_framework("torch")
@@ -50,7 +50,7 @@ class TorchOutputs(CupyOutputs):
         return tensor, tensor.data_ptr()
 
 
-class JaxOutputs(CupyOutputs):
+class JaxArrays(CupyArrays):
     """JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued.
     So it gets a finished copy of its own."""
 
@@ -77,4 +77,4 @@ class _ForeignStream:
         return 0, self._handle
 
 
-OUTPUTS: dict[str | None, type[CupyOutputs]] = {None: CupyOutputs, "torch": TorchOutputs, "jax": JaxOutputs}
+ARRAYS: dict[str | None, type[CupyArrays]] = {None: CupyArrays, "torch": TorchArrays, "jax": JaxArrays}

@@ -1,49 +1,90 @@
-"""Positions in a data set of one or more files."""
+"""The catalog of a data set: which part holds the record at each position."""
 
 import bisect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recio import _native
 from recio._caching import cached_property
-from recio._datasets.rec_part import Part
-from recio._errors import Failure, LocatedError, UnsuitableError
+from recio._datasets.part import Part
+from recio._datasets.record_index import RecordIndex, joined
+from recio._errors import Failure, Key, LocatedError, UnsuitableError
 
-REQUEST = np.dtype([("file", "<i8"), ("offset", "<i8"), ("rix_row", "<i8"), ("draw", "<i8")])
+# Its objects in Python and in the core, and its paths.
+_BYTES_PER_PART = 8192
+
+
+def name_of(paths: Sequence[object]) -> str:
+    return str(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
 
 
 class Catalog:
-    """Maps positions in a data set to the rows of its files."""
-
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
         self._starts = [0, *itertools.accumulate(map(len, parts))]
+        if len(parts) > 1:
+            index = joined([part.index for part in parts])
+            for part, first in zip(parts, self._starts, strict=False):
+                part.index, part.first = index, first
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     @property
+    def index(self) -> RecordIndex:
+        return self.parts[0].index
+
+    @property
+    def name(self) -> str:
+        return name_of([part.path for part in self.parts])
+
+    @property
+    def nbytes(self) -> int:
+        return self.index.nbytes + sum(part.nbytes + _BYTES_PER_PART for part in self.parts)
+
+    @cached_property
     def typical_record_bytes(self) -> int:
         return sum(part.typical_record_bytes * len(part) for part in self.parts) // len(self)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the files' sizes and the records' places. It survives copying and renaming."""
+        """What identifies the data in a saved state. It survives copying and renaming."""
         crc = 0
         for part in self.parts:
-            crc = _native.crc32c(part.offsets, _native.crc32c(part.size.to_bytes(8, "little"), crc))
+            crc = part.checksum(crc)
         return f"{len(self)}-{crc:08x}"
 
-    def part_number(self, position: int) -> int:
-        return bisect.bisect_right(self._starts, position) - 1
-
     def locate(self, position: int) -> tuple[Part, int]:
-        number = self.part_number(position)
-        return self.parts[number], position - self._starts[number]
+        """The part and the row there."""
+        part = self.parts[bisect.bisect_right(self._starts, position) - 1]
+        return part, position - part.first
+
+    def key_at(self, position: int) -> Key:
+        part, row = self.locate(position)
+        return part.key_at(row)
+
+    def payload(self, position: int) -> bytes:
+        part, row = self.locate(position)
+        return part.payload(row)
+
+    def keys(self, positions: NDArray[np.int64]) -> NDArray[Any]:
+        return self.index.keys.at(positions)
+
+    def positions_with(self, key: Key) -> list[int]:
+        # Beside a file with text keys, the index holds numbers as text too.
+        found = self.index.keys.rows_with(key) or self.index.keys.rows_with(str(key))
+        return [position for position in found if self.key_at(position) == key]
+
+    def first_labels(self) -> NDArray[np.float32]:
+        return np.concatenate([part.first_labels() for part in self.parts])
+
+    def classes(self) -> list[str] | None:
+        """The class names, if all parts have the same."""
+        names = self.parts[0].classes()
+        return names if all(part.classes() == names for part in self.parts[1:]) else None
 
     def error(self, position: int, failure: Failure, remedy: str = "") -> LocatedError:
         part, row = self.locate(position)
@@ -51,41 +92,11 @@ class Catalog:
 
     def unsuitable(self, position: int, problem: str) -> UnsuitableError:
         part, row = self.locate(position)
-        return UnsuitableError(problem, part.path, part.key_at(row), int(part.offsets[row]))
+        path, offset = part.place_of(row)
+        return UnsuitableError(problem, path, part.key_at(row), offset)
 
-    def by_part(self, positions: NDArray[np.int64]) -> Iterator[tuple[int, Any, NDArray[np.int64]]]:
-        """For each file concerned: its number, an index into `positions`, and the rows that those are."""
-        if len(self.parts) == 1:
-            yield 0, slice(None), positions
-            return
-        numbers = np.searchsorted(self._starts, positions, "right") - 1
-        for number in np.unique(numbers).tolist():
-            chosen = numbers == number
-            yield number, chosen, positions[chosen] - self._starts[number]
-
-    def requests(self, positions: NDArray[np.int64], draws: NDArray[np.int64] | int) -> NDArray[Any]:
-        requests = np.empty(len(positions), REQUEST)
-        requests["draw"] = draws
-        for number, chosen, rows in self.by_part(positions):
-            requests["file"][chosen] = number
-            requests["offset"][chosen] = self.parts[number].offsets[rows]
-            requests["rix_row"][chosen] = self.parts[number].rix_rows_at(rows)
-        return requests
-
-    def keys(self, positions: NDArray[np.int64]) -> NDArray[Any]:
-        if len(self.parts) == 1:
-            return self.parts[0].keys.at(positions)
-        found = [(chosen, self.parts[number].keys.at(rows)) for number, chosen, rows in self.by_part(positions)]
-        keys = np.empty(len(positions), np.result_type(*(part_keys for _, part_keys in found)))
-        for chosen, part_keys in found:
-            keys[chosen] = part_keys
-        return keys
-
-    def ids(self, positions: NDArray[np.int64]) -> NDArray[np.uint64]:
-        ids = np.empty(len(positions), np.uint64)
-        for number, chosen, rows in self.by_part(positions):
-            ids[chosen] = self.parts[number].header_field("id", rows)
-        return ids
+    def for_core(self) -> tuple[NDArray[np.int64], tuple[Any, ...]]:
+        return self.index.offsets, tuple(part.for_core() for part in self.parts)
 
     def release(self) -> None:
         for part in self.parts:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from recio._errors import LocatedError
+from recio._errors import FormatError, LocatedError
+from recio._recordio.frames import IMAGE_HEADER, MAX_PAYLOAD_BYTES
 
 _log = logging.getLogger("recio")
 
@@ -16,7 +17,13 @@ IMAGE_SUFFIXES = (
 )
 
 
+class NoImagesError(FormatError):
+    """A folder holds nothing that is named as an image."""
+
+
 class Listing(NamedTuple):
+    """The images of a folder, in the order in which they are numbered."""
+
     classes: list[str]
     paths: list[list[str]]  # by class
 
@@ -30,14 +37,14 @@ def list_folder(root: Path) -> Listing:
         files = [list(_files_below(folder.path, frozenset([os.path.realpath(root)]))) for folder in folders]
     except OSError as error:
         problem = f"cannot be listed ({error.strerror}). Give a folder that has a folder of images for each class."
-        raise LocatedError(problem, Path(error.filename or root)) from None
+        raise FormatError(problem, Path(error.filename or root)) from None
     listing = Listing([folder.name for folder in folders], [list(filter(_is_image, each)) for each in files])
     if not any(listing.paths):
         if not loose:
-            raise LocatedError(f"no images were found. Their names must end in {', '.join(IMAGE_SUFFIXES)}.", root)
+            raise NoImagesError(f"no images were found. Their names must end in {', '.join(IMAGE_SUFFIXES)}.", root)
         listing = Listing([root.resolve().name], [loose])
     elif loose:
-        raise LocatedError(
+        raise FormatError(
             "this image lies beside the class folders, so it has no class. Move it into one.", Path(loose[0])
         )
 
@@ -45,10 +52,19 @@ def list_folder(root: Path) -> Listing:
         _log.warning("left out %d files that are not named as images, such as %s", len(others), others[0])
     for name, paths in zip(*listing, strict=True):
         if "\n" in name or "\r" in name:
-            raise LocatedError(f"the class name {name!r} has a line break. Rename its folder.", root)
+            raise FormatError(f"the class name {name!r} has a line break. Rename its folder.", root)
         if not paths:
             _log.warning("class %r has no images, but keeps its number", name)
     return listing
+
+
+def read_image_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_PAYLOAD_BYTES - IMAGE_HEADER.size or not path.is_file():
+            raise LocatedError("this is not a regular file below 512 MB, the most that a record holds.", path)
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise LocatedError(f"cannot be read ({getattr(error, 'strerror', error)}).", path) from None
 
 
 def _is_image(name: str) -> bool:

@@ -29,7 +29,7 @@ class ImageDataset:
     def __getitem__(self, position: int) -> tuple[NDArray[Any], int | float]:
         record = self._records[position]
         try:
-            image = self._pipeline.render(record.data, random.getrandbits(64))
+            [image] = self._pipeline.render(record.data, random.getrandbits(64))
         except RenderError as error:
             raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
         label = float(np.ravel(record.label)[0])

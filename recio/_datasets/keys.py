@@ -1,4 +1,4 @@
-"""The keys of one file's records, in as little memory as they allow."""
+"""The keys of a data set's records, in as little memory as they allow."""
 
 from typing import Any
 
@@ -27,7 +27,10 @@ class ConsecutiveKeys:
 class ListedKeys:
     def __init__(self, keys: NDArray[Any]) -> None:
         self._keys = SharedOnSpawn(narrowed(keys))
-        self.nbytes = self._keys.array.nbytes
+
+    @property
+    def nbytes(self) -> int:
+        return self._keys.array.nbytes + (self._rows_by_key.nbytes if "_rows_by_key" in vars(self) else 0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_rows_by_key"}

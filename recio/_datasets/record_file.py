@@ -1,10 +1,9 @@
-"""RecordFile: one or more .rec files as a sequence."""
+"""RecordFile, the data set that users see, and its Records."""
 
 import operator
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -12,17 +11,21 @@ from numpy.typing import NDArray
 
 from recio._caching import cached_property
 from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import Part
-from recio._errors import Failure, FormatError, Key, UnsuitableError
-from recio._recordio.classes import read_classes
-from recio._recordio.frames import Label, unpack_image
+from recio._datasets.sources import open_catalog
+from recio._errors import Key, UnsuitableError
+from recio._recordio.frames import Label
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | RecordFile"
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`label` is a float, or a float32 array if it was stored as one. `data` is the encoded image."""
+    """One image with its labels. `label` is a float, or a float32 array if it was stored as one.
+
+    `data` is the encoded image.
+    """
+
+    __module__ = "recio"
 
     key: Key
     label: Label
@@ -38,14 +41,16 @@ class Record:
 
 
 class RecordFile(Sequence[Record]):
-    """The image records of a .rec, a list of them, or a folder with one. Safe across threads, fork and pickling."""
+    """The image records of a source, as a sequence. It is safe across threads, fork and pickling.
+
+    A source is a .rec, a pattern such as "train-*.rec", a folder with one .rec or its shards, a folder of class
+    folders, or a list of these.
+    """
 
     __module__ = "recio"
 
     def __init__(self, source: Source) -> None:
-        self._catalog: Catalog = (
-            source._catalog if isinstance(source, RecordFile) else Catalog([Part(path) for path in rec_paths(source)])
-        )
+        self._catalog: Catalog = source._catalog if isinstance(source, RecordFile) else open_catalog(source)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("keys", "labels")}
@@ -62,40 +67,38 @@ class RecordFile(Sequence[Record]):
             return [self[each] for each in range(len(self))[position]]
         if not -len(self) <= operator.index(position) < len(self):
             raise IndexError(f"position {position} is outside {self!r}; `get` takes a key")
-        return _read(*self._catalog.locate(operator.index(position) % len(self)))
+        part, row = self._catalog.locate(operator.index(position) % len(self))
+        return Record(part.key_at(row), *part.record(row))
 
     def __repr__(self) -> str:
-        parts = self._catalog.parts
-        more = f" and {len(parts) - 1} more" if len(parts) > 1 else ""
-        return f"<RecordFile {parts[0].path}{more}: {len(self):,} records>"
+        return f"<RecordFile {self._catalog.name}: {len(self):,} records>"
 
     def get(self, key: Key) -> Record:
         """The record with this .idx key. KeyError if there is none."""
         key = key if isinstance(key, str) else operator.index(key)
-        found = [(part, row) for part in self._catalog.parts for row in part.keys.rows_with(key)]
+        found = self._catalog.positions_with(key)
         if not found:
             raise KeyError(f"{self!r} has no image with key {key!r}")
         if len(found) > 1:
             problem = f"this key is ambiguous, as {len(found)} records have it. Use a position, as in dataset[i]."
-            raise UnsuitableError(problem, found[0][0].path, key)
-        return _read(*found[0])
+            raise UnsuitableError(problem, self._catalog.locate(found[0])[0].path, key)
+        return self[found[0]]
 
     @cached_property
     def keys(self) -> NDArray[Any]:
         """Each record's .idx key."""
-        return _read_only(self._catalog.keys(np.arange(len(self))))
+        return _read_only(self._catalog.index.all_keys())
 
     @cached_property
     def labels(self) -> NDArray[Any]:
         """Each record's first label: int64 if all are whole numbers, otherwise float32."""
-        labels = np.concatenate([part.first_labels() for part in self._catalog.parts])
+        labels = self._catalog.first_labels()
         return _read_only(labels.astype(np.int64) if is_class(labels).all() else labels)
 
     @cached_property
     def classes(self) -> list[str] | None:
-        """The class names that `recio pack` wrote; None if there are none, or the files disagree."""
-        first, *others = (read_classes(part.absolute_path) for part in self._catalog.parts)
-        return first if all(names == first for names in others) else None
+        """The class names that `recio pack` wrote, or those of the folders. None without any, or if files disagree."""
+        return self._catalog.classes()
 
     @cached_property
     def num_classes(self) -> int:
@@ -107,34 +110,14 @@ class RecordFile(Sequence[Record]):
             raise UnsuitableError(problem, self._catalog.parts[0].path)
         return int(self.labels.max()) + 1
 
+    def _cached_bytes(self) -> int:
+        """What `keys` and `labels` hold, once they have been asked for."""
+        return sum(vars(self)[name].nbytes for name in ("keys", "labels") if name in vars(self))
+
 
 def is_class(labels: NDArray[np.float32]) -> NDArray[np.bool_]:
     with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
         return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
-
-
-def rec_paths(source: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
-    paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source]
-    if not paths:
-        raise ValueError("source is an empty list; give at least one .rec")
-    return [_only_rec_in(path) if path.is_dir() else path for path in paths]
-
-
-def _only_rec_in(folder: Path) -> Path:
-    found = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".rec" and path.name[0] != ".")
-    if not found:
-        raise FormatError("this folder holds no .rec. `recio pack FOLDER OUT.rec` makes one from images.", folder)
-    if len(found) > 1:
-        names = ", ".join(path.name for path in found[:4])
-        raise FormatError(f"this folder holds {len(found)} .rec files ({names}). Name one, or pass a list.", folder)
-    return found[0]
-
-
-def _read(part: Part, row: int) -> Record:
-    fields = unpack_image(part.read(row))
-    if fields is None:
-        raise part.error(row, Failure("BAD_HEADER"))
-    return Record(part.key_at(row), *fields)
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import Part
+from recio._datasets.rec_part import RecPart
 from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
 from recio._recordio.frames import frame, pack_image
@@ -37,7 +37,7 @@ class VerificationSet(RecordFile):
         return VerificationSet, (self._path,)
 
 
-class _RepackedPart(Part):
+class _RepackedPart(RecPart):
     """The images as a .rec without a name, so that the one engine reads them."""
 
     def __init__(self, path: Path, images: list[bytes], same: NDArray[np.bool_]) -> None:
@@ -105,9 +105,9 @@ class _DataOnlyUnpickler(pickle.Unpickler):
 
 
 def _read_pairs(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
-    file = LocalFile(path, path)
+    LocalFile(path, path)  # says why if it cannot be opened, and refuses a pipe
     try:
-        with open(file.fd, "rb", closefd=False) as stream:
+        with path.open("rb") as stream:
             images, flags = _DataOnlyUnpickler(stream, encoding="bytes").load()
         images = [
             image.values().tobytes() if isinstance(image, _Inert) else bytes(memoryview(image)) for image in images

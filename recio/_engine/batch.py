@@ -1,4 +1,4 @@
-"""Batch."""
+"""Batch, what a loader yields."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 @dataclass(eq=False, repr=False, slots=True)
 class Batch:
-    """Unpacks and indexes as (images, labels). Real rows come first; the last `pad` rows are filler."""
+    """One step's data. It unpacks and indexes as (images, labels). The last `pad` rows are filler."""
+
+    __module__ = "recio"
 
     images: Any
     labels: Any

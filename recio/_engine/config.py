@@ -1,60 +1,112 @@
-"""What a loader's batches are made from, apart from their order."""
+"""A loader's settings, apart from its order, and the memory that follows from them."""
 
 import contextlib
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from recio import _native
+from recio._caching import cached_property
 from recio._datasets.catalog import Catalog
-from recio._datasets.record_file import RecordFile
 from recio._engine.labels import LabelFormat
-from recio._engine.ring import Ring, Slot
 from recio._errors import LocatedError
+from recio._imaging.output import Size
 from recio._imaging.pipeline import Pipeline, RenderError
+
+MAX_PREFETCH = 1024
+# Besides those being made ahead: the batch that the consumer has, and the one it is asking for.
+SPARE_SLOTS = 2
+
+_LEAST_DEFAULT_PREFETCH = 3
+# Batches arrive in order, so while one thread is on an image that takes 30 times as long as most, each of the others
+# needs that many rows to go on with. Large rows get no more than the second limit.
+_ROWS_AHEAD_PER_THREAD, _BYTES_AHEAD_PER_THREAD = 48, 32 << 20
+_BOOKKEEPING_BYTES_PER_ROW = 512
+_ALIGNMENT = 256
+
+
+class Region(NamedTuple):
+    """Where the rows of one output lie in a slot: `struct region` of csrc/batch/engine.h."""
+
+    width: int
+    height: int
+    offset: int
+    row_bytes: int
+    erasures_offset: int  # -1, unless a GPU is to erase after it has normalised
 
 
 @dataclass(frozen=True)
 class Config:
     catalog: Catalog
     pipeline: Pipeline
-    size: tuple[int, int]
+    sizes: tuple[Size, ...]  # of the outputs
     labels: LabelFormat
     batch_size: int
     max_errors: int | None  # None: a bad record raises
     threads: int
     prefetch: int
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.batch_size, *self.pipeline.shape(*self.size)
+    @cached_property
+    def regions(self) -> tuple[Region, ...]:
+        regions, end = [], 0
+        for output, size in zip(self.pipeline.outputs, self.sizes, strict=True):
+            offset, row_bytes = aligned(end), math.prod(output.shape(*size)) * output.storage.itemsize
+            end, erasures_offset = offset + self.batch_size * row_bytes, -1
+            if output.erasures and output.element_type == "uint8":
+                erasures_offset = aligned(end)
+                end = erasures_offset + self.batch_size * _native.ERASURES_BYTES
+            regions.append(Region(*size, offset, row_bytes, erasures_offset))
+        return tuple(regions)
 
     @property
     def slot_bytes(self) -> int:
-        return self.batch_size * self.size[0] * self.size[1] * self.pipeline.channels * self.pipeline.storage.itemsize
+        last = self.regions[-1]
+        if last.erasures_offset < 0:
+            return last.offset + self.batch_size * last.row_bytes
+        return last.erasures_offset + self.batch_size * _native.ERASURES_BYTES
 
-    @property
-    def needs_traces(self) -> bool:
-        """Boxes are moved in Python, and a GPU erases after it has normalised."""
-        erases_later = self.pipeline.element_type == "uint8" and bool(self.pipeline.output_erasures)
-        return self.labels.kind == "boxes" or erases_later
+    def default_prefetch(self) -> int:
+        by_rows = math.ceil(self.threads * _ROWS_AHEAD_PER_THREAD / self.batch_size)
+        by_bytes = self.threads * _BYTES_AHEAD_PER_THREAD // self.slot_bytes
+        return max(min(by_rows, by_bytes, MAX_PREFETCH), _LEAST_DEFAULT_PREFETCH)
 
-    def new_ring(self, allocate: Callable[[int], Slot]) -> Ring:
-        return Ring(self.shape, self.pipeline.storage, self.prefetch, allocate)
+    def memory_bound(self, widest_label_bytes: int) -> int:
+        """The ring with its labels, the index and the scratch. The argument is of the widest row delivered so far."""
+        sampled = max(part.sampled_label_count for part in self.catalog.parts)
+        label_bytes = max(self.labels.expected_row_bytes(sampled), widest_label_bytes)
+        # A row's labels are held twice while their batch is joined.
+        slot = self.slot_bytes + self.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 2 * label_bytes)
+        scratch = self.threads * _native.SCRATCH_BYTES_PER_THREAD
+        return (self.prefetch + SPARE_SLOTS) * slot + self.catalog.nbytes + scratch
+
+    def new_engine(self) -> _native.Engine:
+        pipeline, labels = self.pipeline.native(), self.labels.for_core()
+        return _native.Engine(*self.catalog.for_core(), pipeline, self.regions, self.batch_size, labels)
 
 
-def output_size(dataset: RecordFile, pipeline: Pipeline, max_errors: int) -> tuple[int, int]:
-    """If no step fixes it, that of the first image that decodes. Bad ones before it are reported in their batch."""
-    if pipeline.fixed_size:
-        return pipeline.fixed_size
-    for position in range(1 + min(max_errors, len(dataset) - 1)):
+def aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def output_sizes(catalog: Catalog, pipeline: Pipeline, max_errors: int) -> tuple[Size, ...]:
+    """If no step fixes them, those of the first image that decodes. Bad ones before it are reported in their batch."""
+    fixed = tuple(size for output in pipeline.outputs if (size := output.fixed_size))
+    if len(fixed) == len(pipeline.outputs):
+        return fixed
+    for position in range(1 + min(max_errors, len(catalog) - 1)):
         with contextlib.suppress(LocatedError):
-            return _size_of(dataset, position, pipeline)
-    return _size_of(dataset, 0, pipeline)  # raises
+            return _sizes_of(catalog, position, pipeline)
+    return _sizes_of(catalog, 0, pipeline)  # raises
 
 
-def _size_of(dataset: RecordFile, position: int, pipeline: Pipeline) -> tuple[int, int]:
+def _sizes_of(catalog: Catalog, position: int, pipeline: Pipeline) -> tuple[Size, ...]:
+    part, row = catalog.locate(position)
     try:
-        shape = pipeline.render(dataset[position].data).shape
+        images = pipeline.render(part.record(row)[3])
     except RenderError as error:
-        remedy = "Check that this is a .rec of images, or pack it again." if error.failure.is_bad_record else ""
-        raise dataset._catalog.error(position, error.failure, remedy) from error.failure.cause
-    return (shape[1], shape[0]) if pipeline.layout == "NHWC" else (shape[2], shape[1])
+        remedy = "Check that this is a data set of images, or pack it again." if error.failure.is_bad_record else ""
+        raise part.error(row, error.failure, remedy) from error.failure.cause
+    return tuple(
+        (image.shape[1], image.shape[0]) if output.layout == "NHWC" else (image.shape[2], image.shape[1])
+        for output, image in zip(pipeline.outputs, images, strict=True)
+    )

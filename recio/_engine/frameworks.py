@@ -1,16 +1,18 @@
 """Handing a batch on the host to NumPy, PyTorch or JAX."""
 
 import importlib
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 from recio._engine.batch import Batch
 from recio._errors import RecioError
-from recio._imaging.pipeline import numpy_dtype
+from recio._imaging.output import Output, numpy_dtype
 
 
 def import_framework(name: str) -> Any:
     try:
-        return importlib.import_module(name)
+        return sys.modules.get(name) or importlib.import_module(name)
     except ImportError as error:
         raise RecioError(
             f'framework="{name}" needs that package ({error}). Install it, or leave framework out.'
@@ -27,12 +29,16 @@ def host_array(array: Any, framework: str | None) -> Any:
     return array
 
 
-def hand_over(batch: Batch, framework: str | None, element_type: str) -> Batch:
-    if element_type == "bfloat16" and framework != "torch":
-        batch.images = batch.images.view(numpy_dtype(element_type))
-    if framework:
-        for name in ("images", "labels", "mask", "lengths"):
-            setattr(batch, name, host_array(getattr(batch, name), framework))
-    if element_type == "bfloat16" and framework == "torch":
-        batch.images = batch.images.view(import_framework("torch").bfloat16)
-    return batch
+def hand_over(batch: Batch, images: list[Any], outputs: Sequence[Output], framework: str | None) -> list[Any]:
+    """Converts the batch's arrays, and returns its outputs converted."""
+    batch.labels, batch.mask = host_array(batch.labels, framework), host_array(batch.mask, framework)
+    batch.lengths = host_array(batch.lengths, framework)
+    return [_host_images(array, output, framework) for array, output in zip(images, outputs, strict=True)]
+
+
+def _host_images(array: Any, output: Output, framework: str | None) -> Any:
+    if output.element_type != "bfloat16":
+        return host_array(array, framework)
+    if framework == "torch":
+        return host_array(array, framework).view(import_framework("torch").bfloat16)
+    return host_array(array.view(numpy_dtype("bfloat16")), framework)

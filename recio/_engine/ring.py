@@ -1,7 +1,6 @@
-"""The memory that batches are decoded into."""
+"""The ring: the memory that batches are decoded into."""
 
 import contextlib
-import math
 import mmap
 import weakref
 from collections import deque
@@ -11,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._engine.config import SPARE_SLOTS, Config
 from recio._errors import RecioError
 
-# Besides those being made ahead: the batch that the consumer has, and the one it is asking for.
-SPARE_SLOTS = 2
-
 Slot = Any  # writable memory with the buffer protocol
+_Described = tuple[Slot, dict[str, Any]]  # and its __array_interface__
 
 
 def map_slot(size: int) -> Slot:
@@ -31,30 +29,30 @@ def map_slot(size: int) -> Slot:
 
 
 class Ring:
-    """A slot is reused only after everything that refers to it has gone, be it a slice or the C core's job.
+    """A pool of slots. One is reused only after everything that refers to it has gone, be it a slice or a job.
 
     A `for` loop settles on prefetch + 2 slots. Each further batch that the user keeps costs one more, and a slot
     that comes back to a full ring is freed.
     """
 
-    def __init__(
-        self, shape: tuple[int, ...], dtype: np.dtype[Any], prefetch: int, allocate: Callable[[int], Slot]
-    ) -> None:
-        self._shape, self._dtype, self._allocate = shape, dtype, allocate
-        self._size = math.prod(shape) * dtype.itemsize
-        self._capacity = prefetch + SPARE_SLOTS
-        self._free: deque[Slot] = deque()
+    def __init__(self, config: Config, allocate: Callable[[int], Slot]) -> None:
+        self._size, self._allocate = config.slot_bytes, allocate
+        self._capacity = config.prefetch + SPARE_SLOTS
+        self._free: deque[_Described] = deque()
         self.in_progress = 0
         """How many of the slots that are out hold batches that the user has not been given yet."""
 
     def fill(self) -> None:
-        self._free.extend(self._allocate(self._size) for _ in range(self._capacity))
+        self._free.extend(self._new_slot() for _ in range(self._capacity))
 
-    def lease(self) -> NDArray[Any]:
-        slot = self._free.pop() if self._free else self._allocate(self._size)
-        return np.asarray(_Lease(slot, self._size, self)).view(self._dtype).reshape(self._shape)
+    def lease(self) -> NDArray[np.uint8]:
+        try:
+            slot = self._free.pop()
+        except IndexError:  # not tested beforehand, as another thread may release the ring
+            slot = self._new_slot()
+        return np.asarray(_Lease(slot, self))
 
-    def take_back(self, slot: Slot) -> None:
+    def take_back(self, slot: _Described) -> None:
         # This runs on any thread, at any time, so it takes no lock.
         if len(self._free) + self.in_progress < self._capacity:
             self._free.append(slot)
@@ -64,16 +62,20 @@ class Ring:
         self._capacity = 0
         self._free.clear()
 
+    def _new_slot(self) -> _Described:
+        slot = self._allocate(self._size)
+        return slot, np.frombuffer(slot, np.uint8, self._size).__array_interface__
+
 
 class _Lease:
     """The base of every array on a slot. A finaliser on an array would fire while its slices still live."""
 
     _ring: weakref.ref[Ring] | None = None  # Ctrl-C may come before it is set
 
-    def __init__(self, slot: Slot, size: int, ring: Ring) -> None:
+    def __init__(self, slot: _Described, ring: Ring) -> None:
         self._slot = slot
         self._ring = weakref.ref(ring)
-        self.__array_interface__ = np.frombuffer(slot, np.uint8, size).__array_interface__
+        self.__array_interface__ = slot[1]
 
     def __del__(self) -> None:
         if self._ring and (ring := self._ring()) is not None:

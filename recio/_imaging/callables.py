@@ -64,7 +64,7 @@ class NativeStage:
 
     def run(self, pixels: Pixels, chance: Chance) -> Pixels:
         try:
-            return self.pipeline.render(as_decoded(pixels), chance.next_key())
+            return self.pipeline.render(as_decoded(pixels), chance.next_key())[0]
         except RenderError as error:
             raise error.failure.error() from None
 

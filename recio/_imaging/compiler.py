@@ -10,9 +10,11 @@ from numpy.typing import DTypeLike, NDArray
 from recio import _native
 from recio._arguments import one_of
 from recio._imaging.callables import NativeStage, Stage, Stages, UserStage
-from recio._imaging.pipeline import ELEMENT_TYPES, Pipeline
+from recio._imaging.output import COLORS, ELEMENT_TYPES, Output
+from recio._imaging.pipeline import Pipeline
 from recio.transforms import Normalize, RandomApply, RandomErasing
-from recio.transforms._native_steps import Kind, NativeStep, NativeTransform
+from recio.transforms import _core_steps as core
+from recio.transforms._base import NativeTransform
 
 
 def compile_pipeline(
@@ -21,10 +23,16 @@ def compile_pipeline(
     _refuse_foreign(transform)
     given = [] if transform is None else list(transform) if isinstance(transform, Iterable) else [transform]
     split = next((index for index, step in enumerate(given) if isinstance(step, Normalize)), len(given))
-    compiler = _Compiler(color, moves_boxes)
-    pipeline = compiler.compile(given[:split], exif)
-    pipeline = replace(pipeline, color=color, layout=layout, element_type=_element_type(dtype, split < len(given)))
-    return _normalized(pipeline, given[split], given[split + 1 :]) if split < len(given) else pipeline
+    pipeline = _Compiler(one_of("color", color, COLORS), moves_boxes).compile(given[:split])
+    output = replace(
+        pipeline.outputs[0],
+        color=color,
+        layout=one_of("layout", layout, ("NCHW", "NHWC")),
+        element_type=_element_type(dtype, split < len(given)),
+    )
+    if split < len(given):
+        output = _normalized(output, given[split], given[split + 1 :])
+    return replace(pipeline, outputs=(output,), exif=exif)
 
 
 @dataclass(frozen=True)
@@ -32,29 +40,27 @@ class _Compiler:
     color: str
     moves_boxes: bool
 
-    def compile(self, given: list[object], exif: bool) -> Pipeline:
+    def compile(self, given: list[object]) -> Pipeline:
         in_python = [index for index, step in enumerate(given) if not _is_native(step)]
         if not in_python:
-            return self._pipeline(given, exif)
+            return Pipeline((self._output(given),))
         first, end = in_python[0], in_python[-1] + 1
-        head, callables = self._pipeline(given[:first], exif), Stages(self._stages(given[first:end]))
-        return replace(self._pipeline(given[end:]), head=head, callables=callables)
+        head, callables = self._output(given[:first]), Stages(self._stages(given[first:end]))
+        return Pipeline((self._output(given[end:]),), head=head, callables=callables)
 
-    def _pipeline(self, given: Iterable[object], exif: bool = False) -> Pipeline:
+    def _output(self, given: Iterable[object]) -> Output:
         """Channels are swapped last, so this works in RGB, and colours given in BGR are turned round."""
-        steps = _checked_length([step for each in given for step in _native_steps(each)])
-        if self.color == "bgr":
-            return Pipeline(tuple(step._replace(fill=step.fill[::-1]) for step in steps), exif=exif)
-        return Pipeline(steps, self.color, exif=exif)
+        steps = _checked_length([step for each in given for step in _core_steps(each)])
+        return Output(tuple(map(_fill_reversed, steps))) if self.color == "bgr" else Output(steps, self.color)
 
     def _stages(self, given: list[object]) -> list[Stage]:
         stages: list[Stage] = []
         for is_native, group in itertools.groupby(given, _is_native):
             if is_native:
-                pipeline = self._pipeline(group)
-                if self.moves_boxes and any(step.kind.moves_pixels for step in pipeline.steps):
+                output = self._output(group)
+                if self.moves_boxes and any(isinstance(step, core.Moves) for step in output.steps):
                     raise ValueError('with labels="boxes", put crops, flips and resizes before or after all callables')
-                stages.append(NativeStage(pipeline))
+                stages.append(NativeStage(Pipeline((output,))))
             else:
                 stages += map(self._python_stage, group)
         return stages
@@ -70,19 +76,23 @@ class _Compiler:
         return UserStage(step, keeps_size=self.moves_boxes)
 
 
+def _fill_reversed(step: core.Step) -> core.Step:
+    return replace(step, fill=step.fill[::-1]) if isinstance(step, core.Pad | core.PadIfNeeded | core.Erase) else step
+
+
 def _is_native(step: object) -> bool:
     return all(map(_is_native, step.transforms)) if isinstance(step, RandomApply) else isinstance(step, NativeTransform)
 
 
-def _native_steps(step: object) -> list[NativeStep]:
+def _core_steps(step: object) -> list[core.Step]:
     if isinstance(step, RandomApply):
-        inner = [native for each in step.transforms for native in _native_steps(each)]
-        return [NativeStep(Kind.APPLY, len(inner), probability=step.p), *inner] if inner else []
+        inner = [native for each in step.transforms for native in _core_steps(each)]
+        return [core.Apply(len(inner), probability=step.p), *inner] if inner else []
     assert isinstance(step, NativeTransform)
-    return step._native_steps()
+    return step._core_steps()
 
 
-def _checked_length(steps: Sequence[NativeStep]) -> tuple[NativeStep, ...]:
+def _checked_length(steps: Sequence[core.Step]) -> tuple[core.Step, ...]:
     if len(steps) > _native.MAX_STEPS:
         raise ValueError(f"transform has {len(steps)} steps in a row, more than the limit of {_native.MAX_STEPS}")
     return tuple(steps)
@@ -111,14 +121,14 @@ def _element_type(dtype: DTypeLike | None, normalizes: bool) -> str:
     return name
 
 
-def _normalized(pipeline: Pipeline, normalize: object, following: list[object]) -> Pipeline:
+def _normalized(output: Output, normalize: object, following: list[object]) -> Output:
     assert isinstance(normalize, Normalize)
     erasures = [step._step_after_normalize() for step in following if isinstance(step, RandomErasing)]
     if len(erasures) < len(following) or len(erasures) > _native.MAX_ERASURES:
         raise ValueError(f"Normalize must be the last step, except for up to {_native.MAX_ERASURES} RandomErasing")
-    mean, std = (_by_channel(values, pipeline.channels) for values in (normalize.mean, normalize.std))
-    steps = _checked_length([*pipeline.steps, *erasures])
-    return replace(pipeline, steps=steps, scale=tuple((1 / (255 * std)).tolist()), bias=tuple((-255 * mean).tolist()))
+    mean, std = (_by_channel(values, output.channels) for values in (normalize.mean, normalize.std))
+    steps = _checked_length([*output.steps, *erasures])
+    return replace(output, steps=steps, scale=tuple((1 / (255 * std)).tolist()), bias=tuple((-255 * mean).tolist()))
 
 
 def _by_channel(values: Sequence[float], channels: int) -> NDArray[np.float64]:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
-from recio._arguments import whole_number
+from recio._arguments import one_of, whole_number
+from recio._imaging.output import COLORS, Output
 from recio._imaging.pipeline import Pipeline, RenderError
-from recio.transforms._native_steps import Kind, NativeStep
+from recio.transforms._core_steps import Crop
 
 
 def decode(
@@ -21,16 +22,17 @@ def decode(
 
     `crop` is (x, y, width, height), counted after `exif` has turned the image upright.
     """
-    pipeline = Pipeline(() if crop is None else (_crop_step(crop),), color, exif=bool(exif))
+    output = Output(() if crop is None else (_crop_step(crop),), one_of("color", color, COLORS))
+    pipeline = Pipeline((output,), bool(exif))
     try:
-        return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())
+        return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())[0]
     except RenderError as error:
         raise error.failure.error() from None
 
 
-def _crop_step(crop: Sequence[int]) -> NativeStep:
+def _crop_step(crop: Sequence[int]) -> Crop:
     if len(crop) != 4:
         raise ValueError(f"crop must be (x, y, width, height), not {crop!r}")
     x, y = (whole_number("crop's corner", value, 0, _native.MAX_PIXELS) for value in crop[:2])
     width, height = (whole_number("crop's size", value, 1, _native.MAX_PIXELS) for value in crop[2:])
-    return NativeStep(Kind.CROP, width, height, padding=(x, y, 0, 0))
+    return Crop(width, height, x, y)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recio import _native
 from recio._errors import TOO_MANY_PIXELS
@@ -20,7 +21,7 @@ _CUT_SHORT = "the JPEG is truncated: its data stops early"
 
 
 class Decoded(NamedTuple):
-    pixels: bytes  # height x width x channels
+    pixels: bytes | NDArray[np.uint8]  # height x width x channels
     width: int
     height: int
     channels: int

@@ -1,6 +1,7 @@
-"""A compiled transform list with its output format, and running it on one image."""
+"""A pipeline is all that happens to one image: decoding, an optional stage in Python, and its outputs.
 
-from __future__ import annotations
+csrc/batch/sample.c runs it, for a loader's workers and for `Pipeline.render` alike, and calls back into Callbacks.
+"""
 
 import functools
 import threading
@@ -12,153 +13,138 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
-from recio._arguments import one_of
-from recio._errors import Failure, RecioError
+from recio._errors import Failure
+from recio._imaging.output import Output
 from recio._imaging.pillow_codec import Decoded, UndecodableError, decode_with_pillow
-from recio.transforms._native_steps import Kind, NativeStep
 
-ELEMENT_TYPES = ("uint8", "float32", "float16", "bfloat16")
+_NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES = range(3)  # `enum python_stage` of csrc/batch/sample.h
 _per_thread = threading.local()
 
 Pixels = NDArray[np.uint8]  # height x width x channels
+_Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
 
 
 class RenderError(Exception):
-    """The caller knows where the image came from, and makes the user's error of this."""
+    """A failure of one image. The caller knows where that came from, and makes the user's error of this."""
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
 
 class SampleMaker(Protocol):
-    """Makes whole samples in Python, on the worker threads, in place of a pipeline's steps."""
-
-    channels: int
+    """A function that finishes a sample in Python, from the decoded image and its record."""
 
     def __call__(
-        self, data: bytes, labels: NDArray[np.float32], id: int, key: int
+        self, image: Pixels, key: int, data: bytes, labels: NDArray[np.float32], id: int
     ) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        """The finished sample and its labels."""
+        """The output and the labels. It raises UndecodableError for a bad record."""
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """With users' callables, `head` runs before them and `steps` after."""
+    """With `callables` or a `maker`, `head` is what they get. The outputs' steps come after the callables."""
 
-    steps: tuple[NativeStep, ...] = ()
-    color: str = "rgb"
-    layout: str = "NHWC"
-    element_type: str = "uint8"
-    scale: tuple[float, ...] = (1.0, 1.0, 1.0)
-    bias: tuple[float, ...] = (0.0, 0.0, 0.0)
+    outputs: tuple[Output, ...] = (Output(),)
     exif: bool = False
-    head: Pipeline | None = None
+    head: Output | None = None
     callables: Callable[[Pixels, int], Pixels] | None = None  # takes the sample's random key
+    maker: SampleMaker | None = None
     fallback: Callable[..., Decoded] | None = None  # instead of decode_with_pillow
     takes_luma: bool = False
-    maker: SampleMaker | None = None
-
-    def __post_init__(self) -> None:
-        one_of("color", self.color, ("rgb", "bgr", "gray"))
-        one_of("layout", self.layout, ("NCHW", "NHWC"))
-
-    @property
-    def channels(self) -> int:
-        return self.maker.channels if self.maker else 1 if self.color == "gray" else 3
-
-    @property
-    def storage(self) -> np.dtype[Any]:
-        """NumPy has no bfloat16 of its own."""
-        return np.dtype("int16" if self.element_type == "bfloat16" else self.element_type)
-
-    @property
-    def output_erasures(self) -> list[NativeStep]:
-        return [step for step in self.steps if step.kind == Kind.ERASE_OUTPUT]
-
-    @property
-    def fixed_size(self) -> tuple[int, int] | None:
-        """Width and height, if they depend neither on the image nor on chance."""
-        size, optional_steps = None, 0
-        for step in self.steps:
-            if step.kind.changes_size:
-                fixes = not optional_steps and step.kind not in (Kind.RESIZE_SHORTER, Kind.PAD, Kind.PAD_IF_NEEDED)
-                size = (step.width, step.height) if fixes else None
-            optional_steps = max(optional_steps - 1, step.width if step.kind == Kind.APPLY else 0)
-        return size
-
-    def shape(self, width: int, height: int) -> tuple[int, int, int]:
-        return (height, width, self.channels) if self.layout == "NHWC" else (self.channels, height, width)
 
     def native(self) -> _native.Pipeline:
-        element_type = ELEMENT_TYPES.index(self.element_type)
-        bgr, interleaved = self.color == "bgr", self.layout == "NHWC"
-        return _new_native(
-            self.steps, self.channels, bgr, interleaved, element_type, self.scale, self.bias, self.exif, self.takes_luma
-        )
+        stage = _PYTHON_FINISHES if self.maker else _PYTHON_TRANSFORMS if self.callables else _NO_PYTHON_STAGE
+        return _native_pipeline(self.outputs, self.head, stage, self.exif, self.takes_luma)
 
-    def render(self, image: bytes | Decoded, key: int = 0) -> NDArray[Any]:
-        """One image, on the calling thread."""
-        if self.head and self.callables:
-            pixels = self.head.render(image, key)
-            try:
-                image = as_decoded(self.callables(pixels, _native.random_key(key, 0)))
-            except Exception as error:
-                raise RenderError(callable_failure(error)) from None
-            key = _native.random_key(key, 1)
-        if not image:
-            raise RenderError(Failure("EMPTY_IMAGE"))
+    def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
+        """The outputs of one image, made on the calling thread."""
+        workspace = thread_workspace()
         try:
-            data, width, height = _render(self.native(), image, key, self.fallback or decode_with_pillow)
+            drawn = workspace.render(self.native(), _SingleImageCallbacks(self, workspace, key), image, key)
         except _native.Failure as failure:
-            if failure.args[0] == "NO_MEMORY":  # callers take a RenderError for the image's fault
-                raise MemoryError from None
-            raise RenderError(Failure(*failure.args)) from None
+            raise _render_error(*failure.args) from None
+        return [
+            np.ndarray(output.shape(width, height), output.storage, memory)
+            for output, (memory, width, height) in zip(self.outputs, drawn, strict=True)
+        ]
+
+
+class Callbacks:
+    """What the core calls on one thread. A text in place of a result says why the record is bad."""
+
+    def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, has_stopped: Callable[[], bool]) -> None:
+        self._pipeline, self._workspace, self._has_stopped = pipeline, workspace, has_stopped
+
+    def decode(self, data: bytes) -> Decoded | str:
+        try:
+            return (self._pipeline.fallback or decode_with_pillow)(data, self._reserve)
+        except UndecodableError as reason:  # not raised further, as its traceback holds the image
+            return str(reason)
+
+    def transform(self, head: _Drawn, key: int) -> tuple[Decoded, int]:
+        """The callables' result, and the random key for the steps after them."""
+        assert self._pipeline.callables
+        return as_decoded(self._pipeline.callables(_pixels(*head), key)), key
+
+    def finish(self, head: _Drawn, key: int, data: bytes, labels: bytes, id: int) -> tuple[Any, bytes] | str:
+        assert self._pipeline.maker
+        try:
+            self._reserve(0)
+            sample, made = self._pipeline.maker(_pixels(*head), key, data, np.frombuffer(labels, np.float32), id)
         except UndecodableError as reason:
-            raise RenderError(Failure("UNDECODABLE", reason=str(reason))) from None
-        return np.frombuffer(data, self.storage).reshape(self.shape(width, height))
+            return str(reason)
+        return (np.ascontiguousarray(sample),), made.tobytes()
+
+    def _reserve(self, size: int) -> None:
+        self._workspace.reserve(size)
+        if self._has_stopped():  # large images may have been waiting in line
+            raise UndecodableError("the loader has stopped")
 
 
-_new_native = functools.lru_cache(maxsize=16)(_native.new_pipeline)
+class _SingleImageCallbacks(Callbacks):
+    """Here the stages' keys derive from the image's. Seeded runs of ImageDataset depend on that."""
+
+    def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, key: int) -> None:
+        super().__init__(pipeline, workspace, has_stopped=bool)
+        self._key = key
+
+    def transform(self, head: _Drawn, key: int) -> tuple[Decoded, int]:
+        return super().transform(head, _native.random_key(self._key, 0))[0], _native.random_key(self._key, 1)
 
 
 def as_decoded(pixels: Pixels) -> Decoded:
     height, width, channels = pixels.shape
-    return Decoded(pixels.tobytes(), width, height, channels, orientation=1)
-
-
-def callable_failure(error: BaseException) -> Failure:
-    try:
-        reason = f"{error!a:.300}"
-    except Exception:
-        reason = type(error).__name__
-    return Failure("CALLABLE_FAILED", reason=reason, cause=error)
-
-
-def numpy_dtype(element_type: str) -> np.dtype[Any]:
-    if element_type == "bfloat16":
-        try:
-            import ml_dtypes  # noqa: F401  (it teaches NumPy the name)
-        except ImportError:
-            raise RecioError('dtype="bfloat16" needs the ml_dtypes package: pip install ml_dtypes') from None
-    dtype: np.dtype[Any] = np.dtype(element_type)
-    return dtype
+    return Decoded(np.ascontiguousarray(pixels), width, height, channels, orientation=1)
 
 
 def thread_workspace() -> _native.Workspace:
     if not hasattr(_per_thread, "workspace"):
-        _per_thread.workspace = _native.new_workspace()
+        use_workspace(_native.Workspace())
     workspace: _native.Workspace = _per_thread.workspace
     return workspace
 
 
-def _render(
-    pipeline: _native.Pipeline, image: bytes | Decoded, key: int, fallback: Callable[..., Decoded]
-) -> tuple[bytearray, int, int]:
-    if not isinstance(image, Decoded):
-        try:
-            return _native.render_jpeg(thread_workspace(), pipeline, image, key)
-        except _native.Failure as failure:
-            if failure.args[0] != "DECLINED":
-                raise
-        image = fallback(image)
-    return _native.render_decoded(thread_workspace(), pipeline, image, key)
+def use_workspace(workspace: _native.Workspace) -> None:
+    """A worker lends its own to the images that its callables render, so they count against its allowance."""
+    _per_thread.workspace = workspace
+
+
+@functools.lru_cache(maxsize=16)
+def _native_pipeline(
+    outputs: tuple[Output, ...], head: Output | None, stage: int, exif: bool, takes_luma: bool
+) -> _native.Pipeline:
+    described = tuple(None if stage == _PYTHON_FINISHES else output.for_core() for output in outputs)
+    return _native.Pipeline(described, head and head.for_core(), stage, exif, takes_luma)
+
+
+def _pixels(memory: _native.Memory, width: int, height: int) -> Pixels:
+    return np.frombuffer(memory, np.uint8).reshape(height, width, -1)
+
+
+def _render_error(name: str, first: int, second: int, explanation: str | BaseException | None) -> BaseException:
+    """Callers take a RenderError for the fault of the image or of a user's step, so nothing else becomes one."""
+    if isinstance(explanation, BaseException) and not (
+        name == "CALLABLE_FAILED" and isinstance(explanation, Exception)
+    ):
+        return explanation
+    return MemoryError() if name == "NO_MEMORY" else RenderError(Failure.from_core(name, first, second, explanation))

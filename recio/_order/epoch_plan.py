@@ -1,4 +1,4 @@
-"""One rank's steps through one epoch.
+"""An epoch's plan: one rank's steps through it.
 
 After any step, all ranks together have consumed a prefix of the epoch's order. So one number, the same on every
 rank, says where the job stands, and it means the same for any world size and batch size.
@@ -54,11 +54,11 @@ class EpochPlan:
         return Position(self.start.epoch, self.start.place + steps * self.places_per_step)
 
     def and_following(self) -> Iterator["EpochPlan"]:
-        """This share, then those of all later epochs that can be known now."""
-        share = self
-        yield share
-        while self.order.foreseeable and len(share := replace(share, start=Position(share.start.epoch + 1))):
-            yield share
+        """This plan, then those of all later epochs that can be known now."""
+        plan = self
+        yield plan
+        while self.order.foreseeable and len(plan := replace(plan, start=Position(plan.start.epoch + 1))):
+            yield plan
 
     def places(self, step: int, steps: int = 1) -> Places:
         """Places past the end of the order stand for filler."""

@@ -15,9 +15,10 @@ _RUN_BYTES = 1 << 20
 _WINDOW_RUNS = 512
 
 
-def permuted(values: Places, size: int, key: int) -> Places:
+def permuted(values: Places, size: int, key: int, rounds: Places | None = None) -> Places:
+    """Where a shuffle of range(size) puts these values. With `rounds`, each value's round has a shuffle of its own."""
     values = np.array(values, np.int64)
-    _native.permute(values, size, key)
+    _native.permute(values, size, key, *[] if rounds is None else [np.ascontiguousarray(rounds, np.int64)])
     return values
 
 

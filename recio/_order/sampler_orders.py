@@ -1,6 +1,7 @@
 """The orders that samplers give."""
 
-from collections.abc import Collection
+import itertools
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._errors import RecioError
 from recio._order.orders import Order, Places, permuted
+
+_CHUNK_POSITIONS = 1 << 16
 
 
 def _fractions(key: int, purpose: int, places: Places) -> NDArray[np.float64]:
@@ -43,7 +46,8 @@ class ClassMembers:
         in_order = labels[self.positions]
         self.starts = np.flatnonzero(np.append(True, in_order[1:] != in_order[:-1]))
         self.sizes = np.diff(self.starts, append=len(labels))
-        self.nbytes = self.positions.nbytes + self.starts.nbytes + self.sizes.nbytes
+        sorting = 12 * len(labels)  # what building this takes besides
+        self.nbytes = self.positions.nbytes + self.starts.nbytes + self.sizes.nbytes + sorting
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -80,22 +84,15 @@ class PKOrder(_Drawn):
         groups, group_of = np.unique(places // self._k, return_inverse=True)
         classes = self._classes(key, groups)
         sizes = self._members.sizes[classes]
-        # Each pick is among those not yet taken. A class with fewer than k images starts over.
-        picks = np.zeros((len(groups), self._k), np.int64)
-        for turn in range(self._k):
-            pick = (_fractions(key, 0, groups * self._k + turn) * (sizes - turn)).astype(np.int64)
-            for taken in np.sort(picks[:, :turn]).T:
-                pick += pick >= taken
-            picks[:, turn] = np.where(turn < sizes, pick, picks[np.arange(len(groups)), turn % sizes])
+        fractions = _fractions(key, 0, (groups[:, None] * self._k + np.arange(self._k)).ravel())
+        picks = np.empty((len(groups), self._k), np.int64)
+        _native.pick_distinct(picks, fractions, sizes)
         return self._members.member(classes[group_of], picks[group_of, places % self._k])
 
     def _classes(self, key: int, groups: Places) -> Places:
         """Rounds of a shuffled list of all classes, each cut to whole batches, so none is twice in a batch."""
         rounds, classes = np.divmod(groups, len(self._members) // self._p * self._p)
-        for number in np.unique(rounds).tolist():
-            chosen = rounds == number
-            classes[chosen] = permuted(classes[chosen], len(self._members), _native.random_key(key, number + 1))
-        return np.asarray(classes)
+        return permuted(classes, len(self._members), key, rounds + 1)
 
 
 class ListedOrder(_Drawn):
@@ -116,7 +113,7 @@ class UserOrder(_Drawn):
 
     def __init__(self, sampler: Collection[int], records: int) -> None:
         self._sampler, self._records = sampler, records
-        self.nbytes = 8 * len(sampler)
+        self.nbytes = 2 * 8 * len(sampler)  # an epoch is read while the one before is still held
 
     def __len__(self) -> int:
         return len(self._sampler)
@@ -124,14 +121,31 @@ class UserOrder(_Drawn):
     def for_epoch(self, epoch: int) -> Order:
         if hasattr(self._sampler, "set_epoch"):
             self._sampler.set_epoch(epoch)
-        given = np.array(self._sampler if hasattr(self._sampler, "__array__") else list(iter(self._sampler)))
-        if given.shape != (len(self),) or (given.size and given.dtype.kind not in "iu"):
-            raise RecioError(
-                f"the sampler must give len(sampler) = {len(self)} single positions, but gave {given.dtype} values of "
-                f"shape {given.shape}. Pass a batch sampler's inner sampler, or flatten it."
-            )
-        for position in given[(given < 0) | (given >= self._records)]:
-            raise RecioError(
-                f"the sampler gave {position}, but positions run from 0 to {self._records - 1}; they are not keys"
-            )
-        return ListedOrder(given.astype(np.int64, copy=False))
+        positions, count = np.empty(len(self), np.int64), 0
+        for given in self._chunks():
+            if given.ndim != 1 or (given.size and given.dtype.kind not in "iu") or count + len(given) > len(self):
+                raise self._wrong_shape(f"{given.dtype} values of shape {given.shape}" if not count else "more")
+            if (outside := given[(given < 0) | (given >= self._records)]).size:
+                raise RecioError(
+                    f"the sampler gave {outside[0]}, but positions run from 0 to {self._records - 1}; they are not keys"
+                )
+            positions[count : count + len(given)] = given
+            count += len(given)
+        if count < len(self):
+            raise self._wrong_shape(f"only {count}")
+        return ListedOrder(positions)
+
+    def _chunks(self) -> Iterator[NDArray[Any]]:
+        """In pieces, as a list of all would take five times the memory of their array."""
+        if hasattr(self._sampler, "__array__"):
+            yield np.asarray(self._sampler)
+            return
+        values = iter(self._sampler)
+        while chunk := list(itertools.islice(values, _CHUNK_POSITIONS)):
+            yield np.array(chunk)
+
+    def _wrong_shape(self, given: str) -> RecioError:
+        return RecioError(
+            f"the sampler must give len(sampler) = {len(self)} single positions, but gave {given}. Pass a batch "
+            "sampler's inner sampler, or flatten it."
+        )

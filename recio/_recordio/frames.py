@@ -22,6 +22,7 @@ CHUNK_RECORDS = 8192
 _WHOLE, _FIRST, _MIDDLE, _LAST = range(4)
 
 Label = float | NDArray[np.float32]
+ImageFields = tuple[Label, int, int, bytes]  # the label, id, id2 and the encoded image
 
 
 def frame(payload: bytes) -> bytes:
@@ -39,13 +40,18 @@ def frame(payload: bytes) -> bytes:
     return b"".join([*parts, bytes(-len(payload) % 4)])
 
 
+def framed_size(image_bytes: int) -> int:
+    """The bytes that an image with one label takes in a file, unless it has to be cut."""
+    return FRAME_HEADER_BYTES + IMAGE_HEADER.size + image_bytes + -image_bytes % 4
+
+
 def pack_image(label: Label, id: int, id2: int, body: bytes) -> bytes:
     if isinstance(label, np.ndarray):
         return IMAGE_HEADER.pack(label.size, 0, id, id2) + label.tobytes() + body
     return IMAGE_HEADER.pack(0, label, id, id2) + body
 
 
-def unpack_image(payload: bytes) -> tuple[Label, int, int, bytes] | None:
+def unpack_image(payload: bytes) -> ImageFields | None:
     """The inverse of `pack_image`; None if the payload is something else."""
     if len(payload) < IMAGE_HEADER.size:
         return None
@@ -61,9 +67,9 @@ def unpack_image(payload: bytes) -> tuple[Label, int, int, bytes] | None:
 def read_record(file: LocalFile, offset: int, name_key: Callable[[], Key | None] = lambda: None) -> tuple[bytes, int]:
     """The payload, and the offset behind it. `name_key` is called only for an error."""
     try:
-        return _native.read_record(file.fd, offset)
+        return file.native.read_record(offset)
     except _native.Failure as failure:
-        raise Failure(*failure.args).error(file.path, name_key(), offset) from None
+        raise Failure.from_core(*failure.args).error(file.path, name_key(), offset) from None
 
 
 class Summaries(NamedTuple):
@@ -76,8 +82,8 @@ class Summaries(NamedTuple):
 
 def _summarize(file: LocalFile, offsets: NDArray[np.int64], follow: bool) -> Summaries:
     fields = np.empty(len(offsets), SUMMARY)
-    count, status, errno = _native.summarize(file.fd, offsets, fields, follow, file.size)
-    return Summaries(offsets[:count], fields[:count], None if status == "OK" else Failure(status, errno))
+    count, failure = file.native.summarize(offsets, fields, follow)
+    return Summaries(offsets[:count], fields[:count], Failure.from_core(*failure) if failure else None)
 
 
 def summarize(file: LocalFile, offsets: NDArray[np.int64]) -> Summaries:

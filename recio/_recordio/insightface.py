@@ -32,6 +32,6 @@ def image_rows(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) 
 
 def _is_metadata(file: LocalFile, offset: int) -> bool:
     _, fields, failure = summarize(file, np.array([offset]))
-    if failure and failure.name == "READ_FAILED":
+    if failure and failure.blames_storage:
         raise failure.error(file.path, offset=int(offset))
     return len(fields) == 1 and fields["body_size"][0] == 0 and fields["end"][0] - offset >= _METADATA_BYTES

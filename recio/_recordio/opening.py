@@ -1,7 +1,7 @@
 """Opening a .rec, and finding or checking its index."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,19 @@ from recio._recordio.idx import Index
 from recio._storage.local_file import LocalFile
 
 _RECORDS_CHECKED_AT_OPEN = 16
+
+
+class Sampled(NamedTuple):
+    """What a few records of a file showed."""
+
+    sizes: dict[int, int]  # by offset
+    most_labels: int
+
+
+def sampled_rows(offsets: NDArray[np.int64]) -> list[int]:
+    """Evenly spaced, and the last one in the file."""
+    spread = np.linspace(0, len(offsets) - 1, _RECORDS_CHECKED_AT_OPEN).astype(int).tolist()
+    return sorted({int(offsets.argmax()), *spread})
 
 
 def open_rec(absolute_path: Path, path: Path) -> LocalFile:
@@ -35,20 +48,17 @@ def scan_index(file: LocalFile) -> Index:
     return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
 
 
-def check_index(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> dict[int, int]:
-    """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped.
-
-    Returns the sizes of the records that it looked at, by offset.
-    """
+def check_index(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> Sampled:
+    """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped."""
     last = int(offsets.argmax())
-    spread = np.linspace(0, len(keys) - 1, _RECORDS_CHECKED_AT_OPEN).astype(int).tolist()
-    sizes, failures = {}, {}
-    for row in sorted({last, *spread}):
+    sizes, failures, most_labels = {}, {}, 1
+    for row in sampled_rows(offsets):
         _, fields, failure = frames.summarize(file, offsets[row : row + 1])
         offset = int(offsets[row])
         if not failure:
             sizes[offset] = int(fields["end"][0]) - offset
-        elif failure.name == "READ_FAILED":  # the sizes decide an order, on which all ranks must agree
+            most_labels = max(most_labels, int(fields["label_count"][0]))
+        elif failure.blames_storage:  # the sizes decide an order, on which all ranks must agree
             raise failure.error(file.path, keys[row].item(), offset)
         else:
             failures[row] = failure
@@ -60,4 +70,4 @@ def check_index(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64])
         raise FormatError(f"{problem} {REBUILD_INDEX}.", file.path, keys[row].item(), int(offsets[row]))
     if last in failures and (failures[last].name == "FILE_ENDS" or not sizes):
         raise failures[last].error(file.path, keys[last].item(), int(offsets[last]))
-    return sizes
+    return Sampled(sizes, most_labels)

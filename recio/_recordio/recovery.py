@@ -27,7 +27,7 @@ def find_records(file: LocalFile) -> IntactRecords:
                 ids.append(chunk.fields["id"].copy())
         if chunk.failure is None:
             break
-        if chunk.failure.name == "READ_FAILED":
+        if chunk.failure.blames_storage:
             raise chunk.failure.error(file.path, offset=start)
         # A damaged length makes a record seem to cover those behind it.
         if start > run_start and frames.find_record_start(file, int(offsets[-1][-1]) + 4) < start:

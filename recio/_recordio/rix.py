@@ -64,7 +64,7 @@ class Rix:
         if at != self.file.size:
             raise UnusableRixError("is truncated")
 
-    def rows_of(self, offsets: NDArray[np.int64]) -> NDArray[Any] | None:
+    def rows_of(self, offsets: NDArray[np.int64]) -> NDArray[np.uint32] | None:
         """The row of each record, or None if record i has row i."""
         if len(offsets) == self.count and all(
             np.array_equal(chunk, offsets[start : start + len(chunk)]) for start, chunk in self._chunks("offsets")
@@ -74,7 +74,9 @@ class Rix:
         rows = np.searchsorted(stored, offsets)
         if (rows == self.count).any() or (stored[rows] != offsets).any():
             raise UnusableRixError("lacks records that the .idx lists")
-        return rows.astype(np.int32 if self.count < 2**31 else np.int64)
+        if self.count > 2**32:
+            raise UnusableRixError("has too many records for an .idx in another order")
+        return rows.astype(np.uint32)
 
     def column(self, name: str) -> NDArray[Any]:
         values = np.empty(self._length(name), COLUMNS[name])

@@ -16,6 +16,7 @@ class OutputFiles:
 
     def __init__(self) -> None:
         self._files: dict[Path, io.BufferedWriter] = {}
+        self._unsealed: list[Path] = []
         self._protected: list[Path] = []
         self._outdated: list[Path] = []
         self._token = secrets.token_hex(4)
@@ -45,12 +46,13 @@ class OutputFiles:
         with explained(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             self._files[path] = io.BufferedWriter(io.FileIO(self._hidden(path, "partial"), "x"), 1 << 20)
+        self._unsealed.append(path)
         return self._files[path]
 
     def seal(self) -> None:
         """Puts the files that are open on the disk, and closes them."""
-        for path, file in self._files.items():
-            if not file.closed:
+        while self._unsealed:
+            if not (file := self._files[path := self._unsealed.pop(0)]).closed:
                 with explained(path):
                     file.flush()
                     os.fsync(file.fileno())
@@ -82,6 +84,7 @@ class OutputFiles:
             if os.getpid() == self._pid:
                 self._hidden(path, "partial").unlink(missing_ok=True)
         self._files.clear()
+        self._unsealed.clear()
 
     def _hidden(self, path: Path, state: str) -> Path:
         return path.with_name(f".{path.name}.{self._token}.{state}")

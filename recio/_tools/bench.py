@@ -1,6 +1,5 @@
-"""recio bench: how fast a user's own file loads on their own machine, and what holds it back."""
+"""recio bench: how fast a user's own data loads on their own machine, and what holds it back."""
 
-import os
 import resource
 import sys
 import time
@@ -9,6 +8,8 @@ from typing import NamedTuple
 from recio import _native
 from recio._arguments import one_of
 from recio._cpus import thread_count
+from recio._datasets.folder_part import FolderPart
+from recio._datasets.sources import Paths
 from recio._loader import Loader
 from recio._order.orders import Shuffle
 from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
@@ -18,7 +19,8 @@ _STAGES = {"read": "reading", "decode": "decoding", "resample": "resampling"}
 
 
 class Measurement(NamedTuple):
-    path: str
+    name: str
+    is_packed: bool
     records: int
     threads: int
     simd: str
@@ -37,7 +39,8 @@ class Measurement(NamedTuple):
     def bottleneck(self) -> str:
         return max(self.shares, key=self.shares.__getitem__)
 
-    def advice(self, usable_cpus: int) -> list[str]:
+    def advice(self, usable_cpus: int, source: str) -> list[str]:
+        """`source` is as the user would type it."""
         advice = []
         if self.skipped:
             advice.append(f'{self.skipped} records are bad. Repack the file, or load it with on_error="skip".')
@@ -52,12 +55,13 @@ class Measurement(NamedTuple):
                 "through Pillow. Repack them with `recio pack --standardize`."
             )
         if self.rix_share < (1 - self.fallback_share) / 2:
-            advice.append(f"Run `recio index {self.path}`: a .rix lets the decoder jump to each crop.")
+            command = f"index {source}" if self.is_packed else f"pack {source} OUT.rec"
+            advice.append(f"Run `recio {command}`: a .rix lets the decoder jump to each crop.")
         return advice
 
 
 def bench(
-    source: str | os.PathLike[str],
+    source: Paths,
     *,
     recipe: str = "train",
     size: int = 224,
@@ -96,7 +100,8 @@ def bench(
         done = {name: value - before[name] for name, value in loader.stats().items()}
     busy = sum(done[f"{stage}_seconds"] for stage in _STAGES)
     return Measurement(
-        path=os.fspath(source),
+        name=loader.dataset._catalog.name,
+        is_packed=not any(isinstance(part, FolderPart) for part in loader.dataset._catalog.parts),
         records=len(loader.dataset),
         threads=threads,
         simd=_native.SIMD,

@@ -9,37 +9,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
-from recio._datasets.record_file import rec_paths
+from recio._datasets.catalog import name_of
+from recio._datasets.folder_part import FolderPart
+from recio._datasets.sources import Paths, source_paths
 from recio._errors import FormatError
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.idx import Index, read_idx
 from recio._recordio.recovery import IntactRecords, find_records
 from recio._storage.local_file import LocalFile
-from recio._tools.parallel import ordered_map
-from recio._tools.record_checks import Checker, Problem, check_records
+from recio._tools.parallel import each_file, ordered_map
+from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
 from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
 
 
 class Checked(NamedTuple):
-    path: Path
+    name: str
     records: int
-    unlisted: int  # intact records that the .idx leaves out, which may be meant
+    unlisted: int  # intact records that an .idx leaves out, which may be meant
     problems: list[Problem]
     repaired: int | None
+    is_one_rec: bool
 
 
 def check(
-    source: str | os.PathLike[str],
+    source: Paths,
     *,
     repair: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     force: bool = False,
     quiet: bool = False,
 ) -> Checked:
-    """Lists every problem. `repair` names a new file for all intact records."""
-    threads, [path] = thread_count(threads), rec_paths(source)
-    targets = [] if repair is None else [Path(repair)]
+    """Lists every problem. `repair` names a new file for all intact records of one .rec."""
+    threads, paths = thread_count(threads), source_paths(source)
+    if len(paths) == 1 and not paths[0].is_dir():
+        return _check_rec(paths[0], [] if repair is None else [Path(repair)], threads, force, quiet)
+    if repair is not None:
+        raise ValueError("--repair takes one .rec. Name the damaged one, or pack a folder with --skip-bad")
+    records, unlisted, problems = 0, 0, []
+    for path, is_quiet in each_file(paths, quiet):
+        try:
+            found = (
+                _check_folder(path, threads, is_quiet)
+                if path.is_dir()
+                else _check_rec(path, [], threads, False, is_quiet)
+            )
+        except FormatError as error:  # the others are still worth checking
+            problems.append(Problem(error.key, error.offset, error.args[0], path=error.path))
+        else:
+            records, unlisted = records + found.records, unlisted + found.unlisted
+            problems += found.problems
+    return Checked(name_of(paths), records, unlisted, problems, None, is_one_rec=False)
+
+
+def _check_folder(path: Path, threads: int, quiet: bool) -> Checked:
+    folder = FolderPart(path)
+    return Checked(str(path), len(folder), 0, check_image_files(folder, threads, quiet), None, is_one_rec=False)
+
+
+def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet: bool) -> Checked:
     with new_datasets(targets, force, [path]) as outputs:
         file = LocalFile(path, path)
         found = find_records(file)
@@ -63,7 +91,8 @@ def check(
         for target in targets:
             with contextlib.closing(ordered_map(copy, rows, threads)) as records:
                 write_dataset(outputs, target, records, read_classes(path), force)
-    return Checked(path, len(found.offsets), unlisted, problems, len(rows) if targets else None)
+    problems = [problem._replace(path=path) for problem in problems]
+    return Checked(str(path), len(found.offsets), unlisted, problems, len(rows) if targets else None, is_one_rec=True)
 
 
 def _listed(path: Path, problems: list[Problem]) -> Index | None:

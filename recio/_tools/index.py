@@ -1,4 +1,4 @@
-"""recio index."""
+"""recio index: writing the .rix of a .rec, and its .idx if that is lost."""
 
 import contextlib
 import logging
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from recio._cpus import thread_count
-from recio._datasets.rec_part import Part
-from recio._datasets.record_file import rec_paths
+from recio._datasets.rec_part import RecPart
+from recio._datasets.sources import Paths, source_paths
 from recio._errors import FormatError
 from recio._recordio import frames
 from recio._recordio.idx import Index, idx_line
@@ -20,7 +20,7 @@ from recio._recordio.opening import open_rec
 from recio._recordio.recovery import find_records
 from recio._recordio.rix import RixWriter
 from recio._storage.output_files import OutputFiles, explained
-from recio._tools.parallel import ordered_map
+from recio._tools.parallel import each_file, ordered_map
 from recio._tools.survey import Survey, survey
 
 _log = logging.getLogger("recio")
@@ -34,15 +34,20 @@ class Indexed(NamedTuple):
     native_records: int
 
 
-def index(
-    source: str | os.PathLike[str], *, rebuild: bool = False, threads: int | None = None, quiet: bool = False
-) -> Indexed:
-    """Writes the .rix, and the .idx if it is missing or `rebuild` is set. The .rec is only read."""
-    threads = thread_count(threads)
-    [path] = rec_paths(source)
+def index(source: Paths, *, rebuild: bool = False, threads: int | None = None, quiet: bool = False) -> Indexed:
+    """Writes each .rix, and the .idx if it is missing or `rebuild` is set. A .rec is only read."""
+    threads, paths = thread_count(threads), source_paths(source)
+    if folder := next(filter(Path.is_dir, paths), None):
+        raise FormatError("this folder holds no .rec to index. `recio pack FOLDER OUT.rec` makes one.", folder)
+    done = [_index_file(path, rebuild, threads, is_quiet) for path, is_quiet in each_file(paths, quiet)]
+    written = [path for each in done for path in each.written]
+    return Indexed(written, sum(each.records for each in done), sum(each.native_records for each in done))
+
+
+def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed:
     idx = path.with_suffix(".idx")
     found = _find_records(path) if rebuild or not os.path.lexists(idx) else None
-    part = Part(path, found, use_rix=False)
+    part = RecPart(path, found, use_rix=False)
     _, rows = np.unique(part.offsets, return_index=True)
     per_task = max(_TASK_BYTES // part.typical_record_bytes, 1)
     tasks = [rows[start : start + per_task] for start in range(0, len(rows), per_task)]
@@ -60,7 +65,7 @@ def index(
         )
         for task, surveys in zip(tasks, results, strict=True):
             for key, offset, each in zip(
-                part.keys.at(task).tolist(), part.offsets[task].tolist(), surveys, strict=True
+                part.index.keys.at(task).tolist(), part.offsets[task].tolist(), surveys, strict=True
             ):
                 rix.append(key, offset, each.entry)
                 native_records += each.is_native
@@ -70,11 +75,11 @@ def index(
     return Indexed([idx] * bool(found) + [path.with_suffix(".rix")], len(rows), native_records)
 
 
-def _survey_rows(part: Part, rows: NDArray[np.intp]) -> list[Survey]:
+def _survey_rows(part: RecPart, rows: NDArray[np.intp]) -> list[Survey]:
     surveys = []
     for row in rows.tolist():
         try:
-            payload = part.read(row)
+            payload = part.payload(row)
         except FormatError as error:
             _log.warning("%s", error)
             payload = b""

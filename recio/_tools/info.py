@@ -1,6 +1,5 @@
-"""recio info."""
+"""recio info: what a data set holds."""
 
-import os
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -8,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from recio._datasets.rec_part import Part
-from recio._datasets.record_file import is_class, rec_paths
+from recio._datasets.catalog import Catalog, name_of
+from recio._datasets.folder_part import FolderPart
+from recio._datasets.part import Part
+from recio._datasets.rec_part import RecPart
+from recio._datasets.record_file import is_class
+from recio._datasets.sources import Paths, catalog_of, source_paths
 from recio._errors import FormatError
-from recio._recordio.classes import read_classes
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
 from recio._tools.sampling import holds_boxes, sample_payloads
@@ -20,31 +22,32 @@ from recio._tools.survey import survey
 _SAMPLED_RECORDS = 1000
 
 
-def info(source: str | os.PathLike[str]) -> dict[str, Any]:
+def info(source: Paths) -> dict[str, Any]:
     """Counts and classes cover every record; sizes and formats, up to 1,000 of them."""
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        [path] = rec_paths(source)
-        part, idx_state = _open(path)
-    payloads = sample_payloads(part.file(), part.offsets, _SAMPLED_RECORDS)
+        opened = [_open(path) for path in source_paths(source)]
+    catalog = catalog_of([part for part, _ in opened])
+    payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS)
     images = [each for each in map(survey, payloads) if each.kind]
     layout = (
         "not images"
         if not images
         else "face"
-        if part.has_metadata
+        if any(part.has_metadata for part in catalog.parts)
         else "detection"
         if holds_boxes(payloads)
         else "plain"
     )
-    found: dict[str, Any] = {
-        "path": str(part.path),
-        "layout": layout,
-        "records": len(part),
-        "bytes": part.size,
-        "idx": idx_state,
-        "rix": "in use" if part.rix() else part.rix_problem or "missing",
-    }
+    found: dict[str, Any] = {"path": catalog.name, "layout": layout}
+    if len(opened) > 1:
+        found["files"] = len(opened)
+    found |= {"records": len(catalog), "bytes": sum(part.size for part in catalog.parts)}
+    if recs := [(part, idx_state) for part, idx_state in opened if isinstance(part, RecPart)]:
+        found["idx"] = _common_state([(part.path, idx_state) for part, idx_state in recs])
+        found["rix"] = _common_state(
+            [(part.path, "in use" if part.rix() else part.rix_problem or "missing") for part, _ in recs]
+        )
     if images:
         found |= {
             "sampled": len(payloads),
@@ -56,30 +59,42 @@ def info(source: str | os.PathLike[str]) -> dict[str, Any]:
             "label_values": _spread([np.size(fields[0]) for fields in map(unpack_image, payloads) if fields]),
         }
     if layout in ("plain", "face"):
-        found |= _classes(part)
+        found |= _classes(catalog)
     return found
 
 
 def _open(path: Path) -> tuple[Part, str]:
     """Also says what state the .idx is in. If it does not fit, the file is described without it."""
+    if path.is_dir():
+        return FolderPart(path), ""
     has_idx = path.with_suffix(".idx").exists()
     try:
-        return Part(path), "present" if has_idx else "missing"
+        return RecPart(path), "present" if has_idx else "missing"
     except FormatError as error:
         if not has_idx:
             raise
-        return Part(path, scan_index(open_rec(path, path))), f"unusable: {error}"
+        return RecPart(path, scan_index(open_rec(path, path))), f"unusable: {error}"
 
 
-def _classes(part: Part) -> dict[str, Any]:
+def _common_state(states: list[tuple[Path, str]]) -> str:
+    """The state that all files are in, or else each one with the files that it concerns."""
+    paths_by_state: dict[str, list[Path]] = {}
+    for path, state in states:
+        paths_by_state.setdefault(state, []).append(path)
+    if len(paths_by_state) == 1:
+        return states[0][1]
+    return "; ".join(f"{state} ({name_of(paths)})" for state, paths in paths_by_state.items())
+
+
+def _classes(catalog: Catalog) -> dict[str, Any]:
     try:
-        labels = part.first_labels()
+        labels = catalog.first_labels()
     except FormatError as error:
         return {"labels": f"unreadable; run `recio check`. {error}"}
     if not is_class(labels).all():
         return {"labels": "not whole numbers"}
     numbers, counts = np.unique(labels, return_counts=True)
-    names = dict(enumerate(read_classes(part.path) or ()))
+    names = dict(enumerate(catalog.classes() or ()))
     rarest, commonest = (int(numbers[place]) for place in (counts.argmin(), counts.argmax()))
     return {
         "classes": len(numbers),

@@ -1,4 +1,4 @@
-"""recio merge."""
+"""recio merge: joining data sets into one .rec, without re-encoding."""
 
 import contextlib
 import itertools
@@ -10,7 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from recio._cpus import thread_count
-from recio._datasets.record_file import RecordFile, rec_paths
+from recio._datasets.record_file import RecordFile
+from recio._datasets.sources import source_paths
 from recio._errors import UnsuitableError
 from recio._recordio.frames import pack_image
 from recio._tools.parallel import ordered_map
@@ -29,9 +30,9 @@ def merge(
     force: bool = False,
     quiet: bool = False,
 ) -> RecordFile:
-    """Copies the images' bytes. Keys are kept unless they clash. `renumber` gives each file classes of its own."""
-    threads, paths = thread_count(threads), rec_paths(sources)
-    with new_datasets([Path(output)], force, paths) as outputs:
+    """Copies the images' bytes. Keys are kept unless they clash. `renumber` gives each source classes of its own."""
+    threads, paths = thread_count(threads), [Path(source) for source in sources]
+    with new_datasets([Path(output)], force, source_paths(paths)) as outputs:
         datasets = [RecordFile(path) for path in paths]
         shifts = _class_shifts(paths, datasets) if renumber else [0] * len(datasets)
         keys = np.concatenate([dataset.keys for dataset in datasets])

@@ -1,4 +1,4 @@
-"""recio pack."""
+"""recio pack: from a folder, a list or a table to .rec files."""
 
 import contextlib
 import itertools
@@ -16,14 +16,16 @@ from tqdm import tqdm
 from recio import _native
 from recio._arguments import whole_number
 from recio._cpus import thread_count
+from recio._datasets.class_folders import read_image_file
 from recio._datasets.record_file import RecordFile
+from recio._datasets.sources import shard_path
 from recio._errors import LocatedError
 from recio._imaging.pipeline import Pipeline, RenderError
 from recio._importers.lst import Line, image_path
 from recio._importers.source import read_source
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
-from recio._recordio.frames import IMAGE_HEADER, MAX_PAYLOAD_BYTES, pack_image
+from recio._recordio.frames import pack_image
 from recio._tools.parallel import ordered_map
 from recio._tools.reencode import Reencoder
 from recio._tools.survey import NATIVE
@@ -92,6 +94,8 @@ def pack(
         next(shown, None)  # completes the bar
     if val_fraction:
         _log.info("%s: %d images", list(files)[-1], counts[-1])
+    if shards > 1 and (stale := shard_path(path, shards)).exists():
+        _log.warning("%s is left from another run, and would be loaded with these. Delete it and any after it", stale)
     _report(kinds, len(lines) - sum(counts), len(lines))
     return RecordFile(train_paths)
 
@@ -110,9 +114,7 @@ def _shards(path: Path, lines: list[Line], count: int) -> dict[Path, list[Line]]
     if count == 1:
         return {path: lines}
     cuts = [len(lines) * number // count for number in range(count + 1)]
-    return {
-        path.with_stem(f"{path.stem}-{number:05}"): lines[cuts[number] : cuts[number + 1]] for number in range(count)
-    }
+    return {shard_path(path, number): lines[cuts[number] : cuts[number + 1]] for number in range(count)}
 
 
 def _accepted(results: Iterable[Prepared | LocatedError], skip_bad: bool, kinds: Counter[str]) -> Iterator[Prepared]:
@@ -146,7 +148,7 @@ class _Packer:
     def prepare(self, line: Line) -> Prepared | LocatedError:
         path = image_path(self.root, line.path)
         try:
-            return self._record(line, _read_image(path))
+            return self._record(line, read_image_file(path))
         except RenderError as failed:
             error = failed.failure.error(path)
         except LocatedError as unreadable:
@@ -162,12 +164,3 @@ class _Packer:
                     Pipeline().render(data)
                 return kept
         return prepare(line.key, pack_image(label, line.key, 0, self.reencoder.reencode(data)))
-
-
-def _read_image(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_PAYLOAD_BYTES - IMAGE_HEADER.size or not path.is_file():
-            raise LocatedError("this is not a regular file below 512 MB, the most that a record holds.", path)
-        return path.read_bytes()
-    except (OSError, ValueError) as error:
-        raise LocatedError(f"cannot be read ({getattr(error, 'strerror', error)}).", path) from None

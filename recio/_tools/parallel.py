@@ -1,14 +1,23 @@
 """Work on many items, on all cores, in order and in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
+
+from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TASKS_PER_THREAD = 4
+
+
+def each_file(paths: list[Path], quiet: bool) -> Iterator[tuple[Path, bool]]:
+    """Each path, and whether to be quiet about it: several files share one progress bar."""
+    for path in tqdm(paths, unit=" files", disable=quiet or len(paths) == 1 or None):
+        yield path, quiet or len(paths) > 1
 
 
 def ordered_map(

@@ -1,7 +1,9 @@
 """The part of `recio check` that looks into each record."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from recio import _native
+from recio._datasets.folder_part import FolderPart
 from recio._errors import Failure, FormatError, Key
 from recio._imaging.pipeline import Pipeline, RenderError
 from recio._importers.source import box_problem
@@ -19,11 +22,12 @@ from recio._recordio.insightface import image_rows
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.local_file import LocalFile
 from recio._tools.parallel import ordered_map
-from recio._tools.sampling import is_detection_file
+from recio._tools.sampling import is_for_detection
 from recio._tools.survey import DAMAGED, survey
 
 _TASK_RECORDS = 32
 _MAX_ENTRY_BYTES = 16 << 20  # as in csrc/batch/rix.c
+_IRREGULAR = "the JPEG decodes, but its data is damaged or irregular; look at it with `recio show`."
 _CHANGED = "its checksum differs from the one in the .rix, so the record or the .rix has changed."
 
 
@@ -32,6 +36,7 @@ class Problem(NamedTuple):
     offset: int | None
     text: str
     loses_record: bool = False
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class Checker:
             keys,
             offsets,
             image_rows(file, keys, offsets),
-            is_detection_file(file, offsets),
+            is_for_detection(lambda row: frames.read_record(file, int(offsets[row]))[0], len(offsets)),
             len(classes) if classes else None,
             checksums,
         )
@@ -79,9 +84,7 @@ class Checker:
             payload = frames.read_record(self.file, offset)[0]
             if (fields := frames.unpack_image(payload)) is None:
                 return str(Failure("BAD_HEADER").error()), True
-            # A JPEG that the walk passes has every code checked, and nothing after that can fail.
-            if not (found := survey(payload)).is_native:
-                Pipeline().render(fields[3])
+            is_irregular = _decodes_irregularly(payload, fields[3])
         except FormatError as error:
             return error.args[0], True
         except RenderError as error:
@@ -90,11 +93,7 @@ class Checker:
             return _CHANGED, True
         if problem := self._label_problem(np.ravel(fields[0])):
             return f"it {problem}.", False
-        return (
-            ("the JPEG decodes, but its data is damaged or irregular; look at it with `recio show`.", False)
-            if found.kind == DAMAGED
-            else None
-        )
+        return (_IRREGULAR, False) if is_irregular else None
 
     def _matches_rix(self, offset: int, payload: bytes) -> bool:
         if self.checksums is None:
@@ -120,16 +119,45 @@ class Checker:
 
 def check_records(checker: Checker, threads: int, quiet: bool) -> list[Problem]:
     count = len(checker.offsets)
+    problems = _in_parallel(checker.check_rows, count, threads, quiet)
+    if sum(problem.text == _CHANGED for problem in problems) > max(count / 2, 1):
+        stale = Problem(None, None, "the .rix was made for another version of the .rec; `recio index` replaces it.")
+        return [stale, *check_records(replace(checker, checksums=None), threads, quiet)]
+    return problems
+
+
+def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Problem]:
+    def problem_of(row: int) -> str | None:
+        try:
+            fields = folder.record(row)
+            return _IRREGULAR if _decodes_irregularly(frames.pack_image(*fields), fields[3]) else None
+        except FormatError as error:
+            return str(error.args[0])
+        except RenderError as error:
+            return str(error.failure.error())
+
+    def check_rows(rows: range) -> list[Problem]:
+        return [Problem(row, None, text, path=folder.place_of(row)[0]) for row in rows if (text := problem_of(row))]
+
+    return _in_parallel(check_rows, len(folder), threads, quiet)
+
+
+def _decodes_irregularly(payload: bytes, image: bytes) -> bool:
+    """Raises RenderError if it does not decode at all."""
+    # A JPEG that the walk passes has every code checked, and nothing after that can fail.
+    if not (found := survey(payload)).is_native:
+        Pipeline().render(image)
+    return found.kind == DAMAGED
+
+
+def _in_parallel(check_rows: Callable[[range], list[Problem]], count: int, threads: int, quiet: bool) -> list[Problem]:
     tasks = (range(start, min(start + _TASK_RECORDS, count)) for start in range(0, count, _TASK_RECORDS))
     problems: list[Problem] = []
     with (
-        contextlib.closing(ordered_map(checker.check_rows, tasks, threads)) as results,
+        contextlib.closing(ordered_map(check_rows, tasks, threads)) as results,
         tqdm(total=count, unit=" records", disable=quiet or None) as bar,
     ):
         for found in results:
             problems += found
             bar.update(min(_TASK_RECORDS, count - bar.n))
-    if sum(problem.text == _CHANGED for problem in problems) > max(count / 2, 1):
-        stale = Problem(None, None, "the .rix was made for another version of the .rec; `recio index` replaces it.")
-        return [stale, *check_records(replace(checker, checksums=None), threads, quiet)]
     return problems

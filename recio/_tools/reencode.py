@@ -27,7 +27,7 @@ class Reencoder:
     def reencode(self, data: bytes) -> bytes:
         import cv2
 
-        pixels = self._pipeline.render(data)
+        [pixels] = self._pipeline.render(data)
         height, width, _ = pixels.shape
         if self._center_crop:
             side = min(width, height)

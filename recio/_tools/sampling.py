@@ -1,23 +1,22 @@
 """Judging a data set by a few of its records."""
 
+import contextlib
+from collections.abc import Callable
+
 import numpy as np
-from numpy.typing import NDArray
 
 from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
 from recio._recordio.detection_labels import parse_objects
-from recio._recordio.frames import read_record, unpack_image
-from recio._storage.local_file import LocalFile
+from recio._recordio.frames import unpack_image
 
 
-def sample_payloads(file: LocalFile, offsets: NDArray[np.int64], count: int) -> list[bytes]:
-    """Evenly spaced. Unreadable ones are left to `recio check`."""
+def sample_payloads(read: Callable[[int], bytes], records: int, count: int) -> list[bytes]:
+    """Evenly spaced records of a data set. Unreadable ones are left to `recio check`."""
     payloads = []
-    for row in np.unique(np.linspace(0, len(offsets) - 1, count).astype(int)).tolist():
-        try:
-            payloads.append(read_record(file, int(offsets[row]))[0])
-        except FormatError:
-            continue
+    for position in np.unique(np.linspace(0, records - 1, count).astype(int)).tolist():
+        with contextlib.suppress(FormatError):
+            payloads.append(read(position))
     return payloads
 
 
@@ -26,10 +25,9 @@ def holds_boxes(payloads: list[bytes]) -> bool:
     return sum(len(label) > 2 and parse_objects(label) is not None for label in labels) > len(labels) / 2
 
 
-def is_detection_file(file: LocalFile, offsets: NDArray[np.int64]) -> bool:
-    return holds_boxes(sample_payloads(file, offsets, 20))
+def is_for_detection(read: Callable[[int], bytes], records: int) -> bool:
+    return holds_boxes(sample_payloads(read, records, 20))
 
 
 def is_detection_set(dataset: RecordFile) -> bool:
-    part = dataset._catalog.parts[0]
-    return is_detection_file(part.file(), part.offsets)
+    return is_for_detection(dataset._catalog.payload, len(dataset))

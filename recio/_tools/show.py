@@ -1,4 +1,4 @@
-"""recio show."""
+"""recio show: a contact sheet of some records."""
 
 import colorsys
 import os
@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from recio._arguments import whole_number
 from recio._datasets.record_file import RecordFile
+from recio._datasets.sources import Paths
 from recio._errors import LocatedError, UnsuitableError
 from recio._imaging.decode import decode
 from recio._loader import Loader
@@ -28,7 +29,7 @@ Tile = tuple[Image.Image, NDArray[Any] | None]  # and its objects
 
 
 def show(
-    source: str | os.PathLike[str],
+    source: Paths,
     output: str | os.PathLike[str],
     *,
     keys: Sequence[str] = (),
@@ -50,7 +51,7 @@ def show(
     sheet = _Sheet(Image.new("RGB", size, "white"), font, dataset.classes or [])
     for place, position in enumerate(positions):
         corner = (_GAP + place % columns * (_TILE + _GAP), _GAP + place // columns * (_TILE + _CAPTION + _GAP))
-        key = dataset.keys[position].item()
+        key = dataset._catalog.key_at(position)
         try:
             image, objects = (
                 _cropped(dataset, position, has_boxes, seed) if crop else _whole(dataset, position, has_boxes)
@@ -67,23 +68,25 @@ def show(
 
 
 def _choose(dataset: RecordFile, keys: Sequence[str], classes: Sequence[str], count: int, seed: int) -> list[int]:
-    [part] = dataset._catalog.parts
+    catalog, path = dataset._catalog, Path(dataset._catalog.name)
     if keys and classes:
         raise ValueError("choose either keys or classes")
     if keys:
         found = {
-            key: part.keys.rows_with(key) or (key.removeprefix("-").isdecimal() and part.keys.rows_with(int(key))) or []
+            key: catalog.positions_with(key)
+            or (key.removeprefix("-").isdecimal() and catalog.positions_with(int(key)))
+            or []
             for key in keys
         }
-        for key in (key for key, rows in found.items() if not rows):
-            raise UnsuitableError("no image has this key. The .idx lists the keys.", part.path, key)
+        if missing := [key for key, rows in found.items() if not rows]:
+            raise UnsuitableError("no image has this key. An .idx lists the keys.", path, missing[0])
         return [row for rows in found.values() for row in rows][:_MOST_TILES]
     candidates = np.arange(len(dataset))
     if classes:
         numbers = {name: number for number, name in enumerate(dataset.classes or ())}
         wanted = {name: numbers.get(name, int(name) if name.isdecimal() else np.nan) for name in classes}
         for name in (name for name, number in wanted.items() if number not in dataset.labels):
-            raise UnsuitableError(f"no image has the class {name!r}. Give a class's name or number.", part.path)
+            raise UnsuitableError(f"no image has the class {name!r}. Give a class's name or number.", path)
         candidates = np.flatnonzero(np.isin(dataset.labels, list(wanted.values())))
     return sorted(candidates[permuted(np.arange(min(count, len(candidates))), len(candidates), seed)].tolist())
 

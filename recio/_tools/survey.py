@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recio import _native
 from recio._imaging.pillow_codec import describe_image
 from recio._imaging.pipeline import thread_workspace
 from recio._recordio.frames import unpack_image
@@ -27,7 +26,7 @@ class Survey(NamedTuple):
 
 
 def survey(payload: bytes) -> Survey:
-    data, width, height, orientation, has_plain_header = _native.rix_entry(thread_workspace(), payload)
+    data, width, height, orientation, has_plain_header = thread_workspace().rix_entry(payload)
     label, _, _, body = unpack_image(payload) or (math.nan, 0, 0, b"")
     kind = NATIVE
     if len(data) == _ENTRY_BYTES_WITHOUT_POINTS:

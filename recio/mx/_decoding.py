@@ -2,24 +2,33 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from recio._imaging.output import Output
 from recio._imaging.pillow_codec import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
-from recio._imaging.pipeline import Pipeline, Pixels, RenderError
+from recio._imaging.pipeline import Pipeline, Pixels, RenderError, SampleMaker
+
+_COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 
 
 def decoding_pipeline(channels: int, exif: bool) -> Pipeline:
     fallback = functools.partial(_decode_declined, channels)
-    return Pipeline(color="gray" if channels == 1 else "rgb", exif=exif, fallback=fallback, takes_luma=channels == 1)
+    return Pipeline((Output(color=_COLORS[channels]),), exif, fallback=fallback, takes_luma=channels == 1)
+
+
+def making_pipeline(maker: SampleMaker, channels: int, element_type: str) -> Pipeline:
+    """For samples that Python finishes. Their maker gets gray or RGB, and may call `with_alpha`."""
+    decoding = decoding_pipeline(min(channels, 3), exif=True)
+    output = Output(color=_COLORS[channels], layout="NCHW", element_type=element_type)
+    return replace(decoding, head=decoding.outputs[0], maker=maker, outputs=(output,))
 
 
 def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
-    """Gray, RGB or RGBA. Raises UndecodableError."""
-    if channels == 4:
-        return _decode_rgba(data)
+    """Gray or RGB. Raises UndecodableError."""
     try:
-        return decoding_pipeline(channels, exif).render(data)
+        return decoding_pipeline(channels, exif).render(data)[0]
     except RenderError as error:
         raise UndecodableError(str(error.failure.error()).rstrip(".")) from None
 
@@ -38,10 +47,10 @@ def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] 
     return decoded._replace(pixels=(pixels if channels == 1 else pixels[..., ::-1]).tobytes(), channels=channels)
 
 
-def _decode_rgba(data: bytes) -> Pixels:
+def with_alpha(data: bytes) -> Pixels:
+    """The RGBA pixels of an image that is known to decode."""
     import cv2
 
-    decode_with_pillow(data)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None or pixels.shape[2:] != (4,):
         raise UndecodableError("data_shape asks for 4 channels, but the image has no alpha channel")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from recio._imaging.pillow_codec import UndecodableError
 from recio._recordio.detection_labels import parse_objects
 from recio.mx import _opencv
-from recio.mx._decoding import decode_rgb
+from recio.mx._decoding import with_alpha
 from recio.mx._objects import NO_DETECTION_LABEL, Objects, Window, areas, mirrored, overlaps, seen_through, with_area
 from recio.mx._opencv import Image
 from recio.mx._record_iter_steps import Draws
@@ -30,7 +30,7 @@ class DetectionMaker:
         )
 
     def __call__(
-        self, data: bytes, labels: NDArray[np.float32], id: int, key: int
+        self, image: Image, key: int, data: bytes, labels: NDArray[np.float32], id: int
     ) -> tuple[NDArray[Any], NDArray[np.float32]]:
         s, draws = self._settings, Draws(key, self._settings.inter_method)
         if self._listed is not None:
@@ -41,7 +41,7 @@ class DetectionMaker:
             raise UndecodableError(NO_DETECTION_LABEL)
         if s.label_width > 0 and len(labels) != s.label_width:
             raise UndecodableError(f"it has {len(labels)} label values, and label_width is {s.label_width}")
-        image, objects = decode_rgb(data, self.channels, exif=True), with_area(objects)
+        image, objects = with_alpha(data) if self.channels == 4 else image, with_area(objects)
         if s.resize > 0:
             image = draws.resize(image, *_opencv.shorter_side_to(image, s.resize))
         image = self._recolor(image, draws)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._datasets.catalog import Catalog
+from recio._datasets.rec_part import RecPart
 from recio._engine.labels import LabelFormat
 from recio._imaging.pipeline import Pipeline
 from recio.mx import _opencv
-from recio.mx._decoding import decoding_pipeline
+from recio.mx._decoding import decoding_pipeline, making_pipeline
 from recio.mx._det_record_iter_steps import DetectionMaker
 from recio.mx._errors import as_mxnet_error
 from recio.mx._labels import ExactLabels, labels_by_id
@@ -21,7 +22,7 @@ from recio.mx._record_iter import RecordIter
 from recio.mx._record_iter_steps import ClassificationMaker, aspect_range, crops_by_area, warps
 from recio.mx._settings import CLASSIFICATION, DETECTION, Settings, by_channel, read_settings, require
 from recio.mx._sources import open_catalog, own_part
-from recio.transforms._native_steps import OPENCV_NEAREST, Kind, NativeStep
+from recio.transforms import _core_steps as core
 
 _DETECTION_PREFIX = 4  # channels, height, width and the number of values
 _NORMALIZING = [name for name in CLASSIFICATION if name.startswith(("mean_", "std_"))]
@@ -51,7 +52,7 @@ def ImageDetRecordIter(**kwargs: Any) -> RecordIter:
         catalog = open_catalog(s.path_imgrec, "")
         listed = labels_by_id(s.path_imglist) if s.path_imglist else None
         # Over all parts, so that every rank has the same shape.
-        counts = [part.header_field("label_count", np.arange(len(part))).max() for part in catalog.parts]
+        counts = [part.header_field("label_count").max() for part in catalog.parts if isinstance(part, RecPart)]
         longest = int(max(counts if listed is None else map(len, listed.values())))
         require(
             s.label_pad_width <= 0 or s.label_pad_width >= longest,
@@ -59,7 +60,7 @@ def ImageDetRecordIter(**kwargs: Any) -> RecordIter:
         )
         labels = LabelFormat("vector", _DETECTION_PREFIX + max(s.label_pad_width, longest), s.label_pad_value)
         maker = DetectionMaker(s, _mean_image(s, catalog), listed)
-        pipeline = Pipeline(layout="NCHW", element_type="float32", maker=maker)
+        pipeline = making_pipeline(maker, s.data_shape[0], "float32")
         return RecordIter(s, catalog, own_part(catalog, s, by_count=False), pipeline, labels)
 
 
@@ -68,9 +69,7 @@ def _classification(function: str, kwargs: dict[str, Any]) -> RecordIter:
         s = read_settings(function, CLASSIFICATION, kwargs)
         _check_combinations(s)
         catalog = open_catalog(s.path_imgrec, s.path_imgidx)
-        labels = ExactLabels(
-            "vector", s.label_width, 0, catalog, labels_by_id(s.path_imglist) if s.path_imglist else None
-        )
+        labels = ExactLabels("vector", s.label_width, 0, labels_by_id(s.path_imglist) if s.path_imglist else None)
         pipeline = _pipeline(s, None if s.dtype == "uint8" else _mean_image(s, catalog))
         return RecordIter(s, catalog, own_part(catalog, s, by_count=bool(s.path_imgidx)), pipeline, labels)
 
@@ -114,38 +113,32 @@ def _pipeline(s: Settings, mean_image: NDArray[np.float32] | None) -> Pipeline:
         )
     )
     if not is_common:
-        return Pipeline(layout="NCHW", element_type=s.dtype, maker=ClassificationMaker(s, mean_image))
+        return making_pipeline(ClassificationMaker(s, mean_image), channels, s.dtype)
 
-    method = OPENCV_NEAREST + s.inter_method
-    crop = NativeStep(Kind.MXNET_CROP, width, height, method, values=(float(s.rand_crop),) * 8)
+    method = "opencv-nearest" if s.inter_method == _opencv.NEAREST else "opencv-bilinear"
+    resize = width, height, method, True
+    crop: core.Step = core.MxnetCrop(*resize, s.rand_crop)
     if crops_by_area(s):
-        crop = crop._replace(
-            kind=Kind.MXNET_RESIZED_CROP, scale=(s.min_random_area, s.max_random_area), ratio=aspect_range(s)
-        )
+        crop = core.MxnetResizedCrop(*resize, (s.min_random_area, s.max_random_area), aspect_range(s))
     elif s.max_crop_size > 0:
-        crop = crop._replace(kind=Kind.MXNET_SQUARE_CROP, scale=(s.min_crop_size, s.max_crop_size))
-    factors = [1 + sign * strength for strength in (s.brightness, s.contrast, s.saturation) for sign in (-1, 1)]
+        crop = core.MxnetSquareCrop(*resize, s.rand_crop, (s.min_crop_size, s.max_crop_size))
+    brightness, contrast, saturation = ((1 - each, 1 + each) for each in (s.brightness, s.contrast, s.saturation))
     steps = [
-        (s.resize > 0, NativeStep(Kind.RESIZE_SHORTER, s.resize, 0, method)),
-        (s.pad, NativeStep(Kind.PAD, padding=(s.pad,) * 4, fill=(s.fill_value,) * 3)),
+        (s.resize > 0, core.ResizeShorter(s.resize, 0, method, True)),
+        (s.pad, core.Pad(s.pad, s.pad, s.pad, s.pad, "constant", (s.fill_value,) * 3)),
         (True, crop),
-        (s.brightness or s.contrast or s.saturation, NativeStep(Kind.MXNET_JITTER, values=(*factors, 0, 0))),
-        (s.pca_noise, NativeStep(Kind.LIGHTING, values=(s.pca_noise,) * 8)),
-        (s.mirror or s.rand_mirror, NativeStep(Kind.FLIP_HORIZONTAL, probability=1 if s.mirror else 0.5)),
+        (s.brightness or s.contrast or s.saturation, core.MxnetJitter(brightness, contrast, saturation, (0, 0))),
+        (s.pca_noise, core.Lighting(s.pca_noise)),
+        (s.mirror or s.rand_mirror, core.FlipHorizontal(probability=1 if s.mirror else 0.5)),
     ]
     scale, bias = (
         tuple(np.broadcast_to(each, 3).tolist())
         for each in (np.float32(s.scale) / by_channel(s, "std"), -by_channel(s, "mean"))
     )
     chosen = tuple(step for wanted, step in steps if wanted)
-    return replace(
-        decoding_pipeline(channels, exif=True),
-        steps=chosen,
-        layout="NCHW",
-        element_type=s.dtype,
-        scale=scale,
-        bias=bias,
-    )
+    decoding = decoding_pipeline(channels, exif=True)
+    output = replace(decoding.outputs[0], steps=chosen, layout="NCHW", element_type=s.dtype, scale=scale, bias=bias)
+    return replace(decoding, outputs=(output,))
 
 
 def _mean_image(s: Settings, catalog: Catalog) -> NDArray[np.float32] | None:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.catalog import Catalog
-from recio._engine.labels import BadLabelError, LabelFormat, Labels
-from recio._engine.rows import Rows
+from recio import _native
+from recio._engine.labels import BadLabelError, LabelFormat
 from recio._importers.lst import read_lst
 
 
@@ -20,19 +20,24 @@ def labels_by_id(path: str) -> dict[int, NDArray[np.float32]]:
 class ExactLabels(LabelFormat):
     """Exactly `width` values a record, from the record or from a list."""
 
-    catalog: Catalog
     listed: dict[int, NDArray[np.float32]] | None
 
-    def assemble(self, rows: Rows) -> Labels:
+    def for_core(self) -> tuple[int, int, float]:
+        kind, _, fill = super().for_core()
+        return kind, 0, fill  # any width, as it is checked below
+
+    def array(self, memory: _native.Memory, width: int, box_values: int, lengths_and_ids: NDArray[Any]) -> NDArray[Any]:
+        lengths, ids = lengths_and_ids
         if self.listed is None:
-            for row in np.flatnonzero(rows.lengths != self.width).tolist():
+            if (are_wrong := lengths != self.width).any():
+                row = int(are_wrong.argmax())
                 raise BadLabelError(
-                    row, f"it has {rows.lengths[row]} labels, and label_width is {self.width}. Make them agree."
+                    row, f"it has {lengths[row]} labels, and label_width is {self.width}. Make them agree."
                 )
-            labels = super().assemble(rows)[0]
+            labels = super().array(memory, width, box_values, lengths_and_ids)
         else:
-            found = [self.listed.get(id, np.empty(0))[: self.width] for id in self.catalog.ids(rows.records).tolist()]
-            for row in (row for row, values in enumerate(found) if len(values) != self.width):
-                raise BadLabelError(row, f"path_imglist has no line of {self.width} labels for its id. Add one.")
+            found = [self.listed.get(id, np.empty(0))[: self.width] for id in ids.view(np.uint64).tolist()]
+            if short := [row for row, values in enumerate(found) if len(values) != self.width]:
+                raise BadLabelError(short[0], f"path_imglist has no line of {self.width} labels for its id. Add one.")
             labels = np.array(found)
-        return labels[:, 0] if self.width == 1 else labels, rows.lengths
+        return labels[:, 0] if self.width == 1 else labels

@@ -1,6 +1,7 @@
 """MXNet's epochs and batches on top of recio's engine."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from recio._datasets.catalog import Catalog
 from recio._engine.config import Config
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
-from recio._engine.run import Run
-from recio._engine.supply import HostSupply
+from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._imaging.pipeline import Pipeline
 from recio._order.epoch_plan import EpochPlan, Position
@@ -25,7 +25,8 @@ from recio.mx._protocol import DataBatch, DataDesc, DataIter
 from recio.mx._settings import Settings, require
 from recio.mx._sources import Passes
 
-_MOST_PREFETCH = 4
+# From this `prefetch_buffer` on, which is its default, recio chooses how far to work ahead.
+_USUAL_PREFETCH = 4
 
 
 class RecordIter(DataIter):
@@ -36,8 +37,12 @@ class RecordIter(DataIter):
     ) -> None:
         super().__init__(batch_size := settings.batch_size)
         _, height, width = settings.data_shape
-        threads, prefetch = thread_count(settings.preprocess_threads), min(settings.prefetch_buffer, _MOST_PREFETCH)
-        config = Config(catalog, pipeline, (width, height), labels, batch_size, None, threads, prefetch)
+        threads = thread_count(settings.preprocess_threads)
+        config = Config(
+            catalog, pipeline, ((width, height),), labels, batch_size, None, threads, settings.prefetch_buffer
+        )
+        if config.prefetch >= _USUAL_PREFETCH:
+            config = replace(config, prefetch=max(config.default_prefetch(), _USUAL_PREFETCH))
         is_cuda, device = parse_device(settings.device)
         require(
             not is_cuda or settings.framework != "mxnet", 'framework="mxnet" gives arrays on the CPU; leave device out'
@@ -45,16 +50,18 @@ class RecordIter(DataIter):
         self._mxnet = import_framework("mxnet") if settings.framework == "mxnet" else None
         framework = None if self._mxnet else settings.framework
         self._wraps = not is_cuda and framework is None
-        self._open: Callable[[], Any] = (
-            CudaTarget(config, device, framework).open if is_cuda else lambda: HostSupply(config, framework)
+        self._open: Callable[[object], Scheduler] = (
+            CudaTarget(config, device, framework).open if is_cuda else lambda owner: Scheduler(owner, config, framework)
         )
 
         describe: Any = self._mxnet.io.DataDesc if self._mxnet else DataDesc
         label_shape = (batch_size,) if labels.width == 1 else (batch_size, labels.width)
-        self.provide_data = [describe(settings.data_name, config.shape, pipeline.storage.type)]
+        self.provide_data = [
+            describe(settings.data_name, (batch_size, *settings.data_shape), np.dtype(settings.dtype).type)
+        ]
         self.provide_label = [describe(settings.label_name, label_shape, np.float32)]
 
-        self._catalog, self._count = catalog, len(part)
+        self._count = len(part)
         self._period = len(part) if settings.round_batch else -(-len(part) // batch_size) * batch_size
         shuffles = settings.shuffle or settings.shuffle_chunk_size
         order_key = _native.random_key(
@@ -62,7 +69,7 @@ class RecordIter(DataIter):
         )
         self._order = Passes(part, self._period, order_key if shuffles else None)
         self._seed = _native.random_key(settings.seed, random._seed) if settings.seed_aug is None else settings.seed_aug
-        self._run: Run | None = None
+        self._scheduler: Scheduler | None = None
         self._batch: Any = None
         # The place of the next batch in the endless order, and the pass that this epoch finishes.
         self._place = self._pass = 0
@@ -82,22 +89,21 @@ class RecordIter(DataIter):
         self._has_begun = True
         if self._place >= self._epoch_end:
             return False
-        if self._run and self._run.is_inherited:
+        if self._scheduler and self._scheduler.is_inherited:
             raise RecioError("this iterator's threads run in the parent process. Make a new one after the fork.")
-        if self._run is None or self._run.has_stopped:
-            self._run = Run(self, self._open())
-        after = Position(0, self._place + self.batch_size)
+        if self._scheduler is None or self._scheduler.has_stopped:
+            self._scheduler = self._open(self)
         try:
             with as_mxnet_error():
-                self._run.go_to(
-                    EpochPlan(self._order, self._seed, Position(0, self._place), self.batch_size, Shard(0, 1), "pad")
-                )
-                batch, _ = self._run.take(after)
-                index = self._catalog.ids(batch.indices)
+                if self._scheduler.position != (start := Position(0, self._place)):
+                    self._scheduler.go_to(
+                        EpochPlan(self._order, self._seed, start, self.batch_size, Shard(0, 1), "pad")
+                    )
+                delivery = self._scheduler.take()
         except BaseException:
-            self._run.stop()
+            self._scheduler.stop()
             raise
-        self._place = after.place
+        batch, index, self._place = delivery.batch, delivery.ids.view(np.uint64), delivery.position_after.place
         new_batch = self._mxnet.io.DataBatch if self._mxnet else DataBatch
         self._batch = new_batch(
             [self._array(batch.images)], [self._array(batch.labels)], max(self._place - self._epoch_end, 0), index

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from recio._imaging.pillow_codec import UndecodableError
 from recio.mx import _opencv
-from recio.mx._decoding import decode_rgb
+from recio.mx._decoding import with_alpha
 from recio.mx._opencv import Image
 from recio.mx._settings import Settings, by_channel
 
@@ -65,10 +65,10 @@ class ClassificationMaker:
         self._mean = by_channel(settings, "mean") if mean_image is None else mean_image.transpose(1, 2, 0)
 
     def __call__(
-        self, data: bytes, labels: NDArray[np.float32], id: int, key: int
+        self, image: Image, key: int, data: bytes, labels: NDArray[np.float32], id: int
     ) -> tuple[NDArray[Any], NDArray[np.float32]]:
         s, draws = self._settings, Draws(key, self._settings.inter_method)
-        image = decode_rgb(data, self.channels, exif=True)
+        image = with_alpha(data) if self.channels == 4 else image
         if s.resize > 0:
             image = draws.resize(image, *_opencv.shorter_side_to(image, s.resize))
         if warps(s):

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recio import _native
 from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import Part
+from recio._datasets.rec_part import RecPart
 from recio._order.orders import Order, Places, permuted
 from recio._recordio.idx import read_idx
 from recio._recordio.opening import open_rec, scan_index
@@ -22,11 +21,11 @@ def open_catalog(path_imgrec: str, path_imgidx: str) -> Catalog:
     paths = [path for pattern in path_imgrec.split(";") if pattern for path in _matching(Path(pattern))]
     require(paths, "path_imgrec names no file")
     if not path_imgidx:
-        return Catalog([Part(path, scan_index(open_rec(path, path))) for path in paths])
+        return Catalog([RecPart(path, scan_index(open_rec(path, path))) for path in paths])
     require(len(paths) == 1, "path_imgidx can index only one file, and path_imgrec names several")
     keys, offsets = read_idx(Path(path_imgidx))
     offsets, rows = np.unique(offsets, return_index=True)
-    return Catalog([Part(paths[0], (keys[rows], offsets))])
+    return Catalog([RecPart(paths[0], (keys[rows], offsets))])
 
 
 def _matching(pattern: Path) -> list[Path]:
@@ -79,7 +78,6 @@ class Passes(Order):
     def records(self, key: int, places: Places) -> Places:
         passes, rows = np.divmod(places, self._period)
         rows %= len(self._part)
-        for number in np.unique(passes).tolist() if self._shuffle_key is not None else ():
-            chosen = passes == number
-            rows[chosen] = permuted(rows[chosen], len(self._part), _native.random_key(self._shuffle_key or 0, number))
+        if self._shuffle_key is not None:
+            rows = permuted(rows, len(self._part), self._shuffle_key, passes)
         return np.asarray(rows + self._part.start)

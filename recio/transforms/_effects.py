@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from recio.transforms import _checks
-from recio.transforms._native_steps import Kind, NativeStep, NativeTransform
+from recio.transforms import _core_steps as core
+from recio.transforms._base import NativeTransform
 
 _MAX_FACTOR = 1000
 _MAX_KERNEL_SIDE = 1023
@@ -26,8 +27,8 @@ class ColorJitter(NativeTransform):
         self.saturation = _around("saturation", saturation, 1)
         self.hue = _around("hue", hue, 0)
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(Kind.COLOR_JITTER, values=(*self.brightness, *self.contrast, *self.saturation, *self.hue))]
+    def _core_steps(self) -> list[core.Step]:
+        return [core.ColorJitter(self.brightness, self.contrast, self.saturation, self.hue)]
 
 
 class RandomGrayscale(NativeTransform):
@@ -36,8 +37,8 @@ class RandomGrayscale(NativeTransform):
     def __init__(self, p: float = 0.1) -> None:
         self.p = _checks.probability(p)
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(Kind.GRAYSCALE, probability=self.p)]
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Grayscale(probability=self.p)]
 
 
 class GaussianBlur(NativeTransform):
@@ -50,8 +51,8 @@ class GaussianBlur(NativeTransform):
         self.kernel_size = sides[0], sides[-1]
         self.sigma = _checks.positive_interval("sigma", sigma if isinstance(sigma, Sequence) else (sigma, sigma))
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(Kind.BLUR, *self.kernel_size, scale=self.sigma)]
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Blur(*self.kernel_size, self.sigma)]
 
 
 class RandomSolarize(NativeTransform):
@@ -63,8 +64,8 @@ class RandomSolarize(NativeTransform):
         self.threshold = float(threshold)
         self.p = _checks.probability(p)
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(Kind.SOLARIZE, probability=self.p, values=(self.threshold,) * 8)]
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Solarize(self.threshold, probability=self.p)]
 
 
 class RandomErasing(NativeTransform):
@@ -88,17 +89,15 @@ class RandomErasing(NativeTransform):
             raise ValueError(f'value must be numbers or "random", not {value!r}')
         self.value = value if isinstance(value, str) else _checks.channel_values("value", value)
 
-    def _native_steps(self) -> list[NativeStep]:
+    def _core_steps(self) -> list[core.Step]:
         if isinstance(self.value, str) or not all(level in range(256) for level in self.value):
             raise ValueError(f"RandomErasing(value={self.value!r}) must follow Normalize; before it, value is 0 to 255")
-        return [self._step(Kind.ERASE)._replace(fill=_checks.color("value", [int(level) for level in self.value]))]
+        fill = _checks.color("value", [int(level) for level in self.value])
+        return [core.Erase(self.scale, self.ratio, fill, probability=self.p)]
 
-    def _step_after_normalize(self) -> NativeStep:
+    def _step_after_normalize(self) -> core.Step:
         values = (math.nan,) if isinstance(self.value, str) else self.value
-        return self._step(Kind.ERASE_OUTPUT)._replace(values=(values * 8)[:8])
-
-    def _step(self, kind: Kind) -> NativeStep:
-        return NativeStep(kind, probability=self.p, scale=self.scale, ratio=self.ratio)
+        return core.EraseOutput(self.scale, self.ratio, (values * 3)[:3], probability=self.p)
 
 
 def _around(name: str, strength: Strength, neutral: float) -> tuple[float, float]:

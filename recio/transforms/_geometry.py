@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from enum import Enum
 
 from recio._arguments import one_of, whole_number
+from recio.transforms import _core_steps as core
+from recio.transforms._base import NativeTransform
 from recio.transforms._checks import MAX_SIDE, Size, color, interval, positive_interval, probability, whole_numbers
-from recio.transforms._native_steps import INTERPOLATIONS, PADDING_MODES, Kind, NativeStep, NativeTransform
 
+INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
+PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
 _PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
 
 Interpolation = str | int | Enum
@@ -30,11 +33,11 @@ class Resize(NativeTransform):
         self.max_size = None if max_size is None else whole_number("max_size", max_size, sides[0] + 1, MAX_SIDE)
         self.antialias = antialias is None or bool(antialias)
 
-    def _native_steps(self) -> list[NativeStep]:
-        filtering = INTERPOLATIONS.index(self.interpolation), self.antialias
+    def _core_steps(self) -> list[core.Step]:
+        filtering = self.interpolation, self.antialias
         if isinstance(self.size, int):
-            return [NativeStep(Kind.RESIZE_SHORTER, self.size, self.max_size or 0, *filtering)]
-        return [NativeStep(Kind.RESIZE, self.size[1], self.size[0], *filtering)]
+            return [core.ResizeShorter(self.size, self.max_size or 0, *filtering)]
+        return [core.Resize(self.size[1], self.size[0], *filtering)]
 
 
 class CenterCrop(NativeTransform):
@@ -43,8 +46,8 @@ class CenterCrop(NativeTransform):
     def __init__(self, size: Size) -> None:
         self.size = _height_and_width(size)
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(Kind.CENTER_CROP, self.size[1], self.size[0])]
+    def _core_steps(self) -> list[core.Step]:
+        return [core.CenterCrop(self.size[1], self.size[0])]
 
 
 class Pad(NativeTransform):
@@ -55,9 +58,9 @@ class Pad(NativeTransform):
         self.fill = color("fill", fill)
         self.padding_mode = one_of("padding_mode", padding_mode, PADDING_MODES)
 
-    def _native_steps(self) -> list[NativeStep]:
-        mode = PADDING_MODES.index(self.padding_mode)
-        return [NativeStep(Kind.PAD, padding=self.padding, padding_mode=mode, fill=self.fill)]
+    def _core_steps(self) -> list[core.Step]:
+        left, top, right, bottom = self.padding
+        return [core.Pad(left, top, right, bottom, self.padding_mode, self.fill)]
 
 
 class RandomCrop(NativeTransform):
@@ -76,10 +79,12 @@ class RandomCrop(NativeTransform):
         self.padding, self.fill, self.padding_mode = pad.padding, pad.fill, pad.padding_mode
         self.pad_if_needed = bool(pad_if_needed)
 
-    def _native_steps(self) -> list[NativeStep]:
-        [pad] = Pad(self.padding, self.fill, self.padding_mode)._native_steps()
-        kinds = [Kind.PAD, *[Kind.PAD_IF_NEEDED] * self.pad_if_needed, Kind.RANDOM_CROP]
-        return [pad._replace(kind=kind, width=self.size[1], height=self.size[0]) for kind in kinds]
+    def _core_steps(self) -> list[core.Step]:
+        height, width = self.size
+        steps = Pad(self.padding, self.fill, self.padding_mode)._core_steps()
+        if self.pad_if_needed:
+            steps.append(core.PadIfNeeded(width, height, self.padding_mode, self.fill))
+        return [*steps, core.RandomCrop(width, height)]
 
 
 class RandomResizedCrop(NativeTransform):
@@ -99,32 +104,31 @@ class RandomResizedCrop(NativeTransform):
         self.interpolation = _interpolation(interpolation)
         self.antialias = antialias is None or bool(antialias)
 
-    def _native_steps(self) -> list[NativeStep]:
+    def _core_steps(self) -> list[core.Step]:
         height, width = self.size
-        filtering = INTERPOLATIONS.index(self.interpolation), self.antialias
-        return [NativeStep(Kind.RANDOM_RESIZED_CROP, width, height, *filtering, scale=self.scale, ratio=self.ratio)]
+        return [core.RandomResizedCrop(width, height, self.interpolation, self.antialias, self.scale, self.ratio)]
 
 
 class _RandomFlip(NativeTransform):
-    _kind: Kind
+    _kind: type[core.Moves]
 
     def __init__(self, p: float = 0.5) -> None:
         self.p = probability(p)
 
-    def _native_steps(self) -> list[NativeStep]:
-        return [NativeStep(self._kind, probability=self.p)]
+    def _core_steps(self) -> list[core.Step]:
+        return [self._kind(probability=self.p)]
 
 
 class RandomHorizontalFlip(_RandomFlip):
     """Swaps left and right with probability `p`."""
 
-    _kind = Kind.FLIP_HORIZONTAL
+    _kind = core.FlipHorizontal
 
 
 class RandomVerticalFlip(_RandomFlip):
     """Swaps top and bottom with probability `p`."""
 
-    _kind = Kind.FLIP_VERTICAL
+    _kind = core.FlipVertical
 
 
 def _height_and_width(size: Size) -> tuple[int, int]:

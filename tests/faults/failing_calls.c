@@ -1,12 +1,14 @@
-/* Preloaded into a test's child process, this makes one chosen read or allocation fail. */
+/* Preloaded into a test's child process, this makes one chosen read or allocation fail, and notes advice. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Set through ctypes. The call that counts one of these down from 1 fails. */
@@ -14,6 +16,8 @@ atomic_int reads_until_failure, allocations_until_failure;
 /* As on some network file systems: every other read is interrupted, and the rest are short. */
 atomic_int reads_stutter;
 atomic_int read_delay_microseconds;
+atomic_int nothing_is_cached, advised_count;
+int64_t advised[4096][2];
 
 void *__libc_malloc(size_t size), *__libc_calloc(size_t count, size_t size);
 
@@ -38,6 +42,25 @@ ssize_t pread64(int fd, void *into, size_t size, off64_t offset)
 ssize_t pread(int fd, void *into, size_t size, off_t offset)
 {
     return pread64(fd, into, size, offset);
+}
+
+ssize_t preadv64v2(int fd, const struct iovec *parts, int count, off64_t offset, int flags)
+{
+    errno = EAGAIN;
+    return nothing_is_cached ? -1 : syscall(SYS_preadv2, fd, parts, count, offset, 0, flags);
+}
+
+ssize_t preadv2(int fd, const struct iovec *parts, int count, off_t offset, int flags)
+    __attribute__((alias("preadv64v2")));
+
+int posix_fadvise(int fd, off_t offset, off_t size, int advice)
+{
+    if (advised_count < 4096) {
+        advised[advised_count][0] = offset;
+        advised[advised_count][1] = size;
+        advised_count++;
+    }
+    return 0;
 }
 
 /* Only recio's C core is refused: Python itself does not survive every failed allocation. */

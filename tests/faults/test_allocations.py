@@ -28,7 +28,7 @@ def test_any_allocation_of_the_core_may_fail(tmp_path, failing_calls):
     [expected] = loader
     countdown, failures = ctypes.c_int.in_dll(ctypes.CDLL(failing_calls), "allocations_until_failure"), 0
     for number in itertools.count(1):
-        loader._run.stop()
+        loader._scheduler.stop()
         countdown.value = number
         try:
             [batch] = loader
@@ -55,7 +55,7 @@ def test_under_any_cap_on_memory(data):
             failures += 1
         else:
             assert data.true_keys([batch]) == data.keys
-        loader._run and loader._run.stop()
+        loader._scheduler and loader._scheduler.stop()
         assert_threads_end()
     assert 10 < failures < 60
 

@@ -14,9 +14,7 @@ from pathlib import Path
 
 import atheris
 
-GUIDED = [f"recio._{part}" for part in ("storage", "recordio", "datasets", "tools", "engine", "imaging")]
-
-with atheris.instrument_imports(include=GUIDED):
+with atheris.instrument_imports(include=["recio"], exclude=["recio.mx", "recio._cuda", "recio.transforms"]):
     import recio
     from recio import _native
     from recio._recordio import rix

@@ -6,8 +6,8 @@ FUZZ_TARGET
     struct random random;
     if (!take_seed(&data, &size, &random))
         return 0;
-    struct pipeline pipeline;
-    random_pipeline(&pipeline, &random, LONGEST_SIDE);
-    assert(is_repeatable(&pipeline, data, size, NULL));
+    struct output output;
+    random_output(&output, &random, LONGEST_SIDE);
+    assert(is_repeatable(&output, data, size, NULL));
     return 0;
 }

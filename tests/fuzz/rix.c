@@ -3,16 +3,14 @@
 #include "record/crc32c.h"
 #include "target.h"
 
-static void forge_checksum(int fd, const uint8_t *file, size_t size, const uint8_t *payload,
-                           size_t payload_size)
+static void forge_checksum(uint8_t *file, size_t size, const uint8_t *payload, size_t payload_size)
 {
     uint64_t start = load_le64(file), end = load_le64(file + sizeof start);
     if (end > size || start > end || end - start < ENTRY_STEP_AT)
         return;
     uint32_t crc =
         crc32c(crc32c(0, payload, payload_size), file + start + ENTRY_STEP_AT, end - start - ENTRY_STEP_AT);
-    if (pwrite(fd, &crc, sizeof crc, (off_t)start) != sizeof crc)
-        abort();
+    memcpy(file + start, &crc, sizeof crc);
 }
 
 FUZZ_TARGET
@@ -21,20 +19,21 @@ FUZZ_TARGET
     if (!take_seed(&data, &size, &random) || size < 2 || size < 2 + load_le16(data) + 2 * sizeof(int64_t))
         return 0;
     size_t payload_size = load_le16(data), file_size = size - 2 - payload_size;
-    const uint8_t *file = data + 2 + payload_size;
     uint8_t *payload = memcpy(malloc(payload_size), data + 2, payload_size);
-    struct rix_file rix = {file_holding(file, file_size), 0};
+    uint8_t *file = memcpy(malloc(file_size), data + 2 + payload_size, file_size);
     if (between(&random, 0, 7))
-        forge_checksum(rix.fd, file, file_size, payload, payload_size);
-    rix_read_ahead(&rix, &(struct row_span){between(&random, 0, 2), between(&random, 0, 2)}, 1);
+        forge_checksum(file, file_size, payload, payload_size);
+    struct rix_file rix = {file_holding(file, file_size), 0};
+    free(file);
+    rix_read_ahead(&rix, between(&random, 0, 2), between(&random, 0, 2));
 
     struct image_record record;
     if (record_parse(payload, payload_size, &record) == STATUS_OK &&
         jpeg_open(&workspace->jpeg, record.body, record.body_size, &workspace->scratch) == STATUS_OK &&
         rix_apply_entry(workspace, &rix, !between(&random, 0, 7), payload, payload_size)) {
-        struct pipeline pipeline;
-        random_pipeline(&pipeline, &random, LONGEST_SIDE);
-        free(draw_sample(workspace, &pipeline, random.state).pixels);
+        struct output output;
+        random_output(&output, &random, LONGEST_SIDE);
+        free(draw_open_jpeg(workspace, &output, random.state).pixels);
     }
     scratch_reset(&workspace->scratch);
     free(payload);

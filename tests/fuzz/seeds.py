@@ -48,7 +48,7 @@ def payloads():
 
 def with_rix(image):
     payload = pack_image(0.0, 0, 0, image)
-    entry = _native.rix_entry(_native.new_workspace(), payload)[0]
+    entry = _native.Workspace().rix_entry(payload)[0]
     starts = struct.pack("<4q", *(32 + row * len(entry) for row in range(4)))
     return struct.pack("<H", len(payload)) + payload + starts + entry + entry[:8]
 
@@ -81,6 +81,7 @@ def inputs():
         "frames": [bytes(8) + content for content in (*framed, b"".join(framed))],
         "idx": seeded([b"0\t0\n1\t640\n", b"123456789012345678\t8\r\n" * 3, b"a\t1\n"] * 4),
         "rix": seeded(with_rix(image) for image in images() if len(image) < 2000),
+        "labels": seeded([np.float32(each).tobytes() for each in ([3], [2, 5, *[1, 0.1, 0.2, 0.6, 0.9] * 2] * 2)] * 20),
         "data_set": list(data_sets()),
     }
 

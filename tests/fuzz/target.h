@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../native/render.h"
+#include "storage/local_file.h"
 
 #define FUZZ_TARGET int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
@@ -34,15 +35,15 @@ static inline bool take_seed(const uint8_t **data, size_t *size, struct random *
     return true;
 }
 
-/* The same descriptor each time. */
-static inline int file_holding(const uint8_t *data, size_t size)
+/* A file in memory, which lasts until the next call. */
+static inline struct storage *file_holding(const uint8_t *data, size_t size)
 {
-    static int fd = -1;
-    if (fd < 0)
-        fd = memfd_create("input", 0);
-    if (ftruncate(fd, (off_t)size) || pwrite(fd, data, size, 0) != (ssize_t)size)
+    static struct local_file file;
+    local_file_close(&file);
+    int fd = memfd_create("input", 0);
+    if (pwrite(fd, data, size, 0) != (ssize_t)size || local_file_adopt(&file, fd) != STATUS_OK)
         abort();
-    return fd;
+    return &file.storage;
 }
 
 /* If a result depends on this, it shows what an earlier image left in the scratch memory. */
@@ -54,15 +55,15 @@ static inline void soil_scratch(uint8_t value)
 }
 
 /* Draws twice, with different kernels and leftovers, and frees the results. */
-static inline bool is_repeatable(const struct pipeline *pipeline, const uint8_t *image, size_t size,
+static inline bool is_repeatable(const struct output *output, const uint8_t *image, size_t size,
                                  const struct entry *entry)
 {
     kernels = scalar;
     soil_scratch(0x00);
-    struct sample first = render(workspace, pipeline, image, size, entry);
+    struct drawing first = render(workspace, output, image, size, entry);
     kernels = vector;
     soil_scratch(0xA5);
-    return are_same(first, render(workspace, pipeline, image, size, entry));
+    return are_same(first, render(workspace, output, image, size, entry));
 }
 
 #endif

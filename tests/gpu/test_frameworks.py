@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import recio
-from recio._cuda.user_arrays import JaxOutputs
+from recio._cuda.user_arrays import JaxArrays
 from tests.gpu.bed import assert_same_batches, cupy, queue_slow_work
 from tests.gpu.test_protocol import AUGMENT
 
@@ -78,8 +78,8 @@ def test_a_mock_jax_gets_finished_data(rec111, stand_in, monkeypatch, waits):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(jax.dlpack, "from_dlpack", lambda array: array.get(stream=own_stream))
     if not waits:
-        finish, no_wait = JaxOutputs.finish, types.SimpleNamespace(synchronize=lambda: None)
-        monkeypatch.setattr(JaxOutputs, "finish", lambda self, arrays, filled: finish(self, arrays, no_wait))
+        finish, no_wait = JaxArrays.finish, types.SimpleNamespace(synchronize=lambda: None)
+        monkeypatch.setattr(JaxArrays, "finish", lambda self, arrays, filled: finish(self, arrays, no_wait))
     queue_slow_work()
     [batch] = recio.Loader(rec111, 111, device="cuda", framework="jax")
     assert (batch.labels.tolist() == list(range(111))) == waits

@@ -9,8 +9,8 @@ import pytest
 import recio
 from recio import mx
 from recio import transforms as T
+from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import Staging
-from recio._cuda.supply import CudaSupply
 from tests.gpu.bed import assert_same_batches, cupy, queue_slow_work
 from tests.helpers import GOLDEN, jpeg, write_rec
 
@@ -55,7 +55,7 @@ def test_the_consumer_may_change_streams_and_drop_batches(rec111, schedule):
         (Staging, "copy_in", "self._copied.record(self._stream)"),
         (Staging, "copy_in", "self._copied.synchronize()"),
         (Staging, "release", "slot.consumed.synchronize()"),
-        (CudaSupply, "_copy_out", "arrival.slot.consumed.record(stream)"),
+        (CudaScheduler, "_copy_out", "arrival.slot.consumed.record(stream)"),
     ],
 )
 def test_removing_any_wait_is_noticed(rec111, stand_in, monkeypatch, owner, method, wait):

@@ -1,27 +1,35 @@
-/* Runs the worker loop on several threads, as a loader does, and compares each batch with one thread's. Built
- * with ThreadSanitizer, this checks the queue, the allowance and stopping.
+/* Runs the engine on several threads, as a loader does, and compares each batch with one thread's. Built with
+ * ThreadSanitizer, this checks the queue, the allowance, the table of descriptors and stopping.
  *
  *   check_workers JPEG...
  */
-#include "batch/worker.h"
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "batch/engine.h"
 #include "render.h"
+#include "storage/local_file.h"
 
 enum { SIDE = 24, SAMPLE_BYTES = 3 * SIDE * SIDE, ROWS = 7, JOBS = 40, AHEAD = 3, THREADS = 4, ROUNDS = 6 };
-enum { MAX_RECORDS = 64, LABELS = 2, WAIT_MILLISECONDS = 60000 };
+enum { MAX_RECORDS = 64, LABELS = 2, OUTPUTS = 2, WAIT_MILLISECONDS = 60000 };
+/* The same file many times over, with descriptors for half of them. */
+enum { PARTS = 60, DESCRIPTOR_LIMIT = 60 };
 
 static int64_t offsets[MAX_RECORDS];
 static int record_count;
+static struct local_file files[PARTS];
+static struct part parts[PARTS];
 
 struct result {
-    uint8_t images[ROWS * SAMPLE_BYTES];
-    enum status statuses[ROWS];
-    int64_t decoded;
+    uint8_t slot[OUTPUTS * ROWS * SAMPLE_BYTES];
+    float labels[ROWS * LABELS];
+    int64_t decoded, replaced;
 };
 
 static void append_record(FILE *rec, const uint8_t *body, size_t size)
 {
     uint32_t length = (uint32_t)(RECORD_HEADER_BYTES + LABELS * sizeof(float) + size);
-    uint32_t start[2 + RECORD_HEADER_BYTES / 4 + LABELS] = {0xCED7230A, length, LABELS};
+    uint32_t start[2 + RECORD_HEADER_BYTES / 4 + LABELS] = {0xCED7230A, length, LABELS, [8] = length};
     offsets[record_count++] = ftell(rec);
     fwrite(start, sizeof start, 1, rec);
     fwrite(body, 1, size, rec);
@@ -29,10 +37,9 @@ static void append_record(FILE *rec, const uint8_t *body, size_t size)
 }
 
 /* The JPEGs, and records that need Python or are bad. */
-static int write_rec(int count, char **paths)
+static void write_rec(FILE *rec, int count, char **paths)
 {
     static uint8_t data[MAX_FILE_BYTES];
-    FILE *rec = tmpfile();
     for (size_t size = 0; size < 6; size++)
         append_record(rec, (const uint8_t *)"no JPEG", size);
     for (int index = 0; index < count && record_count < MAX_RECORDS; index++) {
@@ -40,103 +47,171 @@ static int write_rec(int count, char **paths)
         append_record(rec, data, fread(data, 1, sizeof data, file));
         fclose(file);
     }
-    fflush(rec);
-    return fileno(rec);
+    fclose(rec);
 }
 
-/* Stands in for Python, with images so large that workers must take turns. */
+static void open_parts(const char *path)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = DESCRIPTOR_LIMIT;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    for (int index = 0; index < PARTS; index++) {
+        if (local_file_open(&files[index], path) != STATUS_OK)
+            abort();
+        parts[index] = (struct part){&REC_PART,    index * record_count,
+                                     record_count, offsets,
+                                     1000,         .rec.storage = &files[index].storage};
+    }
+}
+
+struct fake_python {
+    struct python python;
+    struct packed_picture picture;
+    uint8_t pixels[SIDE * SIDE];
+};
+
+/* Its images are so large that workers must take turns. */
+static enum status decode(struct sample *sample, struct picture **picture)
+{
+    struct fake_python *fake = (struct fake_python *)sample->python;
+    struct scratch *scratch = &sample->workspace->scratch;
+    size_t size = sample->record.image.body_size;
+    scratch_reserve(scratch, size % 3 * (size_t)ALLOWANCE_BYTES * 3 / 4);
+    struct scratch_mark mark = scratch_mark(scratch); /* as if it rendered an image of its own */
+    scratch_reserve(scratch, size % 2 * (size_t)ALLOWANCE_BYTES / 2);
+    scratch_rewind(scratch, mark);
+    packed_picture_init(&fake->picture, memset(fake->pixels, (int)size, SIDE * SIDE), SIDE, SIDE, 1, 1,
+                        scratch);
+    *picture = &fake->picture.picture;
+    return size == 1 ? STATUS_UNDECODABLE : STATUS_OK;
+}
+
+static void end_sample(struct python *python)
+{
+    (void)python;
+}
+
 static void *work(void *engine)
 {
-    struct worker worker = {engine, workspace_new(&((struct engine *)engine)->allowance)};
-    while (worker_run(&worker)) {
-        size_t size = worker.record.body_size;
-        scratch_reserve(&worker.workspace->scratch, size % 3 * (size_t)ALLOWANCE_BYTES * 3 / 4);
-        uint8_t pixels[SIDE * SIDE];
-        struct packed_picture packed;
-        packed_picture_init(&packed, memset(pixels, (int)size, sizeof pixels), SIDE, SIDE, 1, 1,
-                            &worker.workspace->scratch);
-        if (size == 1)
-            worker_give_up(&worker, "no image");
-        else
-            worker_deliver(&worker, &packed.picture);
-    }
-    workspace_free(worker.workspace);
+    struct fake_python fake = {{decode, .end_sample = end_sample}};
+    struct workspace *workspace = workspace_new(NULL);
+    engine_work(engine, workspace, &fake.python);
+    workspace_free(workspace);
     return NULL;
 }
 
-static int64_t submit(struct engine *engine, int number, struct result *result)
+struct reader {
+    struct engine *engine;
+    int64_t first_ticket;
+};
+
+static void *read_ahead(void *argument)
 {
-    struct request requests[ROWS];
-    struct random random = {(uint64_t)number};
+    struct reader *reader = argument;
+    for (int64_t step = 0; queue_await_progress(&reader->engine->queue, reader->first_ticket, step) >= 0;
+         step++)
+        catalog_read_ahead(&reader->engine->catalog, (int64_t[]){step % PARTS * record_count}, 1);
+    return NULL;
+}
+
+static const struct request *draw_requests(struct request requests[ROWS], uint64_t key)
+{
+    struct random random = {key};
     for (int row = 0; row < ROWS; row++)
-        requests[row] = (struct request){0, offsets[between(&random, 0, record_count - 1)], -1, row};
-    struct job *job = job_new(requests, ROWS);
+        requests[row] = (struct request){between(&random, 0, PARTS * record_count - 1), row};
+    return requests;
+}
+
+static void submit(struct engine *engine, int number, struct result *result)
+{
+    struct job *job = job_new(draw_requests((struct request[ROWS]){0}, (uint64_t)number), ROWS);
     job->random_key = (uint64_t)number;
-    job->images = result->images;
-    return queue_submit(&engine->queue, job, number % 5 == 0);
+    job->slot = result->slot;
+    queue_submit(&engine->queue, job);
 }
 
-static void collect(struct engine *engine, int64_t ticket, struct result *result)
+static struct job *await_oldest(struct engine *engine)
 {
-    struct job *job = queue_take(&engine->queue, ticket, WAIT_MILLISECONDS);
-    assert(job);
-    for (int row = 0; row < ROWS; row++)
-        result->statuses[row] = job->outcomes[row].status;
-    result->decoded = job->counters.images_decoded;
-    job_free(job);
+    if (!queue_wait(&engine->queue, WAIT_MILLISECONDS))
+        abort();
+    return engine->queue.oldest;
 }
 
-/* Stops after `taken` batches, while the workers are busy with those ahead. */
-static void run(int fd, int thread_count, int taken, struct result *results)
+static void collect(struct engine *engine, struct result *result)
+{
+    struct job *job;
+    while ((job = await_oldest(engine))->has_failures) {
+        uint64_t key = random_key(job->random_key, (uint64_t)++result->replaced);
+        engine_replace_failed_rows(engine, draw_requests((struct request[ROWS]){0}, key));
+    }
+    memcpy(result->labels, job->labels.labels, sizeof result->labels);
+    result->decoded = job->counters.images_decoded;
+    job_free(queue_remove(&engine->queue));
+}
+
+/* Begins in vain, and stops after `taken` batches, while the workers are busy with those ahead. */
+static void run(const struct pipeline *pipeline, int thread_count, int taken, struct result *results)
 {
     struct engine engine = {
-        .pipeline = {{{STEP_RANDOM_RESIZED_CROP,
-                       SIDE,
-                       SIDE,
-                       {BILINEAR, 1},
-                       .probability = 1,
-                       .scale = {0.1, 1},
-                       .ratio = {0.5, 2}}},
-                     1,
-                     {3}},
-        .width = SIDE,
-        .height = SIDE,
-        .wants_all_labels = 1,
-        .files = &(struct source_file){fd, {-1}},
-        .file_count = 1,
+        .catalog = {parts, PARTS, PARTS * record_count},
+        .labels = {LABELS_VECTOR},
+        .pipeline = pipeline,
+        .regions = {{{SIDE, SIDE}, 0, SAMPLE_BYTES, -1},
+                    {{SIDE, SIDE}, ROWS * SAMPLE_BYTES, SAMPLE_BYTES, -1}},
     };
     queue_init(&engine.queue);
     allowance_init(&engine.allowance);
-    pthread_t threads[THREADS];
+    pthread_t threads[THREADS + 1];
     for (int index = 0; index < thread_count; index++)
         pthread_create(&threads[index], NULL, work, &engine);
-    int64_t tickets[JOBS + AHEAD];
+    for (int number = 0; number < AHEAD; number++)
+        submit(&engine, JOBS + number, &results[number]);
+    await_oldest(&engine);
+    struct reader reader = {&engine, queue_cancel(&engine.queue)};
+    while (engine.queue.oldest && await_oldest(&engine))
+        job_free(queue_remove(&engine.queue));
+    pthread_create(&threads[thread_count], NULL, read_ahead, &reader);
+
     for (int number = 0; number < taken + AHEAD; number++) {
-        tickets[number] = submit(&engine, number, &results[number]);
+        submit(&engine, number, &results[number]);
         if (number >= AHEAD)
-            collect(&engine, tickets[number - AHEAD], &results[number - AHEAD]);
+            collect(&engine, &results[number - AHEAD]);
     }
     queue_stop(&engine.queue);
-    for (int index = 0; index < thread_count; index++)
+    for (int index = 0; index <= thread_count; index++)
         pthread_join(threads[index], NULL);
-    for (struct job *job; (job = engine.queue.jobs); job_free(job))
-        engine.queue.jobs = job->next;
+    while (engine.queue.oldest)
+        job_free(queue_remove(&engine.queue));
 }
 
 int main(int count, char **paths)
 {
     static struct result expected[JOBS + AHEAD], actual[JOBS + AHEAD];
+    static char path[] = "/tmp/recio-workers-XXXXXX";
     kernels_init(&kernels, false);
-    int fd = write_rec(count - 1, paths + 1), failed = 0, decoded = 0;
-    run(fd, 1, JOBS, expected);
-    for (int number = 0; number < JOBS; number++)
+    write_rec(fdopen(mkstemp(path), "wb"), count - 1, paths + 1);
+    open_parts(path);
+    const struct step crop = {STEP_RANDOM_RESIZED_CROP, 1,
+                              .resized_crop = {{{SIDE, SIDE}, {BILINEAR, 1}}, {{0.1, 1}, {0.5, 2}}}};
+    struct pipeline *pipeline = calloc(1, sizeof *pipeline + OUTPUTS * sizeof(struct output));
+    while (pipeline->output_count < OUTPUTS)
+        pipeline->outputs[pipeline->output_count++] = (struct output){{crop}, 1, {3}};
+
+    int failed = 0, decoded = 0, replaced = 0;
+    run(pipeline, 1, JOBS, expected);
+    for (int number = 0; number < JOBS; number++) {
         decoded += (int)expected[number].decoded;
+        replaced += (int)expected[number].replaced;
+    }
     for (int round = 0; round < ROUNDS; round++) {
         int taken = JOBS * round / (ROUNDS - 1);
-        run(fd, THREADS, taken, memset(actual, 0, sizeof actual));
+        run(pipeline, THREADS, taken, memset(actual, 0, sizeof actual));
         failed += memcmp(expected, actual, (size_t)taken * sizeof *actual) != 0;
     }
+    unlink(path);
+    free(pipeline);
     printf("%d images on %d threads: %d rounds passed, %d failed\n", decoded, THREADS, ROUNDS - failed,
            failed);
-    return failed || decoded < JOBS * ROWS / 2;
+    return failed || decoded != JOBS * ROWS || !replaced;
 }

@@ -2,16 +2,17 @@
 #ifndef RECIO_TESTS_RENDER_H
 #define RECIO_TESTS_RENDER_H
 
+#include <math.h>
 #include <stdio.h>
 
 #include "batch/rix.h"
-#include "image/pipeline.h"
+#include "image/output.h"
 #include "record/record.h"
 
 enum { MAX_TESTED_PIXELS = 8 << 20, MAX_FILE_BYTES = 8 << 20, ENTRY_STEP_AT = 4, ENTRY_POINTS_AT = 8 };
 
 /* Allocated at its exact size, so that a sanitizer sees any overrun. No pixels: it did not decode. */
-struct sample {
+struct drawing {
     uint8_t *pixels;
     size_t size;
 };
@@ -23,31 +24,51 @@ static inline int between(struct random *random, int lowest, int highest)
 
 static inline struct step random_step(struct random *random, bool is_last, int longest_side)
 {
-    return (struct step){
-        .kind = between(random, 0, is_last ? STEP_ERASE_OUTPUT : STEP_ERASE),
-        .width = between(random, 1, longest_side),
-        .height = between(random, 1, longest_side),
-        .resampling = {between(random, NEAREST, OPENCV_BILINEAR), between(random, 0, 3)},
-        .padding = {between(random, 0, 9), between(random, 0, 9), between(random, 0, 9),
-                    between(random, 0, 9), between(random, 0, PAD_SYMMETRIC)},
-        .probability = 0.8,
-        .scale = {0.01, 1},
-        .ratio = {0.5, 2},
-        .values = {0.5, 1.5, 0.5, 1.5, 0.5, 1.5, -0.5, 0.5},
+    const int kind = between(random, 0, is_last ? STEP_ERASE_OUTPUT : STEP_ERASE);
+    const struct size size = {between(random, 1, longest_side), between(random, 1, longest_side)};
+    const struct resize resize = {size, {between(random, NEAREST, OPENCV_BILINEAR), between(random, 0, 3)}};
+    const struct padding padding = {between(random, 0, 9), between(random, 0, 9), between(random, 0, 9),
+                                    between(random, 0, 9), between(random, 0, PAD_SYMMETRIC)};
+    const struct random_shape shape = {{0.01, 1}, {0.5, 2}};
+    const struct mxnet_crop mxnet_crop = {resize, between(random, 0, 1), {1, size.width}};
+    const struct step jitter = {.jitter = {{0.5, 1.5}, {0.5, 1.5}, {0.5, 1.5}, {-0.5, 0.5}}};
+    const struct step steps[STEP_KINDS] = {
+        [STEP_RESIZE] = {.resize = resize},
+        [STEP_RESIZE_SHORTER] = {.resize_shorter = {size.width, size.height, resize.resampling}},
+        [STEP_CENTER_CROP] = {.crop_size = size},
+        [STEP_RANDOM_CROP] = {.crop_size = size},
+        [STEP_RANDOM_RESIZED_CROP] = {.resized_crop = {resize, shape}},
+        [STEP_PAD] = {.pad = padding},
+        [STEP_PAD_IF_NEEDED] = {.pad_if_needed = {size, padding}},
+        [STEP_MXNET_CROP] = {.mxnet_crop = mxnet_crop},
+        [STEP_MXNET_SQUARE_CROP] = {.mxnet_crop = mxnet_crop},
+        [STEP_MXNET_RESIZED_CROP] = {.resized_crop = {resize, shape}},
+        [STEP_CROP] = {.crop = {padding.left, padding.top, size.width, size.height}},
+        [STEP_APPLY] = {.applied_steps = padding.left},
+        [STEP_COLOR_JITTER] = jitter,
+        [STEP_MXNET_JITTER] = jitter,
+        [STEP_LIGHTING] = {.lighting_deviation = 0.5},
+        [STEP_BLUR] = {.blur = {size, {0.01, 1}}},
+        [STEP_SOLARIZE] = {.solarize_threshold = size.width},
+        [STEP_ERASE] = {.erase = {shape, .fill = {1, 2, 3}}},
+        [STEP_ERASE_OUTPUT] = {.erase = {shape, .values = {padding.left % 2 ? NAN : 0.5, 1.5, 0.5}}},
     };
+    struct step step = steps[kind];
+    step.kind = kind;
+    step.probability = 0.8;
+    return step;
 }
 
-static inline void random_pipeline(struct pipeline *pipeline, struct random *random, int longest_side)
+static inline void random_output(struct output *output, struct random *random, int longest_side)
 {
-    *pipeline = (struct pipeline){
+    *output = (struct output){
         .step_count = between(random, 0, 3),
         .format = {between(random, 0, 3) ? 3 : 1, between(random, 0, 1), between(random, 0, 1),
                    between(random, UINT8, BFLOAT16)},
-        .applies_exif = 1,
     };
-    pixel_format_set_affine(&pipeline->format, (float[]){0.1f, 0.2f, 0.3f}, (float[]){-1, -2, -3});
-    for (int index = 0; index < pipeline->step_count; index++)
-        pipeline->steps[index] = random_step(random, index == pipeline->step_count - 1, longest_side);
+    pixel_format_set_affine(&output->format, (float[]){0.1f, 0.2f, 0.3f}, (float[]){-1, -2, -3});
+    for (int index = 0; index < output->step_count; index++)
+        output->steps[index] = random_step(random, index == output->step_count - 1, longest_side);
 }
 
 static inline bool is_quick_to_draw(const struct picture *picture, const struct plan *plan)
@@ -59,23 +80,23 @@ static inline bool is_quick_to_draw(const struct picture *picture, const struct 
 }
 
 /* Draws the workspace's open JPEG, and resets its scratch memory. */
-static inline struct sample draw_sample(struct workspace *workspace, const struct pipeline *pipeline,
-                                        uint64_t key)
+static inline struct drawing draw_open_jpeg(struct workspace *workspace, const struct output *output,
+                                            uint64_t key)
 {
     struct picture *picture = &workspace->jpeg.picture;
-    struct sample sample = {0};
+    struct drawing drawing = {0};
     struct plan plan;
-    if (pipeline_plan(pipeline, picture, &(struct random){key}, &plan) == STATUS_OK &&
+    if (output_plan(output, picture, NULL, &(struct random){key}, &plan) == STATUS_OK &&
         is_quick_to_draw(picture, &plan)) {
-        sample.size = pixel_format_bytes(&pipeline->format, plan.width, plan.height);
-        sample.pixels = malloc(sample.size);
-        if (pipeline_draw(pipeline, picture, &plan, &workspace->scratch, sample.pixels) != STATUS_OK) {
-            free(sample.pixels);
-            sample = (struct sample){0};
+        drawing.size = pixel_format_bytes(&output->format, plan.width, plan.height);
+        drawing.pixels = malloc(drawing.size);
+        if (output_draw(output, picture, &plan, &workspace->scratch, drawing.pixels) != STATUS_OK) {
+            free(drawing.pixels);
+            drawing = (struct drawing){0};
         }
     }
     scratch_reset(&workspace->scratch);
-    return sample;
+    return drawing;
 }
 
 /* A .rix entry, in memory of its own. */
@@ -98,20 +119,20 @@ static inline struct entry make_entry(struct workspace *workspace, const uint8_t
 }
 
 /* With the seek points of `entry`, if one is given and they fit. */
-static inline struct sample render(struct workspace *workspace, const struct pipeline *pipeline,
-                                   const uint8_t *image, size_t size, const struct entry *entry)
+static inline struct drawing render(struct workspace *workspace, const struct output *output,
+                                    const uint8_t *image, size_t size, const struct entry *entry)
 {
     if (jpeg_open(&workspace->jpeg, image, size, &workspace->scratch))
-        return (struct sample){0};
+        return (struct drawing){0};
     if (entry)
         jpeg_use_seek_points(&workspace->jpeg, (const void *)(entry->bytes + ENTRY_POINTS_AT),
                              (entry->size - ENTRY_POINTS_AT) / sizeof(struct seek_point),
                              load_le32(entry->bytes + ENTRY_STEP_AT));
-    return draw_sample(workspace, pipeline, size);
+    return draw_open_jpeg(workspace, output, size);
 }
 
 /* Frees both. */
-static inline bool are_same(struct sample first, struct sample second)
+static inline bool are_same(struct drawing first, struct drawing second)
 {
     bool same =
         first.size == second.size && (!first.size || !memcmp(first.pixels, second.pixels, first.size));

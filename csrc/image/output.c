@@ -1,4 +1,4 @@
-#include "image/pipeline.h"
+#include "image/output.h"
 
 #include "image/effects.h"
 #include "image/resample.h"
@@ -6,11 +6,13 @@
 
 static const struct pixel_format PLANAR_GRAY = {.channels = 1}, PLANAR_RGB = {.channels = 3};
 
-enum status pipeline_plan(const struct pipeline *pipeline, const struct picture *picture,
-                          struct random *random, struct plan *plan)
+enum status output_plan(const struct output *output, const struct picture *picture,
+                        const struct trace *earlier, struct random *random, struct plan *plan)
 {
-    plan_begin(plan, picture->width, picture->height, pipeline->applies_exif ? picture->orientation : 1);
-    return plan_steps(plan, pipeline->steps, pipeline->step_count, random);
+    plan_begin(plan, picture->width, picture->height, picture->orientation);
+    if (earlier)
+        plan->trace = *earlier;
+    return plan_steps(plan, output->steps, output->step_count, random);
 }
 
 static enum status draw_pass(struct picture *picture, const struct pass *pass,
@@ -30,22 +32,22 @@ static int planes_after(const struct pass *pass, const struct picture *picture, 
 }
 
 /* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */
-static void erase_finished(const struct pipeline *pipeline, const struct plan *plan, void *out)
+static void erase_finished(const struct output *output, const struct plan *plan, void *out)
 {
-    const struct canvas canvas = {&pipeline->format, out, plan->width, plan->height};
-    for (int index = 0, done = 0; index < pipeline->step_count && done < MAX_ERASURES; index++)
-        if (pipeline->steps[index].kind == STEP_ERASE_OUTPUT && pipeline->format.element_type != UINT8)
-            erase_output(&canvas, &plan->trace.erasures[done++], &pipeline->steps[index]);
+    const struct canvas canvas = {&output->format, out, plan->width, plan->height};
+    for (int index = 0, done = 0; index < output->step_count && done < MAX_ERASURES; index++)
+        if (output->steps[index].kind == STEP_ERASE_OUTPUT && output->format.element_type != UINT8)
+            erase_output(&canvas, &plan->trace.erasures[done++], &output->steps[index]);
 }
 
-enum status pipeline_draw(const struct pipeline *pipeline, struct picture *picture, const struct plan *plan,
-                          struct scratch *scratch, void *out)
+enum status output_draw(const struct output *output, struct picture *picture, const struct plan *plan,
+                        struct scratch *scratch, void *out)
 {
     struct gray_view gray;
     struct upright_view upright;
-    if (pipeline->format.channels < picture->planes)
+    if (output->format.channels < picture->planes)
         picture = view_as_gray(&gray, picture, scratch);
-    if (pipeline->applies_exif && picture->orientation != 1)
+    if (picture->orientation != 1)
         picture = view_upright(&upright, picture, scratch);
 
     struct planar_picture between[2]; /* each pass reads one and writes the other */
@@ -54,15 +56,15 @@ enum status pipeline_draw(const struct pipeline *pipeline, struct picture *pictu
     for (int index = 0; index < last; index++) {
         const struct pass *pass = &plan->passes[index];
         struct planar_picture *result = &between[index % 2];
-        int planes = planes_after(pass, picture, pipeline->format.channels);
+        int planes = planes_after(pass, picture, output->format.channels);
         TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, planes, scratch));
         TRY(draw_pass(picture, pass, planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch, result->pixels));
         if (pass->effect.step)
             TRY(effect_apply(result, &pass->effect, scratch));
-        picture = pass->pads ? view_padded(&padded, result, pass->padding, pipeline->format.channels, scratch)
+        picture = pass->pads ? view_padded(&padded, result, pass->padding, output->format.channels, scratch)
                              : &result->picture;
     }
-    TRY(draw_pass(picture, &plan->passes[last], &pipeline->format, scratch, out));
-    erase_finished(pipeline, plan, out);
+    TRY(draw_pass(picture, &plan->passes[last], &output->format, scratch, out));
+    erase_finished(output, plan, out);
     return STATUS_OK;
 }

@@ -1,0 +1,89 @@
+/* Making one sample: a codec turns the record's bytes into a picture, and each output is planned and drawn
+ * from that. A loader's workers and single images take this same path. */
+#ifndef RECIO_BATCH_SAMPLE_H
+#define RECIO_BATCH_SAMPLE_H
+
+#include "base/clock.h"
+#include "batch/catalog.h"
+#include "image/output.h"
+
+enum { MAX_OUTPUTS = 64 };
+
+/* What Python does with a picture, after `head`. Mirrored in recio/_imaging/pipeline.py. */
+enum python_stage {
+    NO_PYTHON_STAGE,
+    PYTHON_TRANSFORMS, /* it returns another picture, from which the outputs are drawn */
+    PYTHON_FINISHES,   /* it returns the outputs and the labels */
+};
+
+struct pipeline {
+    int applies_exif;
+    int takes_luma; /* gray is a JPEG's Y plane, as in OpenCV, and not computed from its RGB */
+    int python_stage;
+    struct output head;
+    int output_count;
+    struct output outputs[];
+};
+
+/* Where one output goes. Without `pixels`, it may have any size and is put into new memory from malloc. */
+struct target {
+    uint8_t *pixels;
+    struct size size;
+    size_t bytes;
+    struct erasure *erasures; /* if given, room for MAX_ERASURES */
+};
+
+#define COUNTER_NAMES(X)                                                                                     \
+    X(read_nanoseconds)                                                                                      \
+    X(decode_nanoseconds)                                                                                    \
+    X(resample_nanoseconds)                                                                                  \
+    X(callable_nanoseconds)                                                                                  \
+    X(bytes_read)                                                                                            \
+    X(images_decoded)                                                                                        \
+    X(rix_hits)                                                                                              \
+    X(pillow_fallbacks)
+
+struct counters {
+#define AS_FIELD(name) int64_t name;
+    COUNTER_NAMES(AS_FIELD)
+#undef AS_FIELD
+};
+
+struct sample {
+    const struct pipeline *pipeline;
+    struct workspace *workspace;
+    struct python *python;
+    struct counters *counters;
+    int64_t lap_start;
+
+    struct record record;
+    struct random random;
+    struct target *targets; /* one for each output */
+
+    struct trace trace; /* of the first output */
+    struct failure failure;
+    bool rix_mismatch;
+};
+
+/* The calls into Python. A picture that one of them gives lasts until the next. */
+struct python {
+    enum status (*decode)(struct sample *sample, struct picture **picture);
+    /* These two take over the memory of `head`. */
+    enum status (*transform)(struct sample *sample, struct target head, struct picture **picture);
+    enum status (*finish)(struct sample *sample, struct target head);
+    /* Lets go of the last picture. */
+    void (*end_sample)(struct python *python);
+};
+
+/* Adds the time since the last lap to a counter. */
+static inline void sample_lap(struct sample *sample, int64_t *nanoseconds)
+{
+    int64_t start = sample->lap_start;
+    *nanoseconds += (sample->lap_start = clock_nanoseconds()) - start;
+}
+
+/* Fills the targets from the record, or from a picture. The caller rewinds the scratch memory. */
+enum status sample_make(struct sample *sample);
+enum status sample_make_from(struct sample *sample, struct picture *picture);
+
+#endif

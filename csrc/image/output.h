@@ -1,0 +1,22 @@
+/* One output of a sample: the steps that a picture goes through, and the format that it ends in. */
+#ifndef RECIO_IMAGE_OUTPUT_H
+#define RECIO_IMAGE_OUTPUT_H
+
+#include "image/canvas.h"
+#include "image/picture.h"
+#include "image/plan.h"
+
+struct output {
+    struct step steps[MAX_STEPS];
+    int step_count;
+    struct pixel_format format;
+};
+
+/* Both see the picture in its orientation. `earlier`, if given, is what happened to it before. */
+enum status output_plan(const struct output *output, const struct picture *picture,
+                        const struct trace *earlier, struct random *random, struct plan *plan);
+/* `out` has room for pixel_format_bytes of the plan's size. */
+enum status output_draw(const struct output *output, struct picture *picture, const struct plan *plan,
+                        struct scratch *scratch, void *out);
+
+#endif

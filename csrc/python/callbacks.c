@@ -1,0 +1,163 @@
+/* The calls from a sample into Python: the last codec, users' steps, and samples that Python finishes.
+ * Callbacks in recio/_imaging/pipeline.py is the other side. */
+#include "python/bindings.h"
+
+enum {
+    /* A smaller picture is released at the next call, which saves a turn for the GIL. */
+    RELEASE_AT_ONCE_BYTES = 1 << 20,
+    /* What NumPy and OpenCV hold at once while they finish a sample, in copies of the input and the result.
+     */
+    COPIES_OF_HEAD = 5,
+    COPIES_OF_RESULT = 4,
+};
+
+bool parse_picture(PyObject *decoded, Py_buffer *pixels, struct packed_picture *picture,
+                   struct scratch *scratch)
+{
+    int width, height, planes, orientation;
+    if (!PyArg_ParseTuple(decoded, "y*iiii", pixels, &width, &height, &planes, &orientation))
+        return false;
+    if (width < 1 || height < 1 || (int64_t)width * height > MAX_PIXELS || (planes != 1 && planes != 3) ||
+        pixels->len != (int64_t)width * height * planes)
+        return misuse("the pixels do not match their size");
+    packed_picture_init(picture, pixels->buf, width, height, planes, orientation, scratch);
+    return true;
+}
+
+static void release_pixels(struct callbacks *callbacks)
+{
+    PyBuffer_Release(&callbacks->pixels);
+    callbacks->pixels = (Py_buffer){0};
+}
+
+static struct callbacks *enter_python(struct python *python)
+{
+    struct callbacks *callbacks = (struct callbacks *)python;
+    PyEval_RestoreThread(callbacks->thread);
+    release_pixels(callbacks);
+    return callbacks;
+}
+
+/* The exception that was raised, or a text that was returned, becomes the explanation of a failure. */
+static enum status leave_python(struct sample *sample, PyObject *result, enum status on_failure)
+{
+    PyObject *type, *explanation, *traceback;
+    PyErr_Fetch(&type, &explanation, &traceback);
+    PyErr_NormalizeException(&type, &explanation, &traceback);
+    if (traceback)
+        PyException_SetTraceback(explanation, traceback);
+    if (result && PyUnicode_Check(result))
+        explanation = Py_NewRef(result);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    Py_XDECREF(result);
+    ((struct callbacks *)sample->python)->thread = PyEval_SaveThread();
+    sample->failure.explanation = explanation;
+    return explanation ? on_failure : STATUS_OK;
+}
+
+static bool is_answer(PyObject *result)
+{
+    return result && !PyUnicode_Check(result);
+}
+
+static PyObject *bytes_of(const uint8_t *data, size_t size)
+{
+    return PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
+}
+
+static PyObject *describe_head(struct target head)
+{
+    return Py_BuildValue("Nii", memory_adopt(head.pixels, head.bytes), head.size.width, head.size.height);
+}
+
+static enum status decode(struct sample *sample, struct picture **picture)
+{
+    struct callbacks *callbacks = enter_python(sample->python);
+    const struct image_record *image = &sample->record.image;
+    PyObject *result =
+        PyObject_CallMethod(callbacks->object, "decode", "(N)", bytes_of(image->body, image->body_size));
+    if (is_answer(result))
+        parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
+    *picture = &callbacks->picture.picture;
+    return leave_python(sample, result, STATUS_UNDECODABLE);
+}
+
+static enum status transform(struct sample *sample, struct target head, struct picture **picture)
+{
+    struct callbacks *callbacks = enter_python(sample->python);
+    unsigned long long key = sample->random.state;
+    PyObject *decoded,
+        *result = PyObject_CallMethod(callbacks->object, "transform", "NK", describe_head(head), key);
+    if (result && PyArg_ParseTuple(result, "OK", &decoded, &key))
+        parse_picture(decoded, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
+    sample->random.state = key;
+    *picture = &callbacks->picture.picture;
+    return leave_python(sample, result, STATUS_CALLABLE_FAILED);
+}
+
+static void take_finished(struct sample *sample, PyObject *result)
+{
+    struct image_record *image = &sample->record.image;
+    PyObject *outputs;
+    BUFFER labels = {0};
+    if (!PyArg_ParseTuple(result, "O!y*", &PyTuple_Type, &outputs, &labels))
+        return;
+    bool fits = PyTuple_Size(outputs) == sample->pipeline->output_count && ITEMS(labels, float) >= 1 &&
+                ITEMS(labels, float) <= MAX_LABELS;
+    for (int index = 0; fits && index < sample->pipeline->output_count; index++) {
+        const struct target *target = &sample->targets[index];
+        BUFFER output = {0};
+        if (PyObject_GetBuffer(PyTuple_GetItem(outputs, index), &output, PyBUF_SIMPLE))
+            return;
+        if ((fits = target->pixels && (size_t)output.len == target->bytes))
+            WITHOUT_GIL(memcpy(target->pixels, output.buf, target->bytes));
+    }
+    if (!fits) {
+        misuse("the sample or its label has the wrong size");
+        return;
+    }
+    /* These stay alive as a picture's pixels would. */
+    image->labels = labels.buf;
+    image->label_count = (uint32_t)ITEMS(labels, float);
+    ((struct callbacks *)sample->python)->pixels = labels;
+    labels.obj = NULL;
+}
+
+static enum status finish(struct sample *sample, struct target head)
+{
+    size_t needed = COPIES_OF_HEAD * head.bytes;
+    for (int index = 0; index < sample->pipeline->output_count; index++)
+        needed += COPIES_OF_RESULT * sample->targets[index].bytes;
+    scratch_reserve(&sample->workspace->scratch, needed);
+
+    struct callbacks *callbacks = enter_python(sample->python);
+    const struct image_record *image = &sample->record.image;
+    PyObject *result = PyObject_CallMethod(
+        callbacks->object, "finish", "NKNNK", describe_head(head), (unsigned long long)sample->random.state,
+        bytes_of(image->body, image->body_size), bytes_of(image->labels, image->label_count * sizeof(float)),
+        (unsigned long long)image->id);
+    if (is_answer(result))
+        take_finished(sample, result);
+    return leave_python(sample, result, STATUS_UNDECODABLE);
+}
+
+static void end_sample(struct python *python)
+{
+    struct callbacks *callbacks = (struct callbacks *)python;
+    if (callbacks->pixels.len > RELEASE_AT_ONCE_BYTES) {
+        enter_python(python);
+        callbacks->thread = PyEval_SaveThread();
+    }
+}
+
+void callbacks_begin(struct callbacks *callbacks, PyObject *object)
+{
+    *callbacks = (struct callbacks){{decode, transform, finish, end_sample}, object};
+    callbacks->thread = PyEval_SaveThread();
+}
+
+void callbacks_end(struct callbacks *callbacks)
+{
+    enter_python(&callbacks->python);
+}

@@ -1,0 +1,135 @@
+/* From an object of recio/transforms/_core_steps.py to a `struct step`. Its class says the kind, and each
+ * field is checked against the range that the planner relies on. */
+#include "python/bindings.h"
+
+enum field_type {
+    LENGTH = 1, /* an int from 1 */
+    COUNT,      /* an int from 0 */
+    FLAG,
+    NUMBER,
+    RANGE,
+    POSITIVE_RANGE,
+    COLOR,
+    CHANNEL_VALUES,
+    INTERPOLATION,
+    PADDING_MODE,
+};
+
+struct field {
+    const char *name;
+    enum field_type type;
+    size_t offset;
+};
+
+/* clang-format off */
+#define AT(member) offsetof(struct step, member)
+#define SIZE(size) {"width", LENGTH, AT(size.width)}, {"height", LENGTH, AT(size.height)}
+#define RESAMPLING(of) {"interpolation", INTERPOLATION, AT(of.resampling.interpolation)}, \
+                       {"antialias", FLAG, AT(of.resampling.antialias)}
+#define RESIZE(resize) SIZE(resize.size), RESAMPLING(resize)
+#define SHAPE(of) {"scale", RANGE, AT(of.shape.scale)}, {"ratio", POSITIVE_RANGE, AT(of.shape.ratio)}
+#define BORDER(padding) {"mode", PADDING_MODE, AT(padding.mode)}, {"fill", COLOR, AT(padding.fill)}
+#define MXNET_CROP RESIZE(mxnet_crop.resize), {"at_random", FLAG, AT(mxnet_crop.at_random)}
+#define JITTER {"brightness", RANGE, AT(jitter[BRIGHTNESS])}, {"contrast", RANGE, AT(jitter[CONTRAST])}, \
+               {"saturation", RANGE, AT(jitter[SATURATION])}, {"hue", RANGE, AT(jitter[HUE])}
+
+static const struct {
+    const char *name;
+    struct field fields[7]; /* up to the first without a name */
+} KINDS[STEP_KINDS] = {
+    [STEP_RESIZE] = {"Resize", {RESIZE(resize)}},
+    [STEP_RESIZE_SHORTER] = {"ResizeShorter", {{"shorter", LENGTH, AT(resize_shorter.shorter)},
+                                               {"longest", COUNT, AT(resize_shorter.longest)},
+                                               RESAMPLING(resize_shorter)}},
+    [STEP_CENTER_CROP] = {"CenterCrop", {SIZE(crop_size)}},
+    [STEP_RANDOM_CROP] = {"RandomCrop", {SIZE(crop_size)}},
+    [STEP_RANDOM_RESIZED_CROP] = {"RandomResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
+    [STEP_FLIP_HORIZONTAL] = {"FlipHorizontal"},
+    [STEP_FLIP_VERTICAL] = {"FlipVertical"},
+    [STEP_PAD] = {"Pad", {{"left", COUNT, AT(pad.left)}, {"top", COUNT, AT(pad.top)},
+                          {"right", COUNT, AT(pad.right)}, {"bottom", COUNT, AT(pad.bottom)}, BORDER(pad)}},
+    [STEP_PAD_IF_NEEDED] = {"PadIfNeeded", {SIZE(pad_if_needed.size), BORDER(pad_if_needed.padding)}},
+    [STEP_MXNET_CROP] = {"MxnetCrop", {MXNET_CROP}},
+    [STEP_MXNET_SQUARE_CROP] = {"MxnetSquareCrop", {MXNET_CROP, {"side", POSITIVE_RANGE, AT(mxnet_crop.side)}}},
+    [STEP_MXNET_RESIZED_CROP] = {"MxnetResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
+    [STEP_CROP] = {"Crop", {{"x", COUNT, AT(crop.x)}, {"y", COUNT, AT(crop.y)}, SIZE(crop)}},
+    [STEP_APPLY] = {"Apply", {{"count", COUNT, AT(applied_steps)}}},
+    [STEP_COLOR_JITTER] = {"ColorJitter", {JITTER}},
+    [STEP_MXNET_JITTER] = {"MxnetJitter", {JITTER}},
+    [STEP_LIGHTING] = {"Lighting", {{"deviation", NUMBER, AT(lighting_deviation)}}},
+    [STEP_GRAYSCALE] = {"Grayscale"},
+    [STEP_BLUR] = {"Blur", {SIZE(blur.kernel), {"sigma", POSITIVE_RANGE, AT(blur.sigma)}}},
+    [STEP_SOLARIZE] = {"Solarize", {{"threshold", NUMBER, AT(solarize_threshold)}}},
+    [STEP_ERASE] = {"Erase", {SHAPE(erase), {"fill", COLOR, AT(erase.fill)}}},
+    [STEP_ERASE_OUTPUT] = {"EraseOutput", {SHAPE(erase), {"values", CHANNEL_VALUES, AT(erase.values)}}},
+};
+/* clang-format on */
+
+static const struct field PROBABILITY = {"probability", NUMBER, AT(probability)};
+static const char *const INTERPOLATION_NAMES[INTERPOLATIONS] = {"nearest", "bilinear", "bicubic",
+                                                                "opencv-nearest", "opencv-bilinear"};
+static const char *const PADDING_MODE_NAMES[PADDING_MODES] = {"constant", "edge", "reflect", "symmetric"};
+
+static bool parse_choice(PyObject *value, const char *const names[], int count, int *choice)
+{
+    for (*choice = 0; PyUnicode_Check(value) && *choice < count; ++*choice)
+        if (!PyUnicode_CompareWithASCIIString(value, names[*choice]))
+            return true;
+    return false;
+}
+
+/* `value` is in a tuple of its own. */
+static bool parse_value(PyObject *value, enum field_type type, void *into)
+{
+    int *whole = into;
+    double *numbers = into;
+    uint8_t *color = into;
+    switch (type) {
+    case LENGTH:
+    case COUNT:
+        return PyArg_ParseTuple(value, "i", whole) && *whole >= (type == LENGTH) && *whole <= MAX_SIDE;
+    case FLAG:
+        return PyArg_ParseTuple(value, "p", whole);
+    case NUMBER:
+        return PyArg_ParseTuple(value, "d", numbers);
+    case RANGE:
+    case POSITIVE_RANGE:
+        return PyArg_ParseTuple(value, "(dd)", &numbers[0], &numbers[1]) &&
+               (type == RANGE || (numbers[0] > 0 && numbers[1] > 0));
+    case COLOR:
+        return PyArg_ParseTuple(value, "(bbb)", &color[0], &color[1], &color[2]);
+    case CHANNEL_VALUES:
+        return PyArg_ParseTuple(value, "(ddd)", &numbers[0], &numbers[1], &numbers[2]);
+    case INTERPOLATION:
+        return parse_choice(PyTuple_GetItem(value, 0), INTERPOLATION_NAMES, INTERPOLATIONS, whole);
+    default:
+        return parse_choice(PyTuple_GetItem(value, 0), PADDING_MODE_NAMES, PADDING_MODES, whole);
+    }
+}
+
+static bool parse_field(PyObject *object, const struct field *field, struct step *step)
+{
+    PyObject *value = Py_BuildValue("(N)", PyObject_GetAttrString(object, field->name));
+    bool parsed = value && parse_value(value, field->type, (char *)step + field->offset);
+    Py_XDECREF(value);
+    if (!parsed && !PyErr_Occurred())
+        PyErr_Format(PyExc_ValueError, "the %s of %R is out of range", field->name, object);
+    return parsed;
+}
+
+bool parse_step(PyObject *object, struct step *step)
+{
+    PyObject *name = PyType_GetName(Py_TYPE(object));
+    if (!name)
+        return false;
+    *step = (struct step){0};
+    while (step->kind < STEP_KINDS && PyUnicode_CompareWithASCIIString(name, KINDS[step->kind].name))
+        step->kind++;
+    Py_DECREF(name);
+    if (step->kind == STEP_KINDS)
+        return misuse("this is no native step");
+    for (const struct field *field = KINDS[step->kind].fields; field->name; field++)
+        if (!parse_field(object, field, step))
+            return false;
+    return parse_field(object, &PROBABILITY, step);
+}

@@ -1,0 +1,208 @@
+"""The scheduler for batches on a GPU. Its pinned and device slots never leave it.
+
+A feeder thread takes each uint8 batch from the workers and copies it into a device slot. `take` queues its conversion
+into a new array on the consumer's stream, and the slot's next copy waits for that.
+"""
+
+import atexit
+import contextlib
+import functools
+import os
+import queue
+import threading
+import time
+import traceback
+import weakref
+from typing import Any, NamedTuple
+
+from recio._cuda.gate import Gate
+from recio._cuda.kernel import FinishKernel
+from recio._cuda.runtime import explained, import_cupy
+from recio._cuda.staging import DeviceSlot, Staging
+from recio._cuda.user_arrays import ARRAYS
+from recio._engine.config import Config, aligned
+from recio._engine.frameworks import host_array
+from recio._engine.scheduler import Delivery, Scheduler
+from recio._engine.threads import StoppedError, on_loader_thread, start_thread
+from recio._errors import RecioError
+from recio._order.epoch_plan import EpochPlan
+
+
+class Arrival(NamedTuple):
+    """A batch in a device slot."""
+
+    slot: DeviceSlot
+    addresses: list[int]  # of the host slot's copy, the labels and the mask
+    delivery: Delivery
+
+
+class CudaScheduler(Scheduler):
+    def __init__(
+        self,
+        owner: object,
+        config: Config,
+        host_config: Config,
+        side_bytes: int,
+        gate: Gate,
+        device: int | None,
+        framework: str | None,
+    ) -> None:
+        self._outputs, self._gate = config.pipeline.outputs, gate
+        if gate.is_closed:
+            raise RecioError(_PAUSED)
+        self._cupy = cupy = import_cupy()
+        with explained("looking for a GPU"):
+            count = cupy.cuda.runtime.getDeviceCount()
+            self._arrays = ARRAYS[framework](cupy)
+            self.device = self._arrays.current_device() if device is None else device
+        if self.device >= count:
+            raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
+        with explained("starting"), cupy.cuda.Device(self.device):
+            self._kernels = [
+                None if output == on_host else FinishKernel(cupy, output, size)
+                for output, on_host, size in zip(self._outputs, host_config.pipeline.outputs, config.sizes, strict=True)
+            ]
+            self._staging = Staging(cupy, host_config, side_bytes)
+        self._label_type = self._arrays.label_type("int64" if config.labels.kind == "class" else "float32")
+        self._feeder: threading.Thread | None = None
+        # None wakes whoever waits on one of these. An arrival or an error comes with the plan that it belongs to.
+        self._plans: queue.SimpleQueue[EpochPlan | None] = queue.SimpleQueue()
+        self._free_slots: queue.SimpleQueue[DeviceSlot | None] = queue.SimpleQueue()
+        self._arrivals: queue.SimpleQueue[tuple[EpochPlan, Arrival | BaseException] | None] = queue.SimpleQueue()
+        for slot in self._staging.slots:
+            self._free_slots.put(slot)
+        super().__init__(owner, host_config, framework, self._staging.ring)
+        _RUNNING.add(self)
+        _stop_all_at_exit()
+
+    def take(self) -> Delivery:
+        if self._gate.is_closed and not self.has_stopped:
+            raise RecioError(_PAUSED)
+        arrival = self._next_arrival()
+        batch = arrival.delivery.batch
+        with (
+            self._gate.passage(self._engine.has_stopped),
+            explained("delivering a batch"),
+            self._cupy.cuda.Device(self.device),
+        ):
+            *images, batch.labels, batch.mask = self._copy_out(arrival)
+            if self.has_stopped:  # by a signal handler, which could not wait for reads that were not yet queued
+                arrival.slot.consumed.synchronize()
+                self._discard_queued()
+            else:
+                self._free_slots.put(arrival.slot)
+        batch.images = images if len(images) > 1 else images[0]
+        batch.lengths = host_array(batch.lengths, self._framework)
+        self.position = arrival.delivery.position_after
+        return arrival.delivery
+
+    def _begin(self, plan: EpochPlan) -> None:
+        self._plans.put(plan)  # only the feeder touches the queue and the ring
+
+    def _start_threads(self) -> None:
+        super()._start_threads()
+        self._feeder = self._feeder or start_thread("feeder", self._feed)
+
+    def _shut_down(self) -> None:
+        if on_loader_thread():  # which must not wait for the feeder
+            threading.Thread(target=self._shut_down, name="recio-stop").start()
+            return
+        self._plans.put(None)
+        self._free_slots.put(None)
+        self._gate.wake()
+        if self._feeder:
+            self._feeder.join()  # however long it takes: it may be copying from the memory that is freed below
+        self._discard_queued()
+        super()._shut_down()
+        # After a device fault nothing runs any more, so freeing is safe, and the fault has been or will be reported.
+        with self._gate.closed(), contextlib.suppress(RecioError), explained("stopping"):
+            self._staging.release()
+
+    def _discard_queued(self) -> None:
+        for waiting in (self._arrivals, self._free_slots):
+            with contextlib.suppress(queue.Empty):
+                while True:
+                    waiting.get_nowait()
+            waiting.put(None)
+
+    def _next_arrival(self) -> Arrival:
+        while arrived := self._arrivals.get():
+            plan, arrival = arrived
+            if plan is self._plan:
+                if isinstance(arrival, BaseException):
+                    raise arrival
+                return arrival
+            if isinstance(arrival, Arrival):  # made ahead in vain
+                self._free_slots.put(arrival.slot)
+        raise StoppedError
+
+    def _feed(self) -> None:
+        while (plan := self._plans.get()) is not None:
+            try:
+                super()._begin(plan)
+                while self._plans.empty() and self._feed_one(plan):
+                    pass
+            except BaseException as error:  # it reaches the consumer behind the good batches
+                traceback.clear_frames(error.__traceback__)  # they hold a pinned slot
+                self._arrivals.put(None if self.has_stopped else (plan, error))
+
+    def _feed_one(self, plan: EpochPlan) -> bool:
+        if (made := self._next_on_host()) is None:
+            return False
+        delivery, host_slot = made
+        batch = delivery.batch
+        batch.labels = batch.labels.astype(self._label_type, copy=False)
+        if aligned(batch.labels.nbytes) + aligned(batch.mask.nbytes) > self._staging.side_bytes:
+            problem = "its label is longer than the room set aside on the GPU. Pass a label_width above its length."
+            raise self._config.catalog.unsuitable(int(batch.indices[batch.lengths.argmax()]), problem)
+        if (slot := self._free_slots.get()) is None:
+            raise StoppedError
+        start = time.perf_counter_ns()
+        with self._gate.passage(self._engine.has_stopped), explained("copying a batch to the GPU"):
+            self._cupy.cuda.Device(self.device).use()
+            addresses = self._staging.copy_in(slot, host_slot, [batch.labels, batch.mask])
+        delivery.copy_nanoseconds = time.perf_counter_ns() - start
+        self._arrivals.put((plan, Arrival(slot, addresses, delivery)))
+        return True
+
+    def _copy_out(self, arrival: Arrival) -> list[Any]:
+        """The user's arrays: one for each output, then the labels and the mask."""
+        runtime, batch = self._cupy.cuda.runtime, arrival.delivery.batch
+        slot_at, labels_at, mask_at = arrival.addresses
+        rows = len(batch.mask)
+        stream = self._arrays.stream(self.device)
+        with stream:
+            arrays, copies = [], []
+            for output, region, kernel in zip(self._outputs, self._config.regions, self._kernels, strict=True):
+                shape = (rows, *output.shape(region.width, region.height))
+                images, address = self._arrays.empty(shape, output.element_type, self.device)
+                arrays.append(images)
+                if kernel:
+                    kernel.launch(address, slot_at + region.offset, slot_at + max(region.erasures_offset, 0), rows)
+                else:
+                    copies.append((address, slot_at + region.offset, rows * region.row_bytes))
+            for on_host, source in ((batch.labels, labels_at), (batch.mask, mask_at)):
+                array, address = self._arrays.empty(on_host.shape, on_host.dtype.name, self.device)
+                arrays.append(array)
+                copies.append((address, source, on_host.nbytes))
+            for copy in copies:
+                runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
+            arrival.slot.consumed.record(stream)
+        return self._arrays.finish(arrays, arrival.slot.consumed)
+
+
+_PAUSED = "the loader is paused, and a batch needs CUDA calls. Fetch it before `with loader.paused()`."
+
+_RUNNING: weakref.WeakSet[CudaScheduler] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_RUNNING.clear)
+
+
+@functools.cache
+def _stop_all_at_exit() -> None:
+    """Registered after CuPy's own hook, this runs before it."""
+    atexit.register(_stop_all)
+
+
+def _stop_all() -> None:
+    for scheduler in list(_RUNNING):
+        scheduler.stop()

@@ -1,0 +1,76 @@
+"""What happens when rows of a batch fail: an error, or other records in their place."""
+
+import numpy as np
+
+from recio import _native
+from recio._datasets.rec_part import RecPart
+from recio._engine.config import Config
+from recio._engine.jobs import Job, requests_for
+from recio._errors import SKIP_BAD_RECORDS, Failure, LocatedError
+
+_CROP_REMEDY = "Put T.Resize before the crop, or pass pad_if_needed=True."
+_FILES_CHECKED = 4
+
+
+class Mending:
+    """The handling of one job's problems, over as many rounds as its replacements need."""
+
+    def __init__(self, config: Config, engine: _native.Engine, job: Job, skipped_before: int) -> None:
+        self._catalog, self._max_errors, self._engine = config.catalog, config.max_errors, engine
+        self._job, self._skipped_before = job, skipped_before
+        self._positions = job.positions
+        self._next_place = len(job.positions) - job.real_rows  # the filler of a last batch has used the first places
+        self._replaced = self._fruitless = 0
+        self.skipped: list[LocatedError] = []
+
+    def mended_job(self) -> Job:
+        real_rows = self._job.real_rows - len(self.skipped)
+        positions, mask = self._positions, np.arange(len(self._positions)) < real_rows
+        return self._job._replace(
+            positions=positions, keys=self._catalog.keys(positions), mask=mask, real_rows=real_rows
+        )
+
+    def handle(self, ticket: int, failures: dict[int, Failure], rix_mismatches: list[int]) -> None:
+        """Raises, or has the failed rows filled with records from the start of the epoch's order."""
+        for position in self._positions[list(failures)[:_FILES_CHECKED]].tolist():
+            self._check_not_overwritten(position)
+        for position in self._positions[rix_mismatches].tolist():
+            self._give_up_rix(position)
+        if not failures:
+            return
+        real_rows = self._job.real_rows - len(self.skipped)
+        for row, failure in failures.items():
+            if row < real_rows or not failure.is_bad_record:
+                self._skip_or_raise(int(self._positions[row]), failure)
+        self._fruitless = self._fruitless + len(failures) if len(failures) == self._replaced else 0
+        if self._fruitless >= len(self._job.plan.order):
+            row = min(failures)
+            raise self._catalog.error(int(self._positions[row]), failures[row], "No record at all can be decoded.")
+        self._replaced = len(failures)
+        requests = requests_for(self._job.plan, np.arange(self._next_place, self._next_place + self._replaced))
+        self._next_place += self._replaced
+        self._positions = np.append(np.delete(self._positions, list(failures)), requests[:, 0])
+        self._engine.replace_failed_rows(ticket, requests)
+
+    def _check_not_overwritten(self, position: int) -> None:
+        """A record that was read while its file was being copied over looks truncated."""
+        try:
+            self._engine.check_unchanged(position)
+        except _native.Failure as failure:
+            raise self._catalog.error(position, Failure.from_core(*failure.args)) from None
+
+    def _give_up_rix(self, position: int) -> None:
+        part, row = self._catalog.locate(position)
+        assert isinstance(part, RecPart)
+        self._engine.ignore_rix(position)
+        part.give_up_rix(f"does not match the record with key {part.key_at(row)!r} (one of them has changed)")
+
+    def _skip_or_raise(self, position: int, failure: Failure) -> None:
+        if not failure.is_bad_record:
+            raise self._catalog.error(position, failure, _CROP_REMEDY if failure.name == "CROP_TOO_LARGE" else "")
+        if self._max_errors is None:
+            raise self._catalog.error(position, failure, SKIP_BAD_RECORDS)
+        if self._skipped_before + len(self.skipped) == self._max_errors:
+            remedy = f"This epoch has already skipped max_errors={self._max_errors} records. Raise that, or repack."
+            raise self._catalog.error(position, failure, remedy)
+        self.skipped.append(self._catalog.error(position, failure))

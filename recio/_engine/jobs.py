@@ -1,0 +1,56 @@
+"""The jobs of an epoch's plan: for each batch, which records the workers are to make."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._datasets.catalog import Catalog
+from recio._order.epoch_plan import EpochPlan, Position
+from recio._order.orders import Places
+
+# A NumPy call costs the user's thread as much as thousands of rows, so this many are planned at once.
+_ROWS_PLANNED_AT_ONCE = 8192
+_MOST_JOBS_PLANNED_AT_ONCE = 128
+
+
+class Job(NamedTuple):
+    plan: EpochPlan
+    step: int
+    requests: NDArray[np.int64]
+    positions: Places
+    keys: NDArray[Any]
+    mask: NDArray[np.bool_]
+    real_rows: int
+    position_after: Position
+
+
+def requests_for(plan: EpochPlan, places: Places) -> NDArray[np.int64]:
+    """A `struct request` of csrc/batch/queue.h for each place."""
+    requests = np.empty((len(places), 2), np.int64)
+    requests[:, 0] = plan.records(places)
+    requests[:, 1] = places % len(plan.order) if plan.order.repeats else -1
+    return requests
+
+
+def jobs_from(first: EpochPlan, catalog: Catalog) -> Iterator[Job]:
+    """It runs on into the next epoch where that is known, so the workers do not idle when one ends."""
+    at_once = min(max(_ROWS_PLANNED_AT_ONCE // first.batch_size, 1), _MOST_JOBS_PLANNED_AT_ONCE)
+    for plan in first.and_following():
+        for step in range(0, len(plan), at_once):
+            yield from _jobs(plan, catalog, range(step, min(step + at_once, len(plan))))
+
+
+def _jobs(plan: EpochPlan, catalog: Catalog, steps: range) -> list[Job]:
+    places = plan.places(steps.start, len(steps))
+    requests, mask = requests_for(plan, places), places < len(plan.order)
+    positions = requests[:, 0].copy()
+    keys, real_rows = catalog.keys(positions), int(np.count_nonzero(mask))
+    jobs = []
+    for step, start in zip(steps, range(0, len(places), plan.batch_size), strict=True):
+        rows = slice(start, start + plan.batch_size)
+        real = min(real_rows - start, plan.batch_size)  # filler comes last
+        after = plan.position_after(step + 1)
+        jobs.append(Job(plan, step, requests[rows], positions[rows], keys[rows], mask[rows], real, after))
+    return jobs

@@ -1,0 +1,175 @@
+"""The scheduler: the one owner of a running loader's threads, jobs and memory.
+
+It keeps `prefetch` jobs ahead in the core's queue, and turns the oldest into a batch. That queue's flag is the only
+stop signal. No thread refers to the loader, so dropping the loader can stop them.
+"""
+
+import os
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._engine import read_ahead
+from recio._engine.bad_records import Mending
+from recio._engine.batch import Batch
+from recio._engine.config import Config
+from recio._engine.frameworks import hand_over
+from recio._engine.jobs import Job, jobs_from
+from recio._engine.labels import BadLabelError
+from recio._engine.ring import Ring, map_slot
+from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
+from recio._errors import Failure, LocatedError, RecioError
+from recio._imaging.pipeline import Callbacks, use_workspace
+from recio._order.epoch_plan import EpochPlan, Position
+
+
+@dataclass(slots=True)
+class Delivery:
+    """A batch, with what is counted and logged when the user gets it."""
+
+    batch: Batch
+    position_after: Position
+    ids: NDArray[np.int64]
+    label_bytes: int  # of a row
+    counters: tuple[int, ...]  # as in _native.COUNTERS
+    skipped: Sequence[LocatedError]
+    copy_nanoseconds: int = 0
+
+
+class Scheduler:
+    """One thread at a time calls `go_to` and `take`. Any thread may call `stop`, at any moment, and again."""
+
+    def __init__(self, owner: object, config: Config, framework: str | None, ring: Ring | None = None) -> None:
+        """It stops when `owner` is dropped, or at exit. No thread starts before the owner holds it."""
+        self._config, self._framework = config, framework
+        self._ring = ring or Ring(config, map_slot)
+        self._engine = config.new_engine()
+        self._views = [
+            (output.shape(region.width, region.height), output.storage, region.offset)
+            for output, region in zip(config.pipeline.outputs, config.regions, strict=True)
+        ]
+        self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.pipeline.outputs)
+        self._threads: list[threading.Thread] = []
+        self._read_ahead = read_ahead.Inbox()
+        self._upcoming: Iterator[Job] = iter(())
+        self._submitted: deque[tuple[int, Job, NDArray[np.uint8]]] = deque()  # with its ticket and its slot
+        self._skipped_this_epoch = 0
+        self._plan: EpochPlan | None = None
+        self.position: Position | None = None  # where the next batch starts
+        self._pid = os.getpid()
+        self._finalizer = weakref.finalize(owner, self.stop)
+
+    @property
+    def has_stopped(self) -> bool:
+        return self._engine.has_stopped()
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether its threads run in the parent of this process."""
+        return os.getpid() != self._pid and not self._engine.has_stopped()
+
+    def go_to(self, plan: EpochPlan) -> None:
+        """Makes this plan's batches the next ones. What was made ahead is kept if it is their start."""
+        if self._plan and self.position and replace(self._plan, start=self.position) == plan:
+            return
+        self._plan, self.position = plan, plan.start
+        self._begin(plan)
+        try:
+            self._start_threads()
+        except (RuntimeError, MemoryError) as error:
+            raise RecioError(
+                f"cannot start {self._config.threads} threads ({error!r}). Pass a lower `threads`."
+            ) from None
+
+    def take(self) -> Delivery:
+        if (made := self._next_on_host()) is None:
+            raise StoppedError
+        delivery, slot = made
+        rows = len(delivery.ids)
+        images = [np.ndarray((rows, *shape), dtype, slot, offset) for shape, dtype, offset in self._views]
+        if self._converts:
+            images = hand_over(delivery.batch, images, self._config.pipeline.outputs, self._framework)
+        delivery.batch.images = images if len(images) > 1 else images[0]
+        self.position = delivery.position_after
+        return delivery
+
+    def stop(self) -> None:
+        # A forked child has none of the threads, and may have a copy of a lock that one of them held.
+        if os.getpid() == self._pid:
+            self._engine.stop()
+            self._shut_down()
+            self._finalizer.detach()
+
+    def _begin(self, plan: EpochPlan) -> None:
+        self._ring.in_progress = 0
+        self._submitted.clear()
+        if (first_ticket := self._engine.cancel()) is None:
+            raise StoppedError
+        self._upcoming = jobs_from(plan, self._config.catalog)
+        self._read_ahead.put((plan, first_ticket))
+
+    def _start_threads(self) -> None:
+        if self._threads:
+            return
+        for number in range(self._config.threads):
+            self._threads.append(start_thread(f"worker-{number}", partial(self._work, _native.Workspace())))
+        advise = partial(read_ahead.read_ahead, self._config, self._engine, self._read_ahead)
+        self._threads.append(start_thread("read-ahead", advise))
+
+    def _work(self, workspace: _native.Workspace) -> None:
+        use_workspace(workspace)
+        self._engine.work(workspace, Callbacks(self._config.pipeline, workspace, self._engine.has_stopped))
+
+    def _shut_down(self) -> None:
+        """Wakes the threads that wait outside the core, awaits them all, and frees the memory."""
+        self._read_ahead.put(None)
+        self._ring.release()
+        self._submitted = deque()
+        if not on_loader_thread():
+            await_or_abandon(self._threads)
+            self._threads = []
+
+    def _next_on_host(self) -> tuple[Delivery, NDArray[np.uint8]] | None:
+        """The next batch, still without its images, and the slot that holds those. None when no job is left."""
+        config, engine, submitted = self._config, self._engine, self._submitted
+        while len(submitted) <= config.prefetch and (job := next(self._upcoming, None)):
+            slot = self._ring.lease()
+            submitted.append((engine.submit(job.requests, slot, job.plan.augmentation_key), job, slot))
+        if not submitted or engine.has_stopped():
+            return None
+        ticket, job, slot = submitted.popleft()
+        self._ring.in_progress = len(submitted)
+        if job.step == 0:
+            self._skipped_this_epoch = 0
+
+        mending = None
+        while collected := engine.collect(ticket):
+            failures, rix_mismatches, result = collected
+            if failures or rix_mismatches:
+                mending = mending or Mending(config, engine, job, self._skipped_this_epoch)
+                mending.handle(ticket, {row: Failure.from_core(*each) for row, each in failures}, rix_mismatches)
+            if result and mending:
+                self._skipped_this_epoch += len(mending.skipped)
+                return self._delivery(mending.mended_job(), result, mending.skipped), slot
+            if result:
+                return self._delivery(job, result, ()), slot
+        raise StoppedError
+
+    def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
+        label_memory, width, box_values, row_memory, counters = result
+        rows = len(job.positions)
+        lengths_and_ids = np.ndarray((2, rows), np.int64, row_memory)
+        try:
+            labels = self._config.labels.array(label_memory, width, box_values, lengths_and_ids)
+        except BadLabelError as bad:
+            raise self._config.catalog.unsuitable(int(job.positions[bad.row]), bad.problem) from None
+        batch = Batch(None, labels, job.mask, rows - job.real_rows, job.keys, job.positions, lengths_and_ids[0])
+        return Delivery(batch, job.position_after, lengths_and_ids[1], 4 * width * box_values, counters, skipped)
