@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from benchmarks import datasets, report
-from benchmarks.peers import PEERS, RECIO, ROOT, UnavailableError
-from benchmarks.workloads import WORKLOADS, Job
+from benchmarks.peers import PEERS, RECIO, ROOT
+from benchmarks.workloads import WORKLOADS, Job, UnavailableError
 
 
 def main() -> None:

@@ -6,13 +6,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.workloads import Job
+from benchmarks.workloads import Job, UnavailableError
 
 ROOT = Path(__file__).parent.parent
-
-
-class UnavailableError(Exception):
-    pass
 
 
 class Contender(NamedTuple):
@@ -47,6 +43,7 @@ def _run(*command: object) -> str:
 
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
+    Contender("cropped libjpeg-turbo + OpenCV pool", "turbo_crop"),
     Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", ("simplejpeg==1.9.0", "opencv-python-headless")),
     Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
     # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.

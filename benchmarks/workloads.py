@@ -13,6 +13,10 @@ MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
 
+class UnavailableError(Exception):
+    """A loader cannot be installed or run."""
+
+
 class Workload(NamedTuple):
     dataset: str
     recipe: str  # "train": random resized crop and flip; "val": resize and centre crop; "flip"
