@@ -1,6 +1,6 @@
-"""NVIDIA DALI on the CPU, as in its ImageNet example, but without antialiasing, which is faster."""
+"""NVIDIA DALI on the CPU, as in its ImageNet example, but faster: no antialiasing, and a cropped decode throughout."""
 
-from nvidia.dali import fn, pipeline_def, types
+from nvidia.dali import fn, math, pipeline_def, types
 
 from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
 
@@ -15,16 +15,19 @@ def _pipeline(job: Job, decoder: str) -> tuple[object, object]:
         images = fn.decoders.image_random_crop(
             data, device=decoder, random_area=[0.08, 1], random_aspect_ratio=[3 / 4, 4 / 3], num_attempts=10
         )
-        images = fn.resize(images, size=[CROP, CROP], **resizing)
+    elif job.recipe == "val":
+        shape = fn.peek_image_shape(data, dtype=types.FLOAT)
+        side = math.min(shape[0], shape[1]) * (CROP / VAL_RESIZE)
+        images = fn.decoders.image_crop(data, device=decoder, crop_h=side, crop_w=side)
     else:
         images = fn.decoders.image(data, device=decoder)
-    if job.recipe == "val":
-        images = fn.resize(images, resize_shorter=VAL_RESIZE, **resizing)
+    if job.recipe != "flip":
+        images = fn.resize(images, size=[CROP, CROP], **resizing)
     mirror = 0 if job.recipe == "val" else fn.random.coin_flip()
     if job.normalized:
         scaled = {"mean": [255 * value for value in MEAN], "std": [255 * value for value in STD]}
         return fn.crop_mirror_normalize(images, crop=[job.side] * 2, mirror=mirror, **scaled), labels
-    return fn.crop(images, crop=[CROP, CROP]) if job.recipe == "val" else fn.flip(images, horizontal=mirror), labels
+    return images if job.recipe == "val" else fn.flip(images, horizontal=mirror), labels
 
 
 def open_loader(job: Job, decoder: str = "cpu") -> Epochs:
