@@ -1,10 +1,23 @@
-"""PyTorch's DataLoader over torchvision's ImageFolder, with Pillow and persistent workers."""
+"""PyTorch's DataLoader over ImageFolder with persistent workers, and torchvision's v2 transforms on uint8 tensors.
+
+That is faster than Pillow images on every workload. Turning antialiasing off gains nothing.
+"""
+
+import functools
 
 import torch
-from torchvision import datasets
-from torchvision import transforms as T
+from torchvision import datasets, io
+from torchvision.transforms import v2 as T
 
 from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
+
+_SCALE = 1 / (255 * torch.tensor(STD).view(3, 1, 1))
+_BIAS = -(torch.tensor(MEAN) / torch.tensor(STD)).view(3, 1, 1)
+
+
+def _normalize(image: torch.Tensor) -> torch.Tensor:
+    """ToDtype and Normalize in fewer passes. The channels are separated while the image is still small."""
+    return image.contiguous().float().mul_(_SCALE).add_(_BIAS)
 
 
 def open_loader(job: Job) -> Epochs:
@@ -12,8 +25,9 @@ def open_loader(job: Job) -> Epochs:
         "train": [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip()],
         "val": [T.Resize(VAL_RESIZE), T.CenterCrop(CROP)],
         "flip": [T.RandomHorizontalFlip()],
-    }[job.recipe] + ([T.ToTensor(), T.Normalize(MEAN, STD, inplace=True)] if job.normalized else [T.PILToTensor()])
-    dataset = datasets.ImageFolder(job.rec.with_suffix(""), T.Compose(steps))
+    }[job.recipe] + [_normalize] * job.normalized
+    decode = functools.partial(io.decode_image, mode="RGB")
+    dataset = datasets.ImageFolder(job.rec.with_suffix(""), T.Compose(steps), loader=decode)
     loader = torch.utils.data.DataLoader(
         dataset, BATCH_SIZE, job.shuffle, num_workers=job.threads, persistent_workers=True
     )
