@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import recio
-from benchmarks.workloads import FACE, VAL_RESIZE
+from benchmarks import probes
+from benchmarks.workloads import BATCH_SIZE, FACE, VAL_RESIZE
 
 RECORDS = 2000
+PROBE_RECORDS = 400
 _REENCODING = {"orig": {}, "256": {"resize": VAL_RESIZE}, "faces": {"resize": FACE, "center_crop": True}}
 
 
@@ -17,23 +19,36 @@ def photo_folder(argument: str) -> Path:
     return Path(argument)
 
 
-def build(photos: Path, data: Path) -> int:
-    """Returns how many photographs it used. Too few are repeated."""
+def build(photos: Path, data: Path, records: int = RECORDS) -> int:
+    """Writes every data set, and returns how many photographs it used. Too few are repeated."""
     found = sorted(path.resolve() for path in photos.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
     if not found:
         raise SystemExit(f"{photos} holds no JPEGs")
-    links = _emptied(data / "links" / "0")
-    bare = _emptied(data / "bare")
-    for number, photo in zip(range(RECORDS), itertools.cycle(found)):
-        (links / f"{number:07}.jpg").symlink_to(photo)
+    _emptied(data / "bare")
     for name, options in _REENCODING.items():
-        loose = _emptied(data / name / "0")
-        for record in recio.pack(links.parent, data / f"{name}.rec", force=True, quiet=True, **options):
-            (loose / f"{record.key:07}.jpg").write_bytes(record.data)
-        for suffix in (".rec", ".idx"):
-            (bare / f"{name}{suffix}").hardlink_to(data / f"{name}{suffix}")
-        (data / f"{name}.beton").unlink(missing_ok=True)  # FFCV's copy
-    return min(len(found), RECORDS)
+        _write(found, data, name, records, **options)
+    return min(len(found), records)
+
+
+def build_checks(photos: Path, folder: Path, probe_records: int = PROBE_RECORDS) -> None:
+    """Writes the data sets of the pixel check: one batch of the photographs, and the probes."""
+    build(photos, folder / "photographs", BATCH_SIZE)
+    data = folder / "probes"
+    _emptied(data / "bare")
+    for name in _REENCODING:
+        _write(probes.draw(name, _emptied(data / "drawn" / name).resolve()), data, name, probe_records)
+
+
+def _write(images: list[Path], data: Path, name: str, records: int, **options: object) -> None:
+    """Writes one data set in each form that `Job` names."""
+    links, loose = _emptied(data / "links" / "0"), _emptied(data / name / "0")
+    for number, image in zip(range(records), itertools.cycle(images)):
+        (links / f"{number:07}.jpg").symlink_to(image)
+    for record in recio.pack(links.parent, data / f"{name}.rec", force=True, quiet=True, **options):
+        (loose / f"{record.key:07}.jpg").write_bytes(record.data)
+    for suffix in (".rec", ".idx"):
+        (data / "bare" / f"{name}{suffix}").hardlink_to(data / f"{name}{suffix}")
+    (data / f"{name}.beton").unlink(missing_ok=True)  # FFCV's copy
 
 
 def _emptied(folder: Path) -> Path:
