@@ -1,4 +1,4 @@
-"""Measures one loader on one job, in a process of its own, and prints the result as JSON."""
+"""Prepares, checks or times one loader on one job, in a process of its own, and prints the result as JSON."""
 
 import importlib
 import itertools
@@ -8,13 +8,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 import psutil
 
-from benchmarks.workloads import BATCH_SIZE, Job
+from benchmarks.workloads import BATCH_SIZE, Epochs, Job, UnavailableError
 
 _WARM_UP_SECONDS = 1
+_never_finalised: list[Iterator[object]] = []  # several peers hang or crash when left mid-epoch
 
 Batch = TypeVar("Batch")
 
@@ -45,28 +47,51 @@ def _peak_memory() -> int:
     return 1024 * int(peak) + sum(child.memory_full_info().uss for child in _processes()[1:])
 
 
-def main(module_name: str, data: str, workload: str, normalized: str, threads: str, seconds: str) -> None:
-    module = importlib.import_module(f"benchmarks.loaders.{module_name}")
-    job = Job(Path(data), workload, normalized == "True", int(threads))
-    if not float(seconds):
-        getattr(module, "prepare", lambda job: None)(job)
-        return
+def _prepare(module: ModuleType, job: Job, _seconds: float = 0) -> str:
+    if hasattr(module, "prepare"):
+        module.prepare(job)
+    return module.versions()
+
+
+def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
+    from benchmarks import pixels  # not at the top, where Pillow would add to every loader's memory
+
+    def open_loader(each: Job) -> Epochs:
+        batches = iter(module.open_loader(each)())
+        _never_finalised.append(batches)
+        return lambda: batches
+
+    for each in pixels.jobs(job):
+        _prepare(module, each)
+    return pixels.find_fault(open_loader, job)
+
+
+def _time(module: ModuleType, job: Job, seconds: float) -> dict[str, float]:
+    module.versions()  # builds the cropped peer's C file, which is no part of its start-up
     opened = time.perf_counter()
     epoch = module.open_loader(job)
     batches = (batch for _ in itertools.count() for batch in epoch())
+    _never_finalised.append(batches)
     next(batches)
     first_batch = time.perf_counter() - opened
     consume(batches, _WARM_UP_SECONDS, 1 + 2 * job.threads)
     cpu_before = _cpu_seconds()
-    images, elapsed = consume(batches, float(seconds), job.threads)
+    images, elapsed = consume(batches, seconds, job.threads)
     cpu = _cpu_seconds() - cpu_before
-    print(
-        json.dumps({"rate": images / elapsed, "cpu": cpu / images, "memory": _peak_memory(), "first": first_batch}),
-        flush=True,
-    )
+    return {"rate": images / elapsed, "cpu": cpu / images, "memory": _peak_memory(), "first": first_batch}
+
+
+def main(action: str, module_name: str, data: str, workload: str, normalized: str, threads: str, seconds: str) -> None:
+    module = importlib.import_module(f"benchmarks.loaders.{module_name}")
+    job = Job(Path(data), workload, normalized == "True", int(threads))
+    try:
+        result = {"prepare": _prepare, "check": _check, "time": _time}[action](module, job, float(seconds))
+    except UnavailableError as error:
+        raise SystemExit(str(error)) from None
+    print(json.dumps(result), flush=True)
     for child in _processes()[1:]:
         child.kill()
-    os._exit(0)  # several peers hang or crash when left mid-epoch
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.workloads import Job, UnavailableError
 
@@ -20,18 +20,28 @@ class Contender(NamedTuple):
         return environments / self.module / "bin" / "python" if self.requirements else Path(sys.executable)
 
     def install(self, environments: Path) -> None:
-        done = environments / self.module / "installed.txt"
-        if not self.requirements or (done.exists() and done.read_text() == " ".join(self.requirements)):
+        done, packages = environments / self.module / "installed.txt", ("psutil", "pillow", *self.requirements)
+        if not self.requirements or (done.exists() and done.read_text() == " ".join(packages)):
             return
         _run(sys.executable, "-m", "venv", done.parent)
-        _run(self.python(environments), "-m", "pip", "install", "--quiet", "psutil", *self.requirements)
-        done.write_text(" ".join(self.requirements))
+        _run(self.python(environments), "-m", "pip", "install", "--quiet", *packages)
+        done.write_text(" ".join(packages))
+
+    def prepare(self, environments: Path, job: Job) -> str:
+        """Writes the loader's own files, and returns the versions of its libraries."""
+        return self._ask("prepare", environments, job)
+
+    def find_fault(self, environments: Path, job: Job) -> str | None:
+        """What is wrong with the loader's pixels, if anything."""
+        return self._ask("check", environments, job)
 
     def measure(self, environments: Path, job: Job, seconds: float) -> dict[str, float]:
-        """With no seconds, only prepares the loader's own files."""
-        arguments = self.module, job.data, job.workload, job.normalized, job.threads, seconds
-        output = _run(self.python(environments), "-m", "benchmarks.measure", *arguments)
-        return json.loads(output.splitlines()[-1]) if seconds else {}
+        """The rate, CPU time per image, peak memory and time to the first batch."""
+        return self._ask("time", environments, job, seconds)
+
+    def _ask(self, action: str, environments: Path, job: Job, seconds: float = 0) -> Any:
+        arguments = action, self.module, job.data, job.workload, job.normalized, job.threads, seconds
+        return json.loads(_run(self.python(environments), "-m", "benchmarks.measure", *arguments).splitlines()[-1])
 
 
 def _run(*command: object) -> str:
@@ -43,11 +53,11 @@ def _run(*command: object) -> str:
 
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
-    Contender("cropped libjpeg-turbo + OpenCV pool", "turbo_crop"),
+    Contender("cropped libjpeg-turbo pool", "turbo_crop"),
     Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", ("simplejpeg==1.9.0", "opencv-python-headless")),
     Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
     # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
-    Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless", "pillow")),
+    Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless")),
     Contender("torch DataLoader", "torch_folder", ("torch==2.14.1", "torchvision==0.29.1")),
     Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5", "opencv-python-headless<4.10")),
 ]

@@ -64,5 +64,6 @@ class Job:
         return sorted(self.rec.with_suffix("").glob("*/*.jpg"))
 
 
-# Every loader module has `open_loader(job)`, which returns this: a call gives one epoch's image batches.
+# Every loader module has `versions()`, which names its libraries, and `open_loader(job)`, which returns this: a call
+# gives one epoch's image batches. It may have `prepare(job)`, which writes files of its own.
 Epochs = Callable[[], Iterable[object]]

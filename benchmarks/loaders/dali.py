@@ -1,6 +1,6 @@
 """NVIDIA DALI on the CPU, as in its ImageNet example, but faster: no antialiasing, and a cropped decode throughout."""
 
-from nvidia.dali import fn, math, pipeline_def, types
+from nvidia.dali import __version__, fn, math, pipeline_def, types
 
 from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
 
@@ -28,6 +28,10 @@ def _pipeline(job: Job, decoder: str) -> tuple[object, object]:
         scaled = {"mean": [255 * value for value in MEAN], "std": [255 * value for value in STD]}
         return fn.crop_mirror_normalize(images, crop=[job.side] * 2, mirror=mirror, **scaled), labels
     return images if job.recipe == "val" else fn.flip(images, horizontal=mirror), labels
+
+
+def versions() -> str:
+    return f"DALI {__version__}"
 
 
 def open_loader(job: Job, decoder: str = "cpu") -> Epochs:

@@ -1,6 +1,7 @@
 """FFCV in JPEG mode, as in its ImageNet example, on a .beton that holds the very same JPEG bytes."""
 
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,10 @@ def prepare(job: Job) -> None:
         RGBImageField.encode = _store_unchanged
         writer = DatasetWriter(str(beton), {"image": RGBImageField("jpg"), "label": IntField()}, num_workers=1)
         writer.from_indexed_dataset([(path, 0) for path in job.files()])
+
+
+def versions() -> str:
+    return f"FFCV {metadata.version('ffcv')}"
 
 
 def open_loader(job: Job) -> Epochs:

@@ -18,6 +18,10 @@ def make_loader(job: Job, rec: Path, **options: object) -> recio.Loader:
     )
 
 
+def versions() -> str:
+    return f"recio {recio.__version__}"
+
+
 def open_loader(job: Job, rec: Path | None = None) -> Epochs:
     loader = make_loader(job, rec or job.rec)
     return lambda: (batch.images for batch in loader)

@@ -1,5 +1,6 @@
 """libjpeg-turbo through simplejpeg, which decodes whole images, on the thread pool."""
 
+import cv2
 import numpy as np
 import simplejpeg
 
@@ -13,6 +14,10 @@ class _Decoder:
 
     def decode_window(self, data: bytes, choose: Chooser) -> np.ndarray:
         return cut(simplejpeg.decode_jpeg(data), choose)
+
+
+def versions() -> str:
+    return f"simplejpeg {simplejpeg.__version__}, OpenCV {cv2.__version__}"
 
 
 def open_loader(job: Job) -> Epochs:

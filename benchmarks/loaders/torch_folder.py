@@ -6,6 +6,7 @@ That is faster than Pillow images on every workload. Turning antialiasing off ga
 import functools
 
 import torch
+import torchvision
 from torchvision import datasets, io
 from torchvision.transforms import v2 as T
 
@@ -18,6 +19,10 @@ _BIAS = -(torch.tensor(MEAN) / torch.tensor(STD)).view(3, 1, 1)
 def _normalize(image: torch.Tensor) -> torch.Tensor:
     """ToDtype and Normalize in fewer passes. The channels are separated while the image is still small."""
     return image.contiguous().float().mul_(_SCALE).add_(_BIAS)
+
+
+def versions() -> str:
+    return f"torch {torch.__version__}, torchvision {torchvision.__version__}"
 
 
 def open_loader(job: Job) -> Epochs:
