@@ -1,5 +1,6 @@
 """The C core, as csrc/python/ offers it. Arrays must be contiguous."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -13,7 +14,9 @@ _Result: TypeAlias = tuple[
     Memory,  # int64 lengths, then ids
     tuple[int, ...],  # as in COUNTERS
 ]
-Memory: TypeAlias = bytearray  # not really, but it is a writable buffer too
+# Types of their own, which are only writable buffers.
+Memory: TypeAlias = bytearray
+Lease: TypeAlias = bytearray
 
 SIMD: str
 COUNTERS: str  # names, with spaces between them
@@ -75,6 +78,18 @@ class Workspace:
     def rix_entry(self, payload: _Bytes, /) -> tuple[bytes, int, int, int, int]:
         """The entry; if it has seek points, width, height and orientation; and whether C takes the header."""
 
+class Ring:
+    """A pool of slots. One that comes back to a full ring is freed."""
+
+    in_progress: int  # slots that are out, with batches that the user has not been given yet
+
+    def __init__(self, allocate: Callable[[int], object], slot_bytes: int, capacity: int, /) -> None: ...
+    def lease(self) -> Lease:
+        """A free slot, or a new one. It comes back when nothing refers to the lease any more."""
+
+    def release(self) -> None:
+        """Frees the slots, and those that are out when they come back."""
+
 class Engine:
     """The queue of a running loader. Once it has stopped, its methods return None."""
 
@@ -90,7 +105,7 @@ class Engine:
     ) -> None: ...
     def stop(self) -> None: ...
     def has_stopped(self) -> bool: ...
-    def submit(self, requests: NDArray[Any], slot: NDArray[Any], key: int, /) -> int:
+    def submit(self, requests: _Bytes, slot: Lease, key: int, /) -> int:
         """Queues a job, and returns its ticket. A request is a position and a draw."""
 
     def collect(self, ticket: int, /) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:

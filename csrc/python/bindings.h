@@ -43,8 +43,8 @@ typedef struct {
     PyObject_HEAD struct workspace *workspace;
 } Workspace;
 
-extern PyType_Spec ENGINE_SPEC, FILE_SPEC, MEMORY_SPEC, PIPELINE_SPEC, WORKSPACE_SPEC;
-extern PyTypeObject *FileType, *MemoryType, *PipelineType, *WorkspaceType;
+extern PyType_Spec ENGINE_SPEC, FILE_SPEC, LEASE_SPEC, MEMORY_SPEC, PIPELINE_SPEC, RING_SPEC, WORKSPACE_SPEC;
+extern PyTypeObject *FileType, *LeaseType, *MemoryType, *PipelineType, *WorkspaceType;
 extern PyMethodDef FUNCTIONS[];
 
 /* module.c */

@@ -1,5 +1,6 @@
 """Everything that a loader allocates from CUDA, all at its start, and the copies through it."""
 
+import functools
 import os
 import weakref
 from typing import Any, NamedTuple
@@ -7,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from recio import _native
 from recio._cuda.runtime import explained
 from recio._engine.config import SPARE_SLOTS, Config, aligned
-from recio._engine.ring import Ring
+from recio._engine.ring import new_ring
 
 # One being read by the consumer's stream, one ready, one being copied into.
 DEVICE_SLOTS = 3
@@ -26,13 +28,14 @@ class Staging:
     def __init__(self, cupy: Any, config: Config, side_bytes: int) -> None:
         self._cuda = cupy.cuda
         self._side_at = aligned(config.slot_bytes)
-        self._pinned: list[Any] = []
-        self.ring = Ring(config, self._pin)
+        self._pinned: list[Any] = []  # a forked child must not be the one to free these
+        pin = functools.partial(_pin, self._cuda, self._pinned)
+        self.ring = new_ring(config, pin)
         with explained(
             f"allocating {config.prefetch + SPARE_SLOTS} batches of {config.slot_bytes:,} bytes of pinned memory"
         ):
-            self.ring.fill()
-            self._side = np.frombuffer(self._pin(side_bytes), np.uint8, side_bytes)
+            [self.ring.lease() for _ in range(config.prefetch + SPARE_SLOTS)]  # they come straight back
+            self._side = np.frombuffer(pin(side_bytes), np.uint8, side_bytes)
         with explained(f"allocating {DEVICE_SLOTS} batches of {config.slot_bytes:,} bytes of device memory"):
             size = self._side_at + side_bytes
             self.slots = [DeviceSlot(self._cuda.Memory(size), self._new_event()) for _ in range(DEVICE_SLOTS)]
@@ -44,7 +47,7 @@ class Staging:
     def side_bytes(self) -> int:
         return len(self._side)
 
-    def copy_in(self, slot: DeviceSlot, host_slot: NDArray[Any], others: list[NDArray[Any]]) -> list[int]:
+    def copy_in(self, slot: DeviceSlot, host_slot: _native.Lease, others: list[NDArray[Any]]) -> list[int]:
         """Returns their addresses on the device once they have arrived, when the host's slot is free again."""
         addresses, used = [slot.memory.ptr], 0
         for array in others:
@@ -52,7 +55,8 @@ class Staging:
             self._side[used : used + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
             used += aligned(array.nbytes)
         self._stream.wait_event(slot.consumed)
-        self._copy(addresses[0], host_slot.ctypes.data, host_slot.nbytes)
+        images = np.frombuffer(host_slot, np.uint8)
+        self._copy(addresses[0], images.ctypes.data, images.nbytes)
         self._copy(addresses[1], self._side.ctypes.data, used)
         self._copied.record(self._stream)
         self._copied.synchronize()
@@ -65,21 +69,23 @@ class Staging:
                 slot.consumed.synchronize()
         finally:
             self.ring.release()
-            self.slots, self._pinned, self._side = [], [], np.empty(0, np.uint8)
+            self._pinned.clear()
+            self.slots, self._side = [], np.empty(0, np.uint8)
             self._stream = self._copied = None
 
     def _copy(self, target: int, source: int, size: int) -> None:
         runtime = self._cuda.runtime
         runtime.memcpyAsync(target, source, size, runtime.memcpyHostToDevice, self._stream.ptr)
 
-    def _pin(self, size: int) -> Any:
-        # CuPy's pool would round the size up to a power of two.
-        self._pinned.append(self._cuda.PinnedMemory(size, self._cuda.runtime.hostAllocPortable))
-        return self._cuda.PinnedMemoryPointer(self._pinned[-1], 0)
-
     def _new_event(self) -> Any:
         # Without `block`, waiting would spin on a core that the workers need.
         return self._cuda.Event(block=True, disable_timing=True)
+
+
+def _pin(cuda: Any, pinned: list[Any], size: int) -> Any:
+    # CuPy's pool would round the size up to a power of two.
+    pinned.append(cuda.PinnedMemory(size, cuda.runtime.hostAllocPortable))
+    return cuda.PinnedMemoryPointer(pinned[-1], 0)
 
 
 # CuPy's finalisers do not check for a fork, and CUDA must not be called in the child. So it never frees these.

@@ -18,7 +18,8 @@ _MOST_JOBS_PLANNED_AT_ONCE = 128
 class Job(NamedTuple):
     plan: EpochPlan
     step: int
-    requests: NDArray[np.int64]
+    key: int  # of the epoch's random steps
+    requests: bytes
     positions: Places
     keys: NDArray[Any]
     mask: NDArray[np.bool_]
@@ -52,5 +53,6 @@ def _jobs(plan: EpochPlan, catalog: Catalog, steps: range) -> list[Job]:
         rows = slice(start, start + plan.batch_size)
         real = min(real_rows - start, plan.batch_size)  # filler comes last
         after = plan.position_after(step + 1)
-        jobs.append(Job(plan, step, requests[rows], positions[rows], keys[rows], mask[rows], real, after))
+        own = requests[rows].tobytes()
+        jobs.append(Job(plan, step, plan.augmentation_key, own, positions[rows], keys[rows], mask[rows], real, after))
     return jobs

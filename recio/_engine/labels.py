@@ -35,12 +35,11 @@ class LabelFormat:
     def for_core(self) -> tuple[int, int, float]:
         return _KINDS.index(self.kind), self.width or 0, self.fill
 
-    def array(self, memory: _native.Memory, width: int, box_values: int, lengths_and_ids: NDArray[Any]) -> NDArray[Any]:
-        """A batch's `labels`, on the memory that the workers have filled."""
-        rows = lengths_and_ids.shape[1]
+    def array(self, memory: _native.Memory, shape: tuple[int, ...], lengths_and_ids: _native.Memory) -> NDArray[Any]:
+        """A batch's `labels`, on the memory that the workers have filled. `shape` is rows, width and a box's values."""
         if self.kind == "class":
-            return np.ndarray(rows, np.int64, memory)
-        return np.ndarray((rows, width) if self.kind == "vector" else (rows, width, box_values), np.float32, memory)
+            return np.ndarray(shape[0], np.int64, memory)
+        return np.ndarray(shape[:2] if self.kind == "vector" else shape, np.float32, memory)
 
     def expected_row_bytes(self, sampled_values: int) -> int:
         """What can be said of a row before the first batch, given the most values that a few records have."""

@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from recio import _native
 from recio._engine import read_ahead
@@ -24,7 +23,7 @@ from recio._engine.config import Config
 from recio._engine.frameworks import hand_over
 from recio._engine.jobs import Job, jobs_from
 from recio._engine.labels import BadLabelError
-from recio._engine.ring import Ring, map_slot
+from recio._engine.ring import map_slot, new_ring
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
 from recio._errors import Failure, LocatedError, RecioError
 from recio._imaging.pipeline import Callbacks, use_workspace
@@ -37,7 +36,7 @@ class Delivery:
 
     batch: Batch
     position_after: Position
-    ids: NDArray[np.int64]
+    lengths_and_ids: _native.Memory
     label_bytes: int  # of a row
     counters: tuple[int, ...]  # as in _native.COUNTERS
     skipped: Sequence[LocatedError]
@@ -47,10 +46,10 @@ class Delivery:
 class Scheduler:
     """One thread at a time calls `go_to` and `take`. Any thread may call `stop`, at any moment, and again."""
 
-    def __init__(self, owner: object, config: Config, framework: str | None, ring: Ring | None = None) -> None:
+    def __init__(self, owner: object, config: Config, framework: str | None, ring: _native.Ring | None = None) -> None:
         """It stops when `owner` is dropped, or at exit. No thread starts before the owner holds it."""
         self._config, self._framework = config, framework
-        self._ring = ring or Ring(config, map_slot)
+        self._ring = ring or new_ring(config, map_slot)
         self._engine = config.new_engine()
         self._views = [
             (output.shape(region.width, region.height), output.storage, region.offset)
@@ -60,7 +59,7 @@ class Scheduler:
         self._threads: list[threading.Thread] = []
         self._read_ahead = read_ahead.Inbox()
         self._upcoming: Iterator[Job] = iter(())
-        self._submitted: deque[tuple[int, Job, NDArray[np.uint8]]] = deque()  # with its ticket and its slot
+        self._submitted: deque[tuple[int, Job, _native.Lease]] = deque()  # with its ticket and its slot
         self._skipped_this_epoch = 0
         self._plan: EpochPlan | None = None
         self.position: Position | None = None  # where the next batch starts
@@ -93,8 +92,10 @@ class Scheduler:
         if (made := self._next_on_host()) is None:
             raise StoppedError
         delivery, slot = made
-        rows = len(delivery.ids)
-        images = [np.ndarray((rows, *shape), dtype, slot, offset) for shape, dtype, offset in self._views]
+        rows = len(delivery.batch.keys)
+        images: list[Any] = []
+        for shape, dtype, offset in self._views:
+            images.append(np.ndarray((rows, *shape), dtype, slot, offset))
         if self._converts:
             images = hand_over(delivery.batch, images, self._config.pipeline.outputs, self._framework)
         delivery.batch.images = images if len(images) > 1 else images[0]
@@ -137,12 +138,12 @@ class Scheduler:
             await_or_abandon(self._threads)
             self._threads = []
 
-    def _next_on_host(self) -> tuple[Delivery, NDArray[np.uint8]] | None:
+    def _next_on_host(self) -> tuple[Delivery, _native.Lease] | None:
         """The next batch, still without its images, and the slot that holds those. None when no job is left."""
         config, engine, submitted = self._config, self._engine, self._submitted
         while len(submitted) <= config.prefetch and (job := next(self._upcoming, None)):
             slot = self._ring.lease()
-            submitted.append((engine.submit(job.requests, slot, job.plan.augmentation_key), job, slot))
+            submitted.append((engine.submit(job.requests, slot, job.key), job, slot))
         if not submitted or engine.has_stopped():
             return None
         ticket, job, slot = submitted.popleft()
@@ -164,12 +165,12 @@ class Scheduler:
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
-        label_memory, width, box_values, row_memory, counters = result
+        label_memory, width, box_values, lengths_and_ids, counters = result
         rows = len(job.positions)
-        lengths_and_ids = np.ndarray((2, rows), np.int64, row_memory)
         try:
-            labels = self._config.labels.array(label_memory, width, box_values, lengths_and_ids)
+            labels = self._config.labels.array(label_memory, (rows, width, box_values), lengths_and_ids)
         except BadLabelError as bad:
             raise self._config.catalog.unsuitable(int(job.positions[bad.row]), bad.problem) from None
-        batch = Batch(None, labels, job.mask, rows - job.real_rows, job.keys, job.positions, lengths_and_ids[0])
-        return Delivery(batch, job.position_after, lengths_and_ids[1], 4 * width * box_values, counters, skipped)
+        lengths = np.ndarray(rows, np.int64, lengths_and_ids)
+        batch = Batch(None, labels, job.mask, rows - job.real_rows, job.keys, job.positions, lengths)
+        return Delivery(batch, job.position_after, lengths_and_ids, 4 * width * box_values, counters, skipped)

@@ -26,15 +26,15 @@ class ExactLabels(LabelFormat):
         kind, _, fill = super().for_core()
         return kind, 0, fill  # any width, as it is checked below
 
-    def array(self, memory: _native.Memory, width: int, box_values: int, lengths_and_ids: NDArray[Any]) -> NDArray[Any]:
-        lengths, ids = lengths_and_ids
+    def array(self, memory: _native.Memory, shape: tuple[int, ...], lengths_and_ids: _native.Memory) -> NDArray[Any]:
+        lengths, ids = np.frombuffer(lengths_and_ids, np.int64).reshape(2, -1)
         if self.listed is None:
             if (are_wrong := lengths != self.width).any():
                 row = int(are_wrong.argmax())
                 raise BadLabelError(
                     row, f"it has {lengths[row]} labels, and label_width is {self.width}. Make them agree."
                 )
-            labels = super().array(memory, width, box_values, lengths_and_ids)
+            labels = super().array(memory, shape, lengths_and_ids)
         else:
             found = [self.listed.get(id, np.empty(0))[: self.width] for id in ids.view(np.uint64).tolist()]
             if short := [row for row, values in enumerate(found) if len(values) != self.width]:

@@ -103,7 +103,8 @@ class RecordIter(DataIter):
         except BaseException:
             self._scheduler.stop()
             raise
-        batch, index, self._place = delivery.batch, delivery.ids.view(np.uint64), delivery.position_after.place
+        batch, self._place = delivery.batch, delivery.position_after.place
+        index = np.frombuffer(delivery.lengths_and_ids, np.uint64)[self.batch_size :]
         new_batch = self._mxnet.io.DataBatch if self._mxnet else DataBatch
         self._batch = new_batch(
             [self._array(batch.images)], [self._array(batch.labels)], max(self._place - self._epoch_end, 0), index
