@@ -1,6 +1,6 @@
 """A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
 
-from recio import samplers, transforms
+from recio import _old_pickles, samplers, transforms
 from recio._datasets.image_dataset import ImageDataset
 from recio._datasets.record_file import Record, RecordFile
 from recio._datasets.verification import VerificationSet
@@ -12,6 +12,8 @@ from recio._recordio.writer import RecordWriter
 from recio._tools.pack import pack
 
 __version__ = "0.1.0"
+
+_old_pickles.install()
 
 __all__ = [
     "Batch",

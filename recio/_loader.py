@@ -34,7 +34,7 @@ from recio._order.samplers import Sampler, choose_order
 _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
-_TOTALS = (*_native.COUNTERS.split(), "batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds")
+TOTALS = (*_native.COUNTERS.split(), "batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds")
 _COUNTS = ("batches", "images", "skipped", "images_decoded", "pillow_fallbacks", "rix_hits", "bytes_read")
 _TIMES = ("read", "decode", "resample", "callable", "copy", "wait")
 
@@ -103,7 +103,7 @@ class Loader:
         self._config = replace(config, prefetch=prefetch or config.default_prefetch())
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
-        self._totals = (0,) * len(_TOTALS)
+        self._totals = (0,) * len(TOTALS)
         self._widest_label_bytes = 0
         self._current_pass: object = None
         self._locks: dict[int, threading.RLock] = {}
@@ -171,7 +171,7 @@ class Loader:
 
     def stats(self) -> dict[str, float]:
         """Totals over all batches delivered so far. docs/loader.md lists the keys."""
-        totals = dict(zip(_TOTALS, self._totals, strict=True))
+        totals = dict(zip(TOTALS, self._totals, strict=True))
         counts = {name: totals[name] for name in _COUNTS}
         return counts | {f"{name}_seconds": totals[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
 

@@ -27,6 +27,7 @@ LAYERS = [
     "_engine",
     "_cuda",
     "_loader",
+    "_old_pickles",
     "_tools",
     "mx",
     "__init__",

@@ -1,14 +1,15 @@
 """Programs and files from earlier releases keep working. What is stored here may be added to, never changed."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
 
 import recio
 from recio._tools.check import check
-from tests.helpers import pillow
-from tests.released import public_api, snapshot
+from tests.helpers import pillow, run_script
+from tests.released import pickled, public_api, snapshot
 
 RELEASES = sorted(path.parent for path in snapshot.FOLDER.glob("*/expected.json"))
 
@@ -49,3 +50,22 @@ class TestStoredFiles:
             with snapshot.new_loader(dataset, order) as loader:
                 loader.load_state_dict(resume["state"])
                 assert snapshot.next_batches(loader) == resume["batches"], order
+
+
+@pytest.mark.parametrize("stored", sorted((snapshot.FOLDER / "pickles").glob("*.pickle")), ids=lambda path: path.stem)
+def test_pickles_open_and_work_as_they_did(stored, monkeypatch):
+    monkeypatch.chdir(snapshot.FOLDER)
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    for name, data in pickle.loads(stored.read_bytes()).items():
+        assert pickled.behaviour(name, pickle.loads(data)) == expected[name], name
+        again = pickle.dumps(pickle.loads(data))
+        assert pickled.behaviour(name, pickle.loads(again)) == expected[name], name
+
+
+def test_an_old_pickle_may_be_what_imports_recio():
+    script = """
+        import pickle, sys
+        stored = pickle.load(open(sys.argv[1], "rb"))
+        print(type(pickle.loads(stored["batch"])).__name__, len(pickle.loads(stored["mx steps"])))
+    """
+    assert run_script(script, snapshot.FOLDER / "pickles/0.1.0.pickle") == "Batch 4\n"

@@ -1,0 +1,162 @@
+"""Opening what release 0.1 pickled: batches, records, data sets, loaders and recio.mx's lists of steps.
+
+A pickle names the module of each class and holds its attributes. `install` brings back the module names that have gone,
+and the upgrades below turn old attributes into today's. tests/released/pickles has a pickle of each kind.
+"""
+
+import enum
+import functools
+import importlib
+import struct
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from recio._cuda.target import CudaTarget
+from recio._datasets.catalog import Catalog
+from recio._datasets.rec_part import RecPart
+from recio._datasets.record_index import RecordIndex
+from recio._engine.config import Config
+from recio._imaging.output import Output
+from recio._imaging.pipeline import Pipeline
+from recio._loader import TOTALS, Loader
+from recio.transforms import _core_steps as core
+from recio.transforms._geometry import INTERPOLATIONS, PADDING_MODES
+
+State = dict[str, Any]
+
+_PROBE = struct.Struct("<qII")  # `struct probe` of csrc/storage/local_file.h
+
+_Kind = enum.IntEnum(
+    "_Kind",
+    "RESIZE RESIZE_SHORTER CENTER_CROP RANDOM_CROP RANDOM_RESIZED_CROP FLIP_HORIZONTAL FLIP_VERTICAL PAD PAD_IF_NEEDED "
+    "MXNET_CROP MXNET_SQUARE_CROP MXNET_RESIZED_CROP CROP APPLY COLOR_JITTER MXNET_JITTER LIGHTING GRAYSCALE BLUR "
+    "SOLARIZE ERASE ERASE_OUTPUT",
+    start=0,
+)
+
+
+class _NativeStep:
+    """The one tuple that stood for every kind of step. No pickle holds MXNet's kinds, or a plain crop."""
+
+    def __new__(cls, *fields: Any) -> Any:
+        kind, width, height, interpolation, antialias, padding, mode, fill, probability, scale, ratio, values = fields
+        resize, border = (width, height, INTERPOLATIONS[interpolation], antialias), (PADDING_MODES[mode], fill)
+        step, *arguments = {
+            "RESIZE": (core.Resize, *resize),
+            "RESIZE_SHORTER": (core.ResizeShorter, *resize),
+            "CENTER_CROP": (core.CenterCrop, width, height),
+            "RANDOM_CROP": (core.RandomCrop, width, height),
+            "RANDOM_RESIZED_CROP": (core.RandomResizedCrop, *resize, scale, ratio),
+            "FLIP_HORIZONTAL": (core.FlipHorizontal,),
+            "FLIP_VERTICAL": (core.FlipVertical,),
+            "PAD": (core.Pad, *padding, *border),
+            "PAD_IF_NEEDED": (core.PadIfNeeded, width, height, *border),
+            "APPLY": (core.Apply, width),
+            "COLOR_JITTER": (core.ColorJitter, values[:2], values[2:4], values[4:6], values[6:]),
+            "GRAYSCALE": (core.Grayscale,),
+            "BLUR": (core.Blur, width, height, scale),
+            "SOLARIZE": (core.Solarize, values[0]),
+            "ERASE": (core.Erase, scale, ratio, fill),
+            "ERASE_OUTPUT": (core.EraseOutput, scale, ratio, values[:3]),
+        }[kind.name]
+        return step(*arguments, probability=probability)
+
+
+def _upgrade_part(part: RecPart, state: State) -> None:
+    index, checksums = RecordIndex(state.pop("keys"), state.pop("_offsets").array), state.pop("_landmarks")._checksums
+    vars(part).update(state, _probes=b"".join(_PROBE.pack(*each) for each in checksums))
+    part._set_index(index)
+
+
+def _upgrade_pipeline(pipeline: Pipeline, state: State) -> None:
+    output = Output(*(state.pop(name) for name in ("steps", "color", "layout", "element_type", "scale", "bias")))
+    if head := state["head"]:
+        state |= {"head": head.outputs[0], "exif": head.exif}
+    vars(pipeline).update(state, outputs=(output,))
+
+
+def _upgrade_config(config: Config, state: State) -> None:
+    size = state.pop("size")
+    vars(config).update(state, sizes=(size,))
+
+
+def _upgrade_cuda_target(target: CudaTarget, state: State) -> None:
+    CudaTarget.__init__(target, state["_recipe"], state["_device"], state["_framework"])
+
+
+def _upgrade_loader(loader: Loader, state: State) -> None:
+    config, counters = state.pop("_recipe"), state.pop("_counters")
+    del state["_run"]
+    totals = tuple(counters[name] for name in TOTALS)
+    vars(loader).update(state, _config=config, _totals=totals, _scheduler=None, _widest_label_bytes=0)
+
+
+# An attribute that only an old state has, and the upgrade.
+_UPGRADES: dict[type, tuple[str, Callable[[Any, State], None]]] = {
+    Pipeline: ("steps", _upgrade_pipeline),
+    Config: ("size", _upgrade_config),
+    CudaTarget: ("_recipe", _upgrade_cuda_target),
+    Loader: ("_recipe", _upgrade_loader),
+    RecPart: ("_landmarks", _upgrade_part),
+}
+
+
+class _OldCatalog:
+    """Its attributes had the same names, but each part had an index of its own."""
+
+    def __setstate__(self, state: State) -> None:
+        self.__class__ = Catalog  # type: ignore[assignment]
+        Catalog.__init__(self, state["parts"])  # type: ignore[arg-type]
+
+
+# Each old module, with today's module for its names, and those names that are different.
+_MODULES: dict[str, tuple[str, dict[str, object]]] = {
+    "_format": ("_datasets", {}),
+    "_format.catalog": ("_datasets.catalog", {"Catalog": _OldCatalog}),
+    "_format.keys": ("_datasets.keys", {}),
+    "_format.landmarks": ("_datasets", {"Landmarks": SimpleNamespace}),
+    "_format.part": ("_datasets", {"Part": RecPart}),
+    "_format.record_file": ("_datasets.record_file", {}),
+    "_format.shared_array": ("_datasets.shared_array", {}),
+    "_format.verification": ("_datasets.verification", {}),
+    "_loading": ("_engine", {}),
+    "_loading.batch": ("_engine.batch", {}),
+    "_loading.labels": ("_engine.labels", {}),
+    "_loading.recipe": ("_engine", {"Recipe": Config}),
+    "_order.drawn": ("_order.sampler_orders", {}),
+    "_order.share": ("_order.epoch_plan", {}),
+    "transforms._native_steps": ("transforms", {"Kind": _Kind, "NativeStep": _NativeStep}),
+    "mx._augmenters": ("mx._image_iter_steps", {}),
+    "mx._det_augmenters": ("mx._image_det_iter_steps", {}),
+}
+
+
+class _OldModules:
+    """A finder and loader of the old modules. It comes last, so only a name that does not exist reaches it."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        is_old = name.startswith("recio.") and name.removeprefix("recio.") in _MODULES
+        return ModuleSpec(name, self, is_package=True) if is_old else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None: ...
+
+    def exec_module(self, module: ModuleType) -> None:
+        new_name, renamed = _MODULES[module.__name__.removeprefix("recio.")]
+        names = vars(importlib.import_module(f"recio.{new_name}")) | renamed
+        vars(module).update({name: value for name, value in names.items() if not name.startswith("__")})
+
+
+def install() -> None:
+    sys.meta_path.append(_OldModules())
+    for kind, (old_attribute, upgrade) in _UPGRADES.items():
+        kind.__setstate__ = functools.partialmethod(_restore, old_attribute, upgrade)  # type: ignore[attr-defined]
+
+
+def _restore(instance: object, old_attribute: str, upgrade: Callable[[Any, State], None], state: State) -> None:
+    if old_attribute in state:
+        upgrade(instance, state)
+    else:
+        vars(instance).update(state)
