@@ -67,7 +67,8 @@ static bool fill(PyObject *module)
     return (FailureError = PyErr_NewException("recio._native.Failure", NULL, NULL)) &&
            add(module, "Failure", Py_NewRef(FailureError)) && add_type(module, &ENGINE_SPEC, &EngineType) &&
            add_type(module, &FILE_SPEC, &FileType) && add_type(module, &MEMORY_SPEC, &MemoryType) &&
-           add_type(module, &RING_SPEC, &RingType) && add_type(module, &LEASE_SPEC, &LeaseType) && add_type(module, &PIPELINE_SPEC, &PipelineType) &&
+           add_type(module, &RING_SPEC, &RingType) && add_type(module, &LEASE_SPEC, &LeaseType) &&
+           add_type(module, &PIPELINE_SPEC, &PipelineType) &&
            add_type(module, &WORKSPACE_SPEC, &WorkspaceType) &&
            add(module, "SIMD", PyUnicode_FromString(kernels.name)) &&
            add(module, "COUNTERS", PyUnicode_FromString(COUNTER_NAMES(AS_WORD))) && ADD_NUMBER(MAX_PIXELS) &&

@@ -1,21 +1,19 @@
 /* Ring: the pool of slots that batches are decoded into. Lease: one slot while it is out.
  *
- * A lease is the base of every array on its slot, so the slot returns only when the last slice has gone. That is
- * in C because Python drops a Ctrl-C that comes during a finaliser. */
+ * A lease is the base of every array on its slot, so the slot returns only when the last slice has gone. That
+ * is in C because Python drops a Ctrl-C that comes during a finaliser. */
 #include "python/bindings.h"
 
 #include <structmember.h>
 
 typedef struct {
-    PyObject_HEAD
-    PyObject *allocate, *free_slots;
+    PyObject_HEAD PyObject *allocate, *free_slots;
     Py_ssize_t slot_bytes, capacity;
     Py_ssize_t in_progress; /* slots that are out, with batches that the user has not been given yet */
 } Ring;
 
 typedef struct {
-    PyObject_HEAD
-    Ring *ring;
+    PyObject_HEAD Ring *ring;
     Py_buffer slot;
 } Lease;
 

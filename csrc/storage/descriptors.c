@@ -13,7 +13,7 @@ enum { ALWAYS_KEPT = 16 };
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct descriptor table = {.older = &table, .newer = &table}; /* a circle; `newer` is the oldest */
-static rlim_t table_size;
+static rlim_t table_size, crowded_size; /* the second is 0 while the rest of the program has left room */
 
 static void lock_table(void)
 {
@@ -90,16 +90,21 @@ void descriptor_release(struct descriptor *place)
     place->state -= ONE_USER;
 }
 
-/* The system gives out the lowest free number, so a high one shows that the rest of the program has many. */
-static bool is_crowded(rlim_t size, int newest_fd)
+/* The system gives out the lowest free number, so a high one shows that the rest of the program has many. The
+ * table then stops growing, until it has been nearly empty again. */
+static bool is_too_large(int newest_fd, rlim_t limit)
 {
-    struct rlimit limit;
-    return size > ALWAYS_KEPT && !getrlimit(RLIMIT_NOFILE, &limit) &&
-           (size > limit.rlim_cur / 2 || (rlim_t)newest_fd > limit.rlim_cur / 4 * 3);
+    if (table_size <= ALWAYS_KEPT)
+        crowded_size = 0;
+    else if (!crowded_size && (rlim_t)newest_fd > limit / 4 * 3)
+        crowded_size = table_size;
+    return table_size > MAX(limit / 2, ALWAYS_KEPT) || (crowded_size && table_size >= crowded_size);
 }
 
 int descriptor_install(struct descriptor *place, int fd, bool may_close)
 {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
     lock_table();
     int earlier = descriptor_acquire(place);
     if (earlier < 0)
@@ -111,13 +116,13 @@ int descriptor_install(struct descriptor *place, int fd, bool may_close)
         table.older = place;
         table_size++;
     }
-    rlim_t size = table_size;
+    bool makes_room = is_too_large(fd, limit.rlim_cur);
     unlock_table();
     if (earlier >= 0) {
         close(fd);
         return earlier;
     }
-    if (is_crowded(size, fd))
+    if (makes_room)
         close_oldest_idle();
     return fd;
 }
