@@ -78,8 +78,8 @@ def _recs_in(folder: Path) -> list[Path]:
         pattern = f'a pattern such as "{folder / shards[0][0]}-*.rec"' if shards else "a list"
         raise FormatError(f"this folder holds {len(names)} .rec files ({shown}). Name one, or pass {pattern}.", folder)
     shards.sort()
-    stem, lowest, _ = shards[0]
-    for expected, (_, number, _) in enumerate(shards, min(lowest, 1)):  # other tools count from 1
+    stem = shards[0][0]
+    for expected, (_, number, _) in enumerate(shards):
         if number != expected:
             raise FormatError(
                 f"the shard {shard_path(Path(f'{stem}.rec'), expected)} is missing. Copy it here, or pass the pattern "
