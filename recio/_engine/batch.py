@@ -1,6 +1,6 @@
 """Batch, what a loader yields."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,14 +36,15 @@ class Batch:
         return 2
 
     def __repr__(self) -> str:
-        shapes = f"images {tuple(self.images.shape)} {self.images.dtype}, labels {tuple(self.labels.shape)}"
+        images = self._each_output(lambda array: f"{tuple(array.shape)} {array.dtype}")
+        shapes = f"images {images}, labels {tuple(self.labels.shape)}"
         return f"<Batch: {shapes}, pad {self.pad}>"
 
     def trim(self) -> "Batch":
         """The real rows alone, without copying."""
         real = slice(len(self.keys) - self.pad)
         return Batch(
-            self.images[real],
+            self._each_output(lambda array: array[real]),
             self.labels[real],
             self.mask[real],
             0,
@@ -54,9 +55,14 @@ class Batch:
 
     def to(self, device: Any, non_blocking: bool = False) -> "Batch":
         """A torch batch with `images`, `labels` and `mask` on `device`. The other fields stay on the host."""
-        if not type(self.images).__module__.startswith("torch"):
+        if not type(self.mask).__module__.startswith("torch"):
             raise TypeError('only a batch of torch tensors can move; make the Loader with framework="torch"')
-        images, labels, mask = (
-            each.to(device, non_blocking=non_blocking) for each in (self.images, self.labels, self.mask)
-        )
-        return replace(self, images=images, labels=labels, mask=mask)
+
+        def moved(tensor: Any) -> Any:
+            return tensor.to(device, non_blocking=non_blocking)
+
+        return replace(self, images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
+
+    def _each_output(self, function: Callable[[Any], Any]) -> Any:
+        """With several outputs, `images` is a list."""
+        return list(map(function, self.images)) if isinstance(self.images, list) else function(self.images)

@@ -12,7 +12,7 @@ from recio import transforms as T
 from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import Staging
 from tests.gpu.bed import assert_same_batches, cupy, queue_slow_work
-from tests.helpers import GOLDEN, jpeg, write_rec
+from tests.helpers import GOLDEN, jpeg, loader_with_outputs, write_rec
 
 AUGMENT = [T.RandomResizedCrop((13, 21)), T.Normalize((0.4, 0.5, 0.6), (0.2, 0.3, 0.25))]
 
@@ -119,6 +119,15 @@ def test_errors_and_skips_arrive_in_order(tmp_path):
     with pytest.raises(recio.DecodeError, match="key 9"):
         next(batches)
     assert_same_batches(list(recio.Loader(path, 4, device="cuda", on_error="skip")), path, 4, on_error="skip")
+
+
+def test_several_outputs(tmp_path, schedule):
+    path = write_rec(tmp_path / "a.rec", [b"" if seed == 9 else jpeg(seed) for seed in range(23)])
+    transforms = [[*AUGMENT, T.RandomErasing(value="random")], [T.RandomCrop(7)], [*AUGMENT, T.RandomErasing(1)]]
+    options = {"on_error": "skip", "last_batch": "partial"}
+    on_gpu = list(loader_with_outputs(path, 5, transforms, device="cuda", **options))
+    for actual, expected in zip(on_gpu, loader_with_outputs(path, 5, transforms, **options), strict=True):
+        assert [each.get().tobytes() for each in actual.images] == [each.tobytes() for each in expected.images]
 
 
 def test_resume_and_samplers(rec111):

@@ -43,6 +43,17 @@ def test_constant_over_fifty_epochs_and_freed_by_close(rec111, stand_in):
     assert [stand_in[name] - before[name] for name in ("pinned_bytes", "device_bytes", "streams")] == [0, 0, 0]
 
 
+def test_discarding_what_was_made_ahead_pins_nothing_new(tmp_path, stand_in):
+    data = DataSet(tmp_path / "a.rec", 10)
+    with data.loader(device="cuda") as loader:
+        allocations = set()
+        for epoch in range(600):
+            loader.set_epoch(2 * epoch)
+            assert data.true_keys(loader) == data.keys
+            allocations.add(stand_in["pinned_allocations"])
+    assert len(allocations) == 1
+
+
 @pytest.mark.parametrize("ending", ["break", "drop"])
 def test_break_and_drop_release_pinned_memory(rec111, stand_in, ending):
     before = stand_in["pinned_bytes"]
