@@ -144,3 +144,95 @@ def test_the_index_costs_at_most_16_bytes_a_record(tmp_path):
         assert tracemalloc.get_traced_memory()[0] < 16 * len(loader.dataset) + 50_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("labels", ["vector", "boxes"])
+def test_wide_labels_are_within_the_bound(tmp_path, labels):
+    label = [2, 5, *[1, 0.1, 0.1, 0.9, 0.9] * 4368]
+    path = write_rec(tmp_path / "a.rec", [jpeg(0, 8, 8)] * 1024, [label] * 1024)
+    grown, stated, counted = measure(
+        f"""
+        before = memory()
+        loader = recio.Loader(sys.argv[1], 512, labels="{labels}", threads=1)
+        stated = loader.memory_bound
+        drain(loader); drain(loader); drain(loader)
+        report(memory("VmHWM") - before, stated, loader.memory_bound)
+        """,
+        path,
+    )
+    assert 3 * 512 * 4 * len(label) < grown < stated == counted
+
+
+def test_a_rare_wide_label_is_counted_once_it_is_seen(tmp_path):
+    labels = [[0] * (50_000 if key == 150 else 2) for key in range(200)]
+    loader = recio.Loader(
+        write_rec(tmp_path / "a.rec", [jpeg(0, 8, 8)] * 200, labels), 100, labels="vector", prefetch=1
+    )
+    before, bounds = loader.memory_bound, [loader.memory_bound for _ in loader]
+    assert bounds[0] == before
+    assert bounds[1] - before > 3 * 100 * 4 * 50_000
+
+
+@pytest.mark.parametrize("kind", ["ClassBalanced", "PK", "own", "keys"])
+def test_the_bound_grows_with_all_that_is_kept_for_each_record(tmp_path, kind):
+    path, count = numbered_rec(tmp_path, 2), 400_000
+    offsets, readings = offsets_of(path), []
+    for records in (count, 2 * count):
+        path.with_suffix(".idx").write_text("".join(f"{key}\t{offsets[key % 2]}\n" for key in range(records)))
+        samplers = {
+            "ClassBalanced": recio.samplers.ClassBalanced(),
+            "PK": recio.samplers.PK(2, 1),
+            "own": range(records),
+        }
+        tracemalloc.start()
+        try:
+            with recio.Loader(path, 2, sampler=samplers.get(kind), threads=1) as loader:
+                assert kind != "keys" or len(loader.dataset.keys) == records
+                next(iter(loader))
+                readings.append((tracemalloc.get_traced_memory()[kind != "keys"], loader.memory_bound))
+        finally:
+            tracemalloc.stop()
+    (small, small_bound), (large, large_bound) = readings
+    assert 15 * count < large - small < large_bound - small_bound + 50_000
+
+
+def test_the_default_prefetch_grows_with_the_threads_for_each_row(rec111):
+    def prefetch(batch_size, threads, side=32):
+        return recio.Loader(
+            rec111, batch_size, transform=[recio.transforms.CenterCrop(side)], threads=threads
+        )._config.prefetch
+
+    assert [prefetch(256, 2), prefetch(256, 64), prefetch(64, 64), prefetch(1, 1024)] == [3, 12, 48, 1024]
+    assert prefetch(2, 16, side=2048) == 21  # 32 MB of batches for each thread
+
+
+HUGE_IMAGE_USERS = {
+    "decode": "list(ThreadPoolExecutor(4).map(lambda record: recio.decode(record.data, crop=(0, 0, 8, 8)), dataset))",
+    "mx": "next(mx.io.ImageRecordIter(path_imgrec=path, data_shape=(3, 8, 8), batch_size=4, inter_method=2, "
+    "preprocess_threads=4, prefetch_buffer=1))",
+    "a callable": "next(iter(recio.Loader(path, 4, threads=4, prefetch=1, transform=[decode_huge, T.CenterCrop(8)])))",
+}
+
+
+@pytest.mark.parametrize("user", HUGE_IMAGE_USERS)
+def test_huge_images_take_turns_outside_the_workers_own_path_too(tmp_path, user):
+    pixels = 5900 * 5900
+    huge = encode(Image.new("RGB", (5900, 5900), "teal"), progressive=True, subsampling=0)
+    path = write_rec(tmp_path / "huge.rec", [jpeg(0) if user == "a callable" else huge] * 4)
+    (tmp_path / "huge.rec.jpg").write_bytes(huge)
+    [grown] = measure(
+        f"""
+        import cv2, logging
+        from concurrent.futures import ThreadPoolExecutor
+        from recio import mx
+        logging.disable()
+        path = sys.argv[1]
+        dataset, before = recio.RecordFile(path), memory()
+        def decode_huge(image):
+            return recio.decode(open(path + ".jpg", "rb").read(), crop=(0, 0, 8, 8))
+        {HUGE_IMAGE_USERS[user]}
+        report(memory("VmHWM") - before)
+        """,
+        path,
+    )
+    assert 4 * pixels < grown < 4 * 32 * MB + 16 * pixels

@@ -100,3 +100,13 @@ def test_a_users_sampler_is_read_when_its_epoch_starts(uneven):
 def test_mistakes_are_explained(uneven, options, message):
     with pytest.raises((ValueError, TypeError, recio.RecioError), match=message):
         list(recio.Loader(uneven, 8, **options))
+
+
+@pytest.mark.parametrize(("size", "picks"), [(1, 3), (5, 5), (7, 20), (1000, 256)])
+def test_distinct_picks_are_taken_from_a_shrinking_list(size, picks):
+    fractions, members = np.random.default_rng(size).random((4, picks)), np.empty((4, picks), np.int64)
+    recio._native.pick_distinct(members, fractions, np.full(4, size))
+    for row, own in zip(members.tolist(), fractions, strict=True):
+        left = list(range(size))
+        taken = [left.pop(int(fraction * len(left))) for fraction in own[:size]]
+        assert row == (taken * picks)[:picks]
