@@ -65,6 +65,12 @@ def test_only_the_bindings_include_python():
     assert {path.parts[0] for path, text in sources.items() if "bindings.h" in text} == {"python"}
 
 
+def test_the_bindings_use_no_format_that_depends_on_the_headers():
+    """Built by Python 3.13, a "#" format fails on 3.11."""
+    for path in (ROOT / "csrc/python").glob("*.c"):
+        assert not re.search(r'"[^" ]*[syz]#', path.read_text()), path
+
+
 def test_heavy_packages_are_imported_on_first_use():
     assert run_script("import sys, recio; print({'cv2', 'torch', 'jax', 'cupy'} & set(sys.modules))") == "set()\n"
 

@@ -61,6 +61,20 @@ def test_the_wheel_chooses_kernels_that_the_cpu_has(tmp_path, cpu, kernels):
     assert printed.split() == [kernels, "0xe3069283"]
 
 
+@pytest.mark.parametrize("builder", ["3.12", "3.13"])
+def test_a_wheel_from_a_newer_python_is_sound_on_the_oldest(tmp_path, builder):
+    """Their headers take no reference to None, or call functions that 3.11 reads differently."""
+    if not shutil.which(f"python{builder}"):
+        pytest.skip(f"python{builder} is not on the PATH")
+    run(f"python{builder}", "-m", "venv", tmp_path / "builder", PYENV_VERSION=builder)
+    run(tmp_path / "builder/bin/python", "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", SDIST, cwd=tmp_path)
+    [wheel] = tmp_path.glob("*-cp311-abi3-*.whl")
+    python = installed(wheel, "3.11", tmp_path, CC="false")
+    for script in ("pack_and_load.py", "many_calls.py"):
+        run(python, ROOT / "tests/packages" / script, cwd=tmp_path)
+    shutil.rmtree(tmp_path / "venv")
+
+
 def test_the_wheel_is_abi3_and_needs_no_library():
     assert "-cp311-abi3-manylinux" in WHEEL.name
     run(sys.executable, "-m", "abi3audit", "--strict", WHEEL)
