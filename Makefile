@@ -19,7 +19,7 @@ FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
-.PHONY: test-arm lint dist soak bench bench-quick bench-kernels bench-scaling bench-gpu clean
+.PHONY: test-arm lint dist soak bench bench-quick bench-kernels bench-scaling bench-cores bench-gpu clean
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -75,6 +75,9 @@ bench-quick: $(VENV)/.installed-dev
 
 bench-scaling: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.scaling "$(IMAGES)"
+
+bench-cores: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.many_cores
 
 bench-gpu: $(VENV)-gpu/.requirements $(VENV)/.installed
 	$(VENV)-gpu/bin/python -m benchmarks.gpu "$(IMAGES)"
