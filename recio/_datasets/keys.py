@@ -20,6 +20,9 @@ class ConsecutiveKeys:
     def at(self, rows: NDArray[np.int64]) -> NDArray[Any]:
         return rows + self._first
 
+    def one(self, row: int) -> Key:
+        return int(row) + self._first
+
     def rows_with(self, key: Key) -> list[int]:
         return [key - self._first] if isinstance(key, int) and 0 <= key - self._first < self._count else []
 
@@ -38,6 +41,10 @@ class ListedKeys:
     def at(self, rows: NDArray[np.int64]) -> NDArray[Any]:
         keys = self._keys.array[rows]
         return keys.astype(np.int64) if keys.dtype.kind == "i" else keys
+
+    def one(self, row: int) -> Key:
+        key: Key = self._keys.array.item(row)
+        return key
 
     def rows_with(self, key: Key) -> list[int]:
         keys = self._keys.array

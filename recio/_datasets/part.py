@@ -33,7 +33,7 @@ class Part(ABC):
         return self.index.offsets[self.first : self.first + self._count]
 
     def key_at(self, row: int) -> Key:
-        key: Key = self.index.keys.at(np.array([self.first + row])).item()
+        key = self.index.keys.one(self.first + row)
         return key if self._has_text_keys else int(key)
 
     def error(self, row: int, failure: Failure, remedy: str = "") -> LocatedError:
@@ -76,4 +76,4 @@ class Part(ABC):
 
     def _set_index(self, index: RecordIndex) -> None:
         self.index, self.first, self._count = index, 0, len(index.offsets)
-        self._has_text_keys = index.keys.at(np.array([0])).dtype.kind == "U"
+        self._has_text_keys = isinstance(index.keys.one(0), str)

@@ -80,7 +80,7 @@ class Config:
         return (self.prefetch + SPARE_SLOTS) * slot + self.catalog.nbytes + scratch
 
     def new_engine(self) -> _native.Engine:
-        pipeline, labels = self.pipeline.native(), self.labels.for_core()
+        pipeline, labels = self.pipeline.native, self.labels.for_core()
         return _native.Engine(*self.catalog.for_core(), pipeline, self.regions, self.batch_size, labels)
 
 

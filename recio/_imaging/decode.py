@@ -1,5 +1,6 @@
-"""recio.decode."""
+"""recio.decode: one encoded image to its pixels."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,12 +23,16 @@ def decode(
 
     `crop` is (x, y, width, height), counted after `exif` has turned the image upright.
     """
-    output = Output(() if crop is None else (_crop_step(crop),), one_of("color", color, COLORS))
-    pipeline = Pipeline((output,), bool(exif))
+    pipeline = _pipeline(one_of("color", color, COLORS), None if crop is None else _crop_step(crop), bool(exif))
     try:
         return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())[0]
     except RenderError as error:
         raise error.failure.error() from None
+
+
+@functools.lru_cache(maxsize=16)
+def _pipeline(color: str, crop: Crop | None, exif: bool) -> Pipeline:
+    return Pipeline((Output((crop,) if crop else (), color),), exif)
 
 
 def _crop_step(crop: Sequence[int]) -> Crop:

@@ -3,7 +3,6 @@
 csrc/batch/sample.c runs it, for a loader's workers and for `Pipeline.render` alike, and calls back into Callbacks.
 """
 
-import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
+from recio._caching import cached_property
 from recio._errors import Failure
 from recio._imaging.output import Output
 from recio._imaging.pillow_codec import Decoded, UndecodableError, decode_with_pillow
@@ -52,21 +52,29 @@ class Pipeline:
     fallback: Callable[..., Decoded] | None = None  # instead of decode_with_pillow
     takes_luma: bool = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "native"}
+
+    @cached_property
     def native(self) -> _native.Pipeline:
         stage = _PYTHON_FINISHES if self.maker else _PYTHON_TRANSFORMS if self.callables else _NO_PYTHON_STAGE
-        return _native_pipeline(self.outputs, self.head, stage, self.exif, self.takes_luma)
+        outputs = tuple(None if self.maker else output.for_core() for output in self.outputs)
+        return _native.Pipeline(outputs, self.head and self.head.for_core(), stage, self.exif, self.takes_luma)
 
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
         workspace = thread_workspace()
         try:
-            drawn = workspace.render(self.native(), _SingleImageCallbacks(self, workspace, key), image, key)
+            drawn = workspace.render(self.native, _SingleImageCallbacks(self, workspace, key), image, key)
         except _native.Failure as failure:
             raise _render_error(*failure.args) from None
         return [
             np.ndarray(output.shape(width, height), output.storage, memory)
             for output, (memory, width, height) in zip(self.outputs, drawn, strict=True)
         ]
+
+
+WHOLE_IMAGE = Pipeline()
 
 
 class Callbacks:
@@ -127,14 +135,6 @@ def thread_workspace() -> _native.Workspace:
 def use_workspace(workspace: _native.Workspace) -> None:
     """A worker lends its own to the images that its callables render, so they count against its allowance."""
     _per_thread.workspace = workspace
-
-
-@functools.lru_cache(maxsize=16)
-def _native_pipeline(
-    outputs: tuple[Output, ...], head: Output | None, stage: int, exif: bool, takes_luma: bool
-) -> _native.Pipeline:
-    described = tuple(None if stage == _PYTHON_FINISHES else output.for_core() for output in outputs)
-    return _native.Pipeline(described, head and head.for_core(), stage, exif, takes_luma)
 
 
 def _pixels(memory: _native.Memory, width: int, height: int) -> Pixels:

@@ -20,7 +20,7 @@ from recio._datasets.class_folders import read_image_file
 from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import shard_path
 from recio._errors import LocatedError
-from recio._imaging.pipeline import Pipeline, RenderError
+from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._importers.lst import Line, image_path
 from recio._importers.source import read_source
 from recio._order.orders import permuted
@@ -161,6 +161,6 @@ class _Packer:
             kept = prepare(line.key, pack_image(label, line.key, 0, data))
             if not self.standardizes or (kept.survey.is_native and kept.survey.orientation == 1):
                 if not kept.survey.is_native:
-                    Pipeline().render(data)
+                    WHOLE_IMAGE.render(data)
                 return kept
         return prepare(line.key, pack_image(label, line.key, 0, self.reencoder.reencode(data)))

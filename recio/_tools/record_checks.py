@@ -13,7 +13,7 @@ from tqdm import tqdm
 from recio import _native
 from recio._datasets.folder_part import FolderPart
 from recio._errors import Failure, FormatError, Key
-from recio._imaging.pipeline import Pipeline, RenderError
+from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._importers.source import box_problem
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
@@ -146,7 +146,7 @@ def _decodes_irregularly(payload: bytes, image: bytes) -> bool:
     """Raises RenderError if it does not decode at all."""
     # A JPEG that the walk passes has every code checked, and nothing after that can fail.
     if not (found := survey(payload)).is_native:
-        Pipeline().render(image)
+        WHOLE_IMAGE.render(image)
     return found.kind == DAMAGED
 
 

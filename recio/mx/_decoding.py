@@ -13,6 +13,7 @@ from recio._imaging.pipeline import Pipeline, Pixels, RenderError, SampleMaker
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 
 
+@functools.cache
 def decoding_pipeline(channels: int, exif: bool) -> Pipeline:
     fallback = functools.partial(_decode_declined, channels)
     return Pipeline((Output(color=_COLORS[channels]),), exif, fallback=fallback, takes_luma=channels == 1)
