@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recio._arguments import whole_number
+from recio._launchers import Launch, number_in, ranks_on_this_machine
 
 MAX_THREADS = 1024
 
@@ -14,10 +15,28 @@ def thread_count(threads: int | None) -> int:
     """`threads`, or for None this process's share of the CPUs that it may use."""
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cpus = min([cpus, *cgroup_quotas(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
-    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
-    return max(cpus // max(int(ranks) if ranks.isdecimal() else 1, 1), 1)
+    ranks, launch = ranks_on_this_machine()
+    # A launcher may have bound each rank to its own CPUs, so it is the launcher's that are divided.
+    shared = _cpus_of_launcher(launch) if launch and ranks > 1 else _cpus_of(0)
+    shared = min([shared, *cgroup_quotas(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
+    return max(min(_cpus_of(0), shared // ranks), 1)
+
+
+def _cpus_of(process: int) -> int:
+    return len(os.sched_getaffinity(process)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cpus_of_launcher(launch: Launch) -> int:
+    """That is the nearest of this process and its ancestors that was not started as a rank."""
+    if launch.by == "srun":  # whose daemon is not confined to the job
+        return number_in("SLURM_CPUS_ON_NODE") or os.cpu_count() or 1
+    process = os.getpid()
+    try:
+        while f"\0{launch.rank_variable}=".encode() in b"\0" + Path(f"/proc/{process}/environ").read_bytes():
+            process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
+        return _cpus_of(process)
+    except OSError:  # no /proc, or the launcher is outside this container
+        return _cpus_of(0)
 
 
 def cgroup_quotas(membership: Path, root: Path) -> Iterator[int]:

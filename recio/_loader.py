@@ -28,7 +28,7 @@ from recio._imaging.output import numpy_dtype
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Order, Shuffle
 from recio._order.progress import Progress
-from recio._order.ranks import Shard, ShardArgument, checked_shard, detect_shard
+from recio._order.ranks import Shard, ShardArgument, Sharding
 from recio._order.samplers import Sampler, choose_order
 
 _log = logging.getLogger("recio")
@@ -46,6 +46,9 @@ class Loader:
     """
 
     __module__ = "recio"
+
+    batch_sampler = None
+    """As in a DataLoader that has none. Lightning and timm look for it."""
 
     def __init__(
         self,
@@ -75,18 +78,14 @@ class Loader:
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
         label_format = LabelFormat(labels, label_width, float(label_fill))
         pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), moves_boxes=labels == "boxes")
+        self._chooses_threads, self._chooses_prefetch = threads is None, prefetch is None
         threads = thread_count(threads)
         prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         max_errors = whole_number("max_errors", max_errors, 0)
         self._progress = Progress(seed)
         self._last_batch = one_of("last_batch", last_batch, ("pad", "drop", "partial"))
-        self._shard = shard if shard is None or shard == "auto" else checked_shard(shard)
-        if shard is not None and hasattr(sampler, "num_replicas"):
-            raise ValueError(
-                "this sampler shards by itself, so leave shard out, or pass one that gives the global order"
-            )
-        self._shards_itself = hasattr(sampler, "num_replicas")
+        self._sharding = Sharding(shard, sampler, is_sequential=sampler is None and not shuffle)
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
         if framework:
             import_framework(framework)
@@ -102,7 +101,7 @@ class Loader:
         config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
         self._config = replace(config, prefetch=prefetch or config.default_prefetch())
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
-        self._check_shard(self._shard if isinstance(self._shard, Shard) else Shard(0, 1))
+        self._check_shard(self._sharding.stated)
         self._totals = (0,) * len(TOTALS)
         self._widest_label_bytes = 0
         self._current_pass: object = None
@@ -139,7 +138,7 @@ class Loader:
         return self._cuda.device_bytes if self._cuda else 0
 
     def __len__(self) -> int:
-        return len(self._plan(self._order, Position(0), self._current_shard()))
+        return len(self._plan(self._order, Position(0), self._check_shard(self._sharding.current())))
 
     def __iter__(self) -> Iterator[Batch]:
         # As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped.
@@ -202,27 +201,25 @@ class Loader:
     def _plan(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
         return EpochPlan(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
 
-    def _current_shard(self) -> Shard:
-        if isinstance(self._shard, Shard):
-            return self._shard
-        if self._shard == "auto":
-            return self._check_shard(detect_shard())
-        if self._order.name != Order.name and not self._shards_itself and (ranks := detect_shard().world_size) > 1:
-            raise RecioError(
-                f'this job has {ranks} ranks, and each would get the same batches. Pass shard="auto" to divide the '
-                "data, or shard=(0, 1) if every rank should see all of it."
-            )
-        return Shard(0, 1)
-
     def _check_shard(self, shard: Shard) -> Shard:
-        if self._last_batch == "partial" and shard.world_size > 1:
-            raise ValueError('last_batch="partial" could leave a rank without a batch. Use "pad" and batch.trim().')
-        if self._last_batch == "drop" and not len(self._plan(self._order, Position(0), shard)):
+        whole_epoch = self._plan(self._order, Position(0), shard)
+        whole_epoch.check_partial()
+        if self._last_batch == "drop" and not len(whole_epoch):
             raise ValueError(
                 f'last_batch="drop" leaves no step of {self.batch_size * shard.world_size} samples from '
                 f'{len(self._order)}. Lower batch_size, or use "pad".'
             )
         return shard
+
+    def _skip_in_next_pass(self, steps: int) -> int:
+        """Counts from the epoch's start, so it adds nothing to a loaded position. Returns the steps that are left."""
+        plan = self._plan(self._order, self._progress._next_pass, self._sharding.current())
+        if plan.start.place or not steps:
+            return len(plan)
+        # A state that was saved after an epoch's last batch already stands at the next epoch.
+        if steps < len(plan) or not self._progress._is_as_loaded:
+            self._progress._go_to(plan.position_after(steps))
+        return max(len(plan) - steps, 0)
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -237,14 +234,16 @@ class Loader:
     def _begin_pass(self, this_pass: object) -> tuple[int, Scheduler]:
         """Returns its number of steps, and the scheduler that has them."""
         self._check_usable()
-        shard = self._current_shard()
-        if self._shard == "auto":
-            self._shard = shard
+        shard = self._check_shard(self._sharding.current())
+        self._sharding.check_decided()
+        self._plan(self._order, self._progress._next_pass, shard).check_partial()  # before a loaded position is lost
         self._current_pass = this_pass
-        if self._scheduler is None or self._scheduler.has_stopped:
-            self._stop()  # again, in case that was interrupted
+        if self._sharding.begin_pass(shard) or self._scheduler is None or self._scheduler.has_stopped:
+            self._stop()  # perhaps again, in case that was interrupted
+            self._share_cpus()
             self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
-        start = self._progress._begin_pass()
+        self._progress._begin_pass()
+        start = self._progress._consumed
         plan = self._plan(self._order.for_epoch(start.epoch), start, shard)
         if len(plan):
             self._scheduler.go_to(plan)
@@ -252,6 +251,14 @@ class Loader:
             self._progress._consumed = plan.position_after(0)
         self._check_usable()  # another thread may have closed it meanwhile
         return len(plan), self._scheduler
+
+    def _share_cpus(self) -> None:
+        """Other ranks may have been started since the loader was made. It never takes more, so its bound holds."""
+        if self._chooses_threads and (threads := thread_count(None)) < self._config.threads:
+            config = replace(self._config, threads=threads)
+            self._config = replace(config, prefetch=config.default_prefetch()) if self._chooses_prefetch else config
+            if self._cuda:
+                self._cuda.use_threads_of(self._config)
 
     def _take(self, this_pass: object, scheduler: Scheduler) -> Batch:
         with self._turn():

@@ -22,6 +22,8 @@ from recio._engine.config import Config
 from recio._imaging.output import Output
 from recio._imaging.pipeline import Pipeline
 from recio._loader import TOTALS, Loader
+from recio._order.orders import Order
+from recio._order.ranks import Sharding
 from recio.transforms import _core_steps as core
 from recio.transforms._geometry import INTERPOLATIONS, PADDING_MODES
 
@@ -89,8 +91,11 @@ def _upgrade_cuda_target(target: CudaTarget, state: State) -> None:
 
 def _upgrade_loader(loader: Loader, state: State) -> None:
     config, counters = state.pop("_recipe"), state.pop("_counters")
-    del state["_run"]
+    del state["_run"], state["_shards_itself"]
     totals = tuple(counters[name] for name in TOTALS)
+    order = state["_order"]
+    state["_sharding"] = Sharding(state.pop("_shard"), getattr(order, "_sampler", None), order.name == Order.name)
+    state |= {"_chooses_threads": False, "_chooses_prefetch": False}
     vars(loader).update(state, _config=config, _totals=totals, _scheduler=None, _widest_label_bytes=0)
 
 

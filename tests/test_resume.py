@@ -164,9 +164,9 @@ class TestDetectedRanks:
         assert len(list(recio.Loader(path, 5, shuffle=True, shard=(0, 1)))) == len(list(recio.Loader(path, 5))) == 2
 
     @pytest.mark.parametrize("shard", ["auto", (0, 2)])
-    def test_partial_batches_are_refused(self, rec_of, shard):
+    def test_partial_batches_that_would_be_empty_are_refused(self, rec_of, shard):
         with pytest.raises(ValueError, match="partial"):
-            next(iter(recio.Loader(rec_of(9), 2, shard=shard, last_batch="partial")))
+            next(iter(recio.Loader(rec_of(7), 1, shard=shard, last_batch="partial")))
 
     @pytest.mark.parametrize("shard", [(2, 2), (-1, 2), (0,), "all"])
     def test_bad_shards(self, rec_of, shard):

@@ -42,6 +42,10 @@ class CudaTarget:
         self.side_bytes = aligned(config.batch_size * 4 * values) + aligned(config.batch_size)  # and the mask
         self.device_bytes = DEVICE_SLOTS * (aligned(self.host_config.slot_bytes) + self.side_bytes)
 
+    def use_threads_of(self, config: Config) -> None:
+        self._config = config
+        self.host_config = replace(self.host_config, threads=config.threads, prefetch=config.prefetch)
+
     def open(self, owner: object) -> CudaScheduler:
         scheduler = CudaScheduler(
             owner, self._config, self.host_config, self.side_bytes, self.gate, self._device, self._framework

@@ -41,17 +41,8 @@ class Batch:
         return f"<Batch: {shapes}, pad {self.pad}>"
 
     def trim(self) -> "Batch":
-        """The real rows alone, without copying."""
-        real = slice(len(self.keys) - self.pad)
-        return Batch(
-            self._each_output(lambda array: array[real]),
-            self.labels[real],
-            self.mask[real],
-            0,
-            self.keys[real],
-            self.indices[real],
-            self.lengths[real],
-        )
+        """The real rows alone, without copying. There may be none."""
+        return self._first_rows(len(self.keys) - self.pad)
 
     def to(self, device: Any, non_blocking: bool = False) -> "Batch":
         """A torch batch with `images`, `labels` and `mask` on `device`. The other fields stay on the host."""
@@ -62,6 +53,14 @@ class Batch:
             return tensor.to(device, non_blocking=non_blocking)
 
         return replace(self, images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
+
+    def _first_rows(self, count: int) -> "Batch":
+        """Only filler may be cut off."""
+        images, pad = self._each_output(lambda array: array[:count]), self.pad - (len(self.keys) - count)
+        labels, mask, keys, indices, lengths = (
+            array[:count] for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
+        )
+        return Batch(images, labels, mask, pad, keys, indices, lengths)
 
     def _each_output(self, function: Callable[[Any], Any]) -> Any:
         """With several outputs, `images` is a list."""

@@ -31,7 +31,7 @@ def requests_for(plan: EpochPlan, places: Places) -> NDArray[np.int64]:
     """A `struct request` of csrc/batch/queue.h for each place."""
     requests = np.empty((len(places), 2), np.int64)
     requests[:, 0] = plan.records(places)
-    requests[:, 1] = places % len(plan.order) if plan.order.repeats else -1
+    requests[:, 1] = plan.order.first_draw + places % len(plan.order) if plan.order.repeats else -1
     return requests
 
 
@@ -48,11 +48,11 @@ def _jobs(plan: EpochPlan, catalog: Catalog, steps: range) -> list[Job]:
     requests, mask = requests_for(plan, places), places < len(plan.order)
     positions = requests[:, 0].copy()
     keys, real_rows = catalog.keys(positions), int(np.count_nonzero(mask))
-    jobs = []
-    for step, start in zip(steps, range(0, len(places), plan.batch_size), strict=True):
-        rows = slice(start, start + plan.batch_size)
-        real = min(real_rows - start, plan.batch_size)  # filler comes last
+    jobs, first, end = [], plan.first_place(steps.start), 0
+    for step in steps:
         after = plan.position_after(step + 1)
+        start, end = end, (after.place - first) // plan.shard.world_size if after.place else len(places)
+        rows, real = slice(start, end), max(min(real_rows, end) - start, 0)  # filler comes last
         own = requests[rows].tobytes()
         jobs.append(Job(plan, step, plan.augmentation_key, own, positions[rows], keys[rows], mask[rows], real, after))
     return jobs

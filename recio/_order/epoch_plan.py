@@ -48,10 +48,37 @@ class EpochPlan:
     def augmentation_key(self) -> int:
         return self._key(_AUGMENTATION)
 
+    def check_partial(self) -> None:
+        """Raises if last_batch="partial" would leave a rank without a batch."""
+        left, ranks = max(len(self.order) - self.start.place, 0), self.shard.world_size
+        if self.last_batch != "partial" or ranks == 1:
+            return
+        if self.order.by_batches and left % self.places_per_step:
+            raise ValueError(
+                f'last_batch="partial" cannot divide the sampler\'s {left // self.batch_size} whole batches among '
+                f'{ranks} ranks. Use "drop" or "pad".'
+            )
+        if left < ranks * len(self):
+            remedy = "a batch_size of 2 or more" if left >= ranks else "fewer ranks"
+            raise ValueError(
+                f'last_batch="partial" needs a sample for each of {ranks} ranks in each of {len(self)} steps, but '
+                f'epoch {self.start.epoch} has {left} to give. Use {remedy}, or "pad" and batch.mask.'
+            )
+
     def position_after(self, steps: int) -> Position:
         if steps >= len(self):
             return Position(self.start.epoch + 1)
-        return Position(self.start.epoch, self.start.place + steps * self.places_per_step)
+        return Position(self.start.epoch, self.first_place(steps))
+
+    def first_place(self, step: int) -> int:
+        """Of all ranks' places in this step."""
+        return self.start.place + step * self.places_per_step - (self._lent if step == self._steps - 1 else 0)
+
+    @cached_property
+    def _lent(self) -> int:
+        """The places that the last step but one leaves to the last, if that would not have a sample for each rank."""
+        ranks, rest = self.shard.world_size, (len(self.order) - self.start.place) % self.places_per_step
+        return ranks * (self.batch_size // 2) if self.last_batch == "partial" and 0 < rest < ranks else 0
 
     def and_following(self) -> Iterator["EpochPlan"]:
         """This plan, then those of all later epochs that can be known now."""
@@ -63,7 +90,7 @@ class EpochPlan:
     def places(self, step: int, steps: int = 1) -> Places:
         """Places past the end of the order stand for filler."""
         rank, world_size = self.shard
-        first, end = (self.start.place + each * self.places_per_step for each in (step, step + steps))
+        first, end = self.first_place(step), self.first_place(step + steps)
         if self.order.by_batches:
             places = np.arange(first, end).reshape(steps, world_size, self.batch_size)[:, rank].ravel()
         else:
@@ -79,8 +106,7 @@ class EpochPlan:
         if not isinstance(self.order, Blocks):
             return self.records(self.places(step, steps))
         # Whole runs, though other ranks take some of their records: that is the point of blocks.
-        first = self.start.place + step * self.places_per_step
-        places = np.arange(first, min(first + steps * self.places_per_step, len(self.order)))
+        places = np.arange(self.first_place(step), min(self.first_place(step + steps), len(self.order)))
         return self.order.in_disk_order(self._key(_ORDER), places)
 
     def _key(self, purpose: int) -> int:

@@ -27,6 +27,7 @@ class Order:
 
     name = "sequential"  # part of a saved state
     repeats = False  # a record may come twice, so its random draws also depend on its place
+    first_draw = 0  # added to those places, where each rank has an order of its own
     by_batches = False  # ranks take turns by whole batches
     foreseeable = True  # the next epoch is known before it starts
     window = 0  # how many places `in_disk_order` may move a record

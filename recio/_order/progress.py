@@ -17,6 +17,8 @@ def checked_seed(seed: object) -> int:
 class Progress:
     """Users see this as `loader.sampler`, because training frameworks call `set_epoch` on that."""
 
+    _is_as_loaded = False
+
     def __init__(self, seed: int) -> None:
         self._seed = checked_seed(seed)
         self._consumed = self._next_pass = Position(0)
@@ -24,12 +26,16 @@ class Progress:
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A position that was loaded within it is kept."""
         if whole_number("epoch", epoch, 0) != self._next_pass.epoch:
-            self._next_pass = Position(int(epoch))
+            self._go_to(Position(int(epoch)))
         self._consumed = self._next_pass
 
-    def _begin_pass(self) -> Position:
-        self._consumed, self._next_pass = self._next_pass, Position(self._next_pass.epoch + 1)
-        return self._consumed
+    def _go_to(self, position: Position) -> None:
+        self._consumed = self._next_pass = position
+        self._is_as_loaded = False
+
+    def _begin_pass(self) -> None:
+        self._go_to(self._next_pass)
+        self._next_pass = Position(self._next_pass.epoch + 1)
 
     def _state(self, fingerprint: str) -> dict[str, Any]:
         epoch, place = self._consumed
@@ -55,4 +61,5 @@ class Progress:
             )
         position = Position(whole_number("epoch", state["epoch"], 0), whole_number("position", state["position"], 0))
         self._seed = checked_seed(state["seed"])
-        self._consumed = self._next_pass = position
+        self._go_to(position)
+        self._is_as_loaded = True

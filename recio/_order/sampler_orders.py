@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._errors import RecioError
 from recio._order.orders import Order, Places, permuted
+from recio._order.ranks import own_rank_of
 
 _CHUNK_POSITIONS = 1 << 16
+_DRAWS_PER_RANK = 1 << 40
+# It gives each rank other records, so its seeded runs can keep the bytes that they have in every release.
+_PARTITIONING_SAMPLER = ("torch.utils.data.distributed", "DistributedSampler")
 
 
 def _fractions(key: int, purpose: int, places: Places) -> NDArray[np.float64]:
@@ -98,9 +102,9 @@ class PKOrder(_Drawn):
 class ListedOrder(_Drawn):
     foreseeable = False
 
-    def __init__(self, positions: Places) -> None:
+    def __init__(self, positions: Places, first_draw: int = 0) -> None:
         super().__init__(len(positions))
-        self._positions = positions
+        self._positions, self.first_draw = positions, first_draw
 
     def records(self, key: int, places: Places) -> Places:
         return self._positions[places]
@@ -133,7 +137,14 @@ class UserOrder(_Drawn):
             count += len(given)
         if count < len(self):
             raise self._wrong_shape(f"only {count}")
-        return ListedOrder(positions)
+        return ListedOrder(positions, self._first_draw())
+
+    def _first_draw(self) -> int:
+        """Keeps apart the random steps of ranks whose samplers give one record at the same place."""
+        kind = type(self._sampler)
+        if (kind.__module__, kind.__name__) == _PARTITIONING_SAMPLER:
+            return 0
+        return (own_rank_of(self._sampler) or 0) * _DRAWS_PER_RANK
 
     def _chunks(self) -> Iterator[NDArray[Any]]:
         """In pieces, as a list of all would take five times the memory of their array."""
