@@ -1,4 +1,4 @@
-"""Accelerate saves the loader once it is registered. The loader shards itself, so it is not passed to `prepare`.
+"""recio's Accelerator prepares the loaders, saves their state, and leaves filler out of the metrics.
 
 accelerate launch examples/with_accelerate.py DIGITS_FOLDER CHECKPOINT_FOLDER [CHECKPOINT_TO_RESUME]
 """
@@ -7,36 +7,36 @@ import sys
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
-from torch_distributed import NORMALIZE, evaluate, new_model
+from torch_distributed import NORMALIZE, new_model
 
 import recio
 from recio import transforms as T
+from recio.huggingface import Accelerator
 
 
 def main(data: Path, checkpoints: Path, resume_from: Path | None = None) -> None:
     accelerator = Accelerator()
+    options = {"color": "gray", "framework": "torch"}
+    train = recio.Loader(data / "train.rec", 32, transform=[T.RandomCrop(16, 1), NORMALIZE], shuffle=True, **options)
+    val = recio.Loader(data / "val.rec", 6, transform=[NORMALIZE], **options)
     model = new_model()
-    model, optimizer = accelerator.prepare(model, torch.optim.Adam(model.parameters(), 3e-3))
-    transform = [T.RandomCrop(16, padding=1), NORMALIZE]
-    loader = recio.Loader(
-        data / "train.rec", 32, transform=transform, color="gray", shuffle=True, shard="auto", framework="torch"
-    )
-    accelerator.register_for_checkpointing(loader)
+    model, optimizer, train, val = accelerator.prepare(model, torch.optim.Adam(model.parameters(), 3e-3), train, val)
     if resume_from:
         accelerator.load_state(resume_from)
 
-    for epoch in range(loader.state_dict()["epoch"], 3):
-        for step, batch in enumerate(loader, 1):
-            batch = batch.to(accelerator.device)
-            losses = torch.nn.functional.cross_entropy(model(batch.images), batch.labels, reduction="none")
+    for epoch in range(train.state_dict()["epoch"], 3):
+        for step, (images, labels) in enumerate(train, 1):
             optimizer.zero_grad()
-            accelerator.backward((losses * batch.mask).mean())
+            accelerator.backward(torch.nn.functional.cross_entropy(model(images), labels))
             optimizer.step()
             if step == 20:
                 accelerator.save_state(checkpoints / f"within-epoch-{epoch}")
     accelerator.save_state(checkpoints / "final")
-    accelerator.print("{} of {} correct".format(*evaluate(accelerator.unwrap_model(model).cpu(), data / "val.rec")))
+
+    with torch.no_grad():
+        hits = torch.cat([accelerator.gather_for_metrics(model(images).argmax(1) == labels) for images, labels in val])
+    accelerator.print(f"{hits.sum()} of {len(hits)} correct")
+    accelerator.end_training()
 
 
 if __name__ == "__main__":

@@ -10,48 +10,14 @@ import time
 import psutil
 import pytest
 import torch
-from safetensors.torch import load_file
 from torchvision import datasets
 from torchvision import transforms as V
 
 import recio
 from examples.torch_distributed import NORMALIZE, evaluate, new_model
 from recio import transforms as T
+from tests.frameworks.jobs import assert_same_weights, run, score, torchrun
 from tests.helpers import GOLDEN, ROOT
-
-
-def run(*command):
-    result = subprocess.run([sys.executable, *map(str, command)], cwd=ROOT, capture_output=True, text=True, timeout=200)
-    assert result.returncode == 0, result.stderr[-3000:]
-    return result.stdout
-
-
-def score(output):
-    return tuple(map(int, re.search(r"(\d+) of (\d+) correct", output).groups()))
-
-
-def torchrun(ranks, *arguments):
-    on_loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    return ["-m", "torch.distributed.run", *on_loopback, f"--nproc-per-node={ranks}", *map(str, arguments)]
-
-
-def assert_same_weights(first, second):
-    assert first.keys() == second.keys()
-    assert all(torch.equal(first[name], second[name]) for name in first)
-
-
-@pytest.fixture(autouse=True)
-def loopback(monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-
-
-@pytest.fixture(scope="module")
-def digits(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("digits")
-    run("examples/digits.py", folder)
-    lines = (folder / "train.idx").read_text().splitlines(keepends=True)
-    (folder / "train.idx").write_text("".join(lines[:1435]))  # like val's 359, it divides by neither 2 nor 3
-    return folder
 
 
 def train_and_check(digits, ranks, checkpoint):
@@ -103,22 +69,6 @@ dist.destroy_process_group()
         run(*torchrun(ranks, tmp_path / "job.py", digits / "val.rec", tmp_path / "state")).split() for ranks in (2, 3)
     )
     assert (len(first), sorted(map(int, first + rest))) == (160, list(range(359)))
-
-
-@pytest.mark.parametrize("step", [60, 45], ids=["mid-epoch", "last batch"])
-def test_lightning_resumes_exactly(digits, tmp_path, tmp_path_factory, step):
-    whole = tmp_path_factory.getbasetemp() / "lightning"
-    if not whole.exists():
-        assert score(run("examples/with_lightning.py", digits, whole))[0] > 300
-    run("examples/with_lightning.py", digits, tmp_path, whole / f"step={step}.ckpt")
-    assert_same_weights(*(torch.load(folder / "final.ckpt")["state_dict"] for folder in (whole, tmp_path)))
-
-
-def test_accelerate_resumes_exactly(digits, tmp_path):
-    assert score(run("examples/with_accelerate.py", digits, tmp_path / "a"))[0] > 300
-    run("examples/with_accelerate.py", digits, tmp_path / "b", tmp_path / "a/within-epoch-1")
-    assert not (tmp_path / "b/within-epoch-0").exists()
-    assert_same_weights(*(load_file(tmp_path / name / "final/model.safetensors") for name in "ab"))
 
 
 @pytest.mark.parametrize(("example", "count"), [("with_jax", 359), ("ctc", 1111)])

@@ -1,0 +1,84 @@
+"""A loader as Accelerate expects a prepared one to be."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from accelerate.data_loader import DataLoaderStateMixin
+
+from recio._engine.batch import Batch
+from recio._loader import Loader
+from recio._order.ranks import Shard
+
+
+class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
+    """It shards the loader, moves its batches, and tells the accelerator where a pass ends and which rows are real.
+
+    Its other attributes are the loader's.
+    """
+
+    def __init__(
+        self,
+        loader: Loader,
+        accelerator: Any,
+        *,
+        moves: bool,
+        trims: bool,
+        finish: Callable[[Batch], Any] | None = None,
+    ) -> None:
+        if loader._framework != "torch":
+            raise ValueError(f'Accelerate needs tensors, so make {loader!r} with framework="torch"')
+        if accelerator.split_batches:
+            raise ValueError("a recio loader's batch_size is per process. Divide it, and leave split_batches out.")
+        _shard(loader, accelerator)
+        self.loader, self.gradient_state = loader, accelerator.gradient_state
+        self._device, self._non_blocking = accelerator.device if moves else None, accelerator.non_blocking
+        self._trims, self._finish = trims, finish
+        self._batches_to_skip = 0
+        self.rows = self.real_rows = 0  # of the batch that was given last
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "loader":
+            raise AttributeError(name)
+        return getattr(self.loader, name)
+
+    def __len__(self) -> int:
+        return max(len(self.loader) - self._batches_to_skip, 0)
+
+    def __iter__(self) -> Iterator[Any]:
+        steps = self.loader._skip_in_next_pass(self._batches_to_skip)
+        if self._batches_to_skip and not steps:
+            return
+        self.begin()
+        try:
+            for step, batch in enumerate(self.loader, 1):
+                self.end_of_dataloader = step == steps
+                yield self._as_given(batch)
+        finally:
+            self.end()
+
+    def skipping(self, batches: int) -> Self:
+        skipping = copy.copy(self)
+        skipping._batches_to_skip = batches
+        return skipping
+
+    def _as_given(self, batch: Batch) -> Any:
+        self.real_rows = len(batch.keys) - batch.pad
+        if self._trims and batch.pad:
+            batch = batch._first_rows(max(self.real_rows, 1))  # no model takes an empty batch
+        self.rows = len(batch.keys)
+        if self._device is not None:
+            batch = batch.to(self._device, self._non_blocking)
+        return self._finish(batch) if self._finish else batch
+
+
+def _shard(loader: Loader, accelerator: Any) -> None:
+    sharding = loader._sharding
+    if isinstance(sharding.argument, Shard) or sharding.is_left_to_sampler:
+        return
+    if accelerator.parallelism_config and accelerator.parallelism_config.non_data_parallel_size > 1:
+        raise ValueError(
+            "processes that hold parts of one model need the same batches. Pass shard=(rank, world_size) to the "
+            "loader, counting only the data-parallel ranks."
+        )
+    sharding.argument = Shard(accelerator.process_index, accelerator.num_processes)

@@ -1,0 +1,63 @@
+"""Trainer, which takes recio's loaders as data sets."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import transformers
+
+from recio._engine.batch import Batch
+from recio._loader import Loader
+from recio.huggingface._gathering import gather_real_rows
+from recio.huggingface._prepared import PreparedLoader
+
+
+class Trainer(transformers.Trainer):  # type: ignore[misc]
+    """The Trainer of transformers, which takes a recio.Loader wherever that takes a data set."""
+
+    __module__ = "recio.huggingface"
+
+    def model_inputs(self, batch: Batch) -> dict[str, Any]:
+        """The arguments of the model's `forward`. Override this for other names."""
+        return {"pixel_values": batch.images, "labels": batch.labels}
+
+    def get_train_dataloader(self) -> Any:
+        if isinstance(self.train_dataset, Loader):
+            return self._prepared(self.train_dataset, "train", self.args.train_batch_size)
+        return super().get_train_dataloader()
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        named = self.eval_dataset[eval_dataset] if isinstance(eval_dataset, str) else eval_dataset
+        if isinstance(loader := self.eval_dataset if named is None else named, Loader):
+            return self._prepared(loader, "eval", self.args.eval_batch_size)
+        return super().get_eval_dataloader(eval_dataset)
+
+    def get_test_dataloader(self, test_dataset: Any) -> Any:
+        if isinstance(test_dataset, Loader):
+            return self._prepared(test_dataset, "eval", self.args.eval_batch_size)
+        return super().get_test_dataloader(test_dataset)
+
+    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
+        if isinstance(dataloader, PreparedLoader):
+            return dataloader.skipping(num_batches)
+        return super().get_resumed_dataloader(dataloader, num_batches)
+
+    def create_accelerator_and_postprocess(self) -> None:
+        super().create_accelerator_and_postprocess()
+        # Trainer makes its own accelerator, and goes back to that one's method after each evaluation.
+        self.accelerator.gather_for_metrics = gather = partial(gather_real_rows, self.accelerator)
+        self.gather_function = partial(gather, use_gather_object=self.args.eval_use_gather_object)
+
+    def _prepared(self, loader: Loader, purpose: str, batch_size: int) -> PreparedLoader:
+        if loader.batch_size != batch_size:
+            raise ValueError(
+                f"{loader!r} does not fit per_device_{purpose}_batch_size, which gives batches of {batch_size}. "
+                "Make them the same."
+            )
+        if self.data_collator is not transformers.default_data_collator:
+            warnings.warn(
+                "a recio loader makes its own batches, so data_collator is not used. To change them, override "
+                "model_inputs.",
+                stacklevel=2,
+            )
+        return PreparedLoader(loader, self.accelerator, moves=True, trims=True, finish=self.model_inputs)
