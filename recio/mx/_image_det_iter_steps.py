@@ -1,20 +1,15 @@
-"""CreateDetAugmenter. Its list holds plain callables."""
+"""CreateDetAugmenter, which lists ImageDetIter's steps, and CreateMultiRandCropAugmenter."""
 
-import math
-import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from recio.mx import _image_functions as F
-from recio.mx._arrays import wrap
-from recio.mx._image_iter_steps import Augmenter, color_steps
-from recio.mx._objects import Objects, areas, mirrored, overlaps, seen_through, with_area
+from recio.mx import _det_augmenter_classes as D
+from recio.mx._augmenter_classes import ForceResizeAug, ResizeAug, Step
+from recio.mx._det_augmenter_classes import DetStep, Range, Sample
+from recio.mx._image_iter_steps import color_steps
+from recio.mx._objects import Objects
 from recio.mx._opencv import Image
-
-DetAugmenter = Callable[[Image, Objects], tuple[Image, Objects]]
 
 
 def CreateDetAugmenter(
@@ -38,79 +33,63 @@ def CreateDetAugmenter(
     min_eject_coverage: float = 0.3,
     max_attempts: int = 50,
     pad_val: Any = (127, 127, 127),
-) -> list[DetAugmenter]:
-    steps: list[DetAugmenter] = []
+) -> list[DetStep]:
+    steps: list[DetStep] = []
     if resize > 0:
-        steps.append(partial(_image_only, partial(F.resize_short, size=resize, interp=inter_method)))
+        steps.append(D.DetBorrowAug(ResizeAug(resize, inter_method)))
     if rand_crop > 0:
-        sizes = partial(_random_sizes, aspect_ratio_range, (area_range[0], min(area_range[1], 1)), max_attempts)
-        steps.append(partial(_crop_objects, rand_crop, sizes, min_object_covered, min_eject_coverage))
+        crop = (aspect_ratio_range, (area_range[0], min(area_range[1], 1)), min_eject_coverage, max_attempts)
+        steps.append(_crop_sometimes(rand_crop, min_object_covered, *crop))
     if rand_mirror:
-        steps.append(_mirror_objects_half)
+        steps.append(D.DetHorizontalFlipAug(0.5))
     if rand_pad > 0:
-        sizes = partial(_random_sizes, aspect_ratio_range, (1, area_range[1]), max_attempts)
-        steps.append(partial(_pad_objects, rand_pad, sizes, pad_val))
-    stretch: Augmenter = partial(F.imresize, w=data_shape[2], h=data_shape[1], interp=inter_method)
+        pad = D.DetRandomPadAug(aspect_ratio_range, (1, area_range[1]), max_attempts, pad_val)
+        steps.append(D.DetRandomSelectAug(pad, 1 - rand_pad))
+    stretch = ForceResizeAug((data_shape[2], data_shape[1]), inter_method)
     colors = color_steps(mean, std, brightness, contrast, saturation, hue, pca_noise, rand_gray)
-    return steps + [partial(_image_only, step) for step in (stretch, *colors)]
+    return steps + [D.DetBorrowAug(step) for step in (stretch, *colors)]
 
 
-def _image_only(step: Augmenter, image: Image, objects: Objects) -> tuple[Image, Objects]:
-    return step(image), objects
+def CreateMultiRandCropAugmenter(
+    min_object_covered: float | list[float] = 0.1,
+    aspect_ratio_range: Range | list[Range] = (0.75, 1.33),
+    area_range: Range | list[Range] = (0.05, 1.0),
+    min_eject_coverage: float | list[float] = 0.3,
+    max_attempts: int | list[int] = 50,
+    skip_prob: float = 0,
+) -> D.DetRandomSelectAug:
+    """A random choice among crops. A list gives each crop its own value; anything else holds for all of them."""
+    given = (min_object_covered, aspect_ratio_range, area_range, min_eject_coverage, max_attempts)
+    columns: list[list[Any]] = [each if isinstance(each, list) else [each] for each in given]
+    count = max(map(len, columns))
+    if any(len(column) not in (1, count) for column in columns):
+        raise AssertionError(f"each list must have 1 or {count} values, not {list(map(len, columns))}")
+    crops = [D.DetRandomCropAug(*(column[row % len(column)] for column in columns)) for row in range(count)]
+    return D.DetRandomSelectAug(crops, skip_prob)
 
 
-def _mirror_objects_half(image: Image, objects: Objects) -> tuple[Image, Objects]:
-    return (image[:, ::-1], mirrored(objects)) if random.random() < 0.5 else (image, objects)
+def _crop_sometimes(probability: float, least_covered: Any, *others: Any) -> DetStep:
+    if isinstance(least_covered, Sequence):
+        return D.DetRandomSelectAug([D.DetRandomCropAug(each, *others) for each in least_covered], 1 - probability)
+    return D.DetRandomSelectAug(D.DetRandomCropAug(least_covered, *others), 1 - probability)
 
 
-def _random_sizes(
-    ratios: Sequence[float], shares: Sequence[float], attempts: int, image: Image
-) -> Iterator[tuple[int, int]]:
-    """Crops (shares up to 1) fit in the image, and the image fits in canvases. The height is uniform, as in MXNet."""
-    height, width = image.shape[:2]
-    for _ in range(attempts):
-        ratio = random.uniform(*ratios)
-        lowest, highest = (math.sqrt(share * width * height / ratio) for share in shares)
-        if shares[1] <= 1:
-            highest = min(highest, height, width / ratio)
-        else:
-            lowest = max(lowest, height, width / ratio)
-        if math.ceil(lowest) <= highest:
-            down = random.randint(max(math.ceil(lowest), 1), max(int(highest), 1))
-            yield max(round(down * ratio), 1), down
+# Lists that release 0.1 pickled call the rest of this file, by these names and with these arguments.
+
+_mirror_objects_half, _random_sizes = D.DetHorizontalFlipAug(0.5), D.random_sizes
+
+
+def _image_only(step: Step, image: Image, objects: Objects) -> Sample:
+    return D.DetBorrowAug(step)(image, objects)
 
 
 def _crop_objects(
-    probability: float,
-    sizes: Callable[[Image], Iterator[tuple[int, int]]],
-    least_covered: Any,
-    least_kept: float,
-    image: Image,
-    objects: Objects,
-) -> tuple[Image, Objects]:
-    height, width = image.shape[:2]
-    least_covered = random.choice(least_covered) if isinstance(least_covered, Sequence) else least_covered
-    for across, down in sizes(image) if random.random() < probability else ():
-        left, top = random.randint(0, width - across), random.randint(0, height - down)
-        window = (left / width, top / height, (left + across) / width, (top + down) / height)
-        covered = overlaps(objects, window) / areas(objects[:, 1:5])
-        if (covered > least_kept).any() and covered[covered > 0].min() > least_covered:
-            return image[top : top + down, left : left + across], with_area(
-                seen_through(objects[covered > least_kept], window)
-            )
-    return image, objects
+    probability: float, sizes: partial[Any], least_covered: Any, least_kept: float, image: Image, objects: Objects
+) -> Sample:
+    ratios, shares, attempts = sizes.args
+    return _crop_sometimes(probability, least_covered, ratios, shares, least_kept, attempts)(image, objects)
 
 
-def _pad_objects(
-    probability: float, sizes: Callable[[Image], Iterator[tuple[int, int]]], fill: Any, image: Image, objects: Objects
-) -> tuple[Image, Objects]:
-    height, width = image.shape[:2]
-    for across, down in sizes(image) if random.random() < probability else ():
-        if across >= width + 2 and down >= height + 2:
-            left, top = random.randint(0, across - width), random.randint(0, down - height)
-            canvas = np.full((down, across, image.shape[2]), fill, image.dtype)
-            canvas[top : top + height, left : left + width] = image
-            return wrap(canvas), seen_through(
-                objects, (-left / width, -top / height, (across - left) / width, (down - top) / height)
-            )
-    return image, objects
+def _pad_objects(probability: float, sizes: partial[Any], fill: Any, image: Image, objects: Objects) -> Sample:
+    ratios, shares, attempts = sizes.args
+    return D.DetRandomSelectAug(D.DetRandomPadAug(ratios, shares, attempts, fill), 1 - probability)(image, objects)
