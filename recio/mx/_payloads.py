@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,13 @@ class HEADER(NamedTuple):
     id2: int
 
 
-def pack(header: Sequence[Any], s: bytes) -> bytes:
+def pack(header: Sequence[Any], s: bytes | Literal[""]) -> bytes:
+    """An image record's payload. Scripts from Python 2 pass "" for a record without a body."""
+    if isinstance(s, str) and s:
+        raise TypeError("the body must be bytes, not text. Open the image with mode 'rb', or encode the text.")
     _, label, id, id2 = header
     stored = float(label) if isinstance(label, numbers.Real) else np.asarray(label, np.float32).ravel()
-    return pack_image(stored, id, id2, bytes(memoryview(s)))
+    return pack_image(stored, id, id2, b"" if isinstance(s, str) else bytes(memoryview(s)))
 
 
 def unpack(s: bytes) -> tuple[HEADER, bytes]:
