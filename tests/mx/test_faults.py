@@ -1,7 +1,9 @@
 """What MXNet gets wrong, and the parts of its API that the golden files do not reach."""
 
+import importlib
 import pickle
 import random
+import re
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +12,7 @@ import pytest
 
 import recio
 from recio import mx
+from recio.mx import _replacements
 from tests.helpers import GOLDEN, jpeg, numbered_rec, offsets_of, pillow, run_cli, run_script, write_rec
 
 BOTH_PATHS = pytest.mark.parametrize("method", [1, 2], ids=["native", "opencv"])
@@ -148,6 +151,34 @@ def test_missing_names_say_so():
     for module in (mx, mx.nd, mx.io, mx.image, mx.gluon, mx.gluon.data.vision):
         with pytest.raises(AttributeError, match=r"Dense is not part of recio\.mx"):
             module.Dense  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "advice"),
+    [
+        ("gluon.data", "DataLoader", r"Use recio\.Loader\("),
+        ("gluon.data", "sampler", "`shard`"),
+        ("gluon.data.vision", "ImageFolderDataset", "recio pack"),
+        ("gluon.data.vision.transforms", "RandomFlipLeftRight", r"Use recio\.transforms\.RandomHorizontalFlip"),
+        ("gluon", "nn", 'framework="mxnet"'),
+    ],
+)
+def test_both_an_attribute_and_an_import_give_the_replacement(module, name, advice):
+    with pytest.raises(AttributeError, match=advice):
+        getattr(importlib.import_module(f"recio.mx.{module}"), name)
+    with pytest.raises(ImportError, match=advice):
+        exec(f"from recio.mx.{module} import {name}")
+
+
+def test_the_replacement_steps_exist():
+    named = re.findall(r"recio\.transforms\.(\w+)", " ".join(_replacements.TRANSFORMS.values()))
+    assert set() < set(named) <= set(recio.transforms.__all__)
+
+
+def test_pack_takes_empty_text_only():
+    assert mx.recordio.pack((0, [1, 2], 3, 0), "") == mx.recordio.pack((0, [1, 2], 3, 0), b"")
+    with pytest.raises(TypeError, match="not text"):
+        mx.recordio.pack((0, 1, 3, 0), "a")
 
 
 def test_arrays():
