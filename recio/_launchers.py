@@ -21,7 +21,7 @@ class Launch(NamedTuple):
     rank: int
     world_size: int
     local_size: int | None = None  # the ranks on this machine
-    rank_variable: str = "RANK"  # which the ranks have and the launcher's own process lacks
+    rank_variable: str = ""  # which the ranks have and the launcher's own process lacks
 
     @property
     def may_be_separate_jobs(self) -> bool:
@@ -48,6 +48,8 @@ def ranks_on_this_machine() -> tuple[int, Launch | None]:
     for outer in (_by_mpi(), _by_slurm()):  # a script or a framework may have copied their ranks to RANK
         if launch and outer and outer.world_size == launch.world_size and outer.local_size:
             return outer.local_size, outer
+    if launch and not launch.rank_variable:  # Kubernetes gives torchrun itself a RANK
+        launch = launch._replace(rank_variable="LOCAL_RANK" if "LOCAL_RANK" in os.environ else "RANK")
     return number_in("LOCAL_WORLD_SIZE") or (_likely_local_size(launch) if launch else 1), launch
 
 

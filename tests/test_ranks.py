@@ -147,6 +147,18 @@ class TestThreads:
         """
         assert run_script(script) == f"{threads}\n"
 
+    @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has affinity")
+    def test_a_launcher_may_have_a_rank_of_its_own(self, launch):
+        launch("RANK=1 WORLD_SIZE=8 LOCAL_WORLD_SIZE=8")
+        rank = "import os, recio._cpus as cpus; cpus.cgroup_quotas = lambda *paths: []; "
+        rank += "os.sched_getaffinity = lambda pid: range(64 if pid == os.getppid() else 32); "
+        rank += "print(cpus.thread_count(None))"
+        launcher = f"""
+            import os, subprocess, sys
+            subprocess.run([sys.executable, "-c", {rank!r}], env=os.environ | {{"LOCAL_RANK": "1"}}, check=True)
+        """
+        assert run_script(launcher) == "8\n"
+
     def test_follow_ranks_that_start_after_the_loader_was_made(self, rec_of, launch):
         def bounds(**options):
             launch("WORLD_SIZE=1")
