@@ -24,8 +24,8 @@ def host_array(array: Any, framework: str | None) -> Any:
     if framework == "torch":
         return import_framework("torch").from_numpy(array)
     if framework == "jax":
-        jax = import_framework("jax")
-        return jax.device_put(array, jax.local_devices(backend="cpu")[0])
+        # Naming a device would commit the array to it, and with it every jitted step that takes the array.
+        return import_framework("jax").device_put(array)
     return array
 
 
