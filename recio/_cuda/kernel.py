@@ -40,7 +40,7 @@ class FinishKernel:
                 "cuda13, which brings the compiler."
             ) from error
 
-    def launch(self, out: int, source: int, erasures: int, rows: int) -> None:
-        """On CuPy's current stream. Python's own numbers would be passed as 64 bits, unchecked."""
+    def launch(self, stream: Any, out: int, source: int, erasures: int, rows: int) -> None:
+        """Queues it on the stream. Python's own numbers would be passed as 64 bits, unchecked."""
         arguments = np.uint64(out), np.uint64(source), np.uint64(erasures), np.int32(rows), self._settings
-        self._kernel((self._blocks, min(rows, _GRID_ROWS)), (_BLOCK_THREADS,), arguments)
+        self._kernel((self._blocks, min(rows, _GRID_ROWS)), (_BLOCK_THREADS,), arguments, stream=stream)

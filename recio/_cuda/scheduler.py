@@ -170,24 +170,24 @@ class CudaScheduler(Scheduler):
         runtime, batch = self._cupy.cuda.runtime, arrival.delivery.batch
         slot_at, labels_at, mask_at = arrival.addresses
         rows = len(batch.mask)
+        # Never entered: on CuPy 14.2, leaving `with stream:` undoes the user's `stream.use()`.
         stream = self._arrays.stream(self.device)
-        with stream:
-            arrays, copies = [], []
-            for output, region, kernel in zip(self._outputs, self._config.regions, self._kernels, strict=True):
-                shape = (rows, *output.shape(region.width, region.height))
-                images, address = self._arrays.empty(shape, output.element_type, self.device)
-                arrays.append(images)
-                if kernel:
-                    kernel.launch(address, slot_at + region.offset, slot_at + max(region.erasures_offset, 0), rows)
-                else:
-                    copies.append((address, slot_at + region.offset, rows * region.row_bytes))
-            for on_host, source in ((batch.labels, labels_at), (batch.mask, mask_at)):
-                array, address = self._arrays.empty(on_host.shape, on_host.dtype.name, self.device)
-                arrays.append(array)
-                copies.append((address, source, on_host.nbytes))
-            for copy in copies:
-                runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
-            arrival.slot.consumed.record(stream)
+        arrays, copies = [], []
+        for output, region, kernel in zip(self._outputs, self._config.regions, self._kernels, strict=True):
+            shape = (rows, *output.shape(region.width, region.height))
+            images, address = self._arrays.empty(shape, output.element_type, self.device)
+            arrays.append(images)
+            if kernel:
+                kernel.launch(stream, address, slot_at + region.offset, slot_at + max(region.erasures_offset, 0), rows)
+            else:
+                copies.append((address, slot_at + region.offset, rows * region.row_bytes))
+        for on_host, source in ((batch.labels, labels_at), (batch.mask, mask_at)):
+            array, address = self._arrays.empty(on_host.shape, on_host.dtype.name, self.device)
+            arrays.append(array)
+            copies.append((address, source, on_host.nbytes))
+        for copy in copies:
+            runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
+        arrival.slot.consumed.record(stream)
         return self._arrays.finish(arrays, arrival.slot.consumed)
 
 

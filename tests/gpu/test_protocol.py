@@ -183,3 +183,12 @@ def test_image_record_iter(rec111, options):
     ):
         assert on_gpu.data[0].get().tobytes() == on_cpu.data[0].tobytes()
         assert (on_gpu.label[0].get().tolist(), on_gpu.pad) == (on_cpu.label[0].tolist(), on_cpu.pad)
+
+
+def test_a_stream_that_the_user_has_set_stays_current(rec111):
+    stream = cupy.cuda.Stream(non_blocking=True).use()
+    try:
+        for _ in recio.Loader(rec111, 50, device="cuda", transform=AUGMENT):
+            assert cupy.cuda.get_current_stream() is stream
+    finally:
+        cupy.cuda.Stream.null.use()
