@@ -15,6 +15,7 @@ import traceback
 import weakref
 from typing import Any, NamedTuple
 
+from recio._cuda.device import on_device
 from recio._cuda.gate import Gate
 from recio._cuda.kernel import FinishKernel
 from recio._cuda.runtime import explained, import_cupy
@@ -57,7 +58,7 @@ class CudaScheduler(Scheduler):
             self.device = self._arrays.current_device() if device is None else device
         if self.device >= count:
             raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
-        with explained("starting"), cupy.cuda.Device(self.device):
+        with explained("starting"), on_device(self.device):
             self._kernels = [
                 None if output == on_host else FinishKernel(cupy, output, size)
                 for output, on_host, size in zip(self._outputs, host_config.pipeline.outputs, config.sizes, strict=True)
@@ -83,7 +84,7 @@ class CudaScheduler(Scheduler):
         with (
             self._gate.passage(self._engine.has_stopped),
             explained("delivering a batch"),
-            self._cupy.cuda.Device(self.device),
+            on_device(self.device),
         ):
             *images, batch.labels, batch.mask = self._copy_out(arrival)
             if self.has_stopped:  # by a signal handler, which could not wait for reads that were not yet queued
@@ -115,7 +116,7 @@ class CudaScheduler(Scheduler):
         self._discard_queued()
         super()._shut_down()
         # After a device fault nothing runs any more, so freeing is safe, and the fault has been or will be reported.
-        with self._gate.closed(), contextlib.suppress(RecioError), explained("stopping"):
+        with self._gate.closed(), contextlib.suppress(RecioError), explained("stopping"), on_device(self.device):
             self._staging.release()
 
     def _discard_queued(self) -> None:

@@ -3,11 +3,14 @@
 import numpy as np
 
 import recio
+from recio import transforms as T
 from tests.gpu.stand_in import StandIn, has_gpu
 
 stand_in = None if has_gpu() else StandIn()
 
 import cupy  # noqa: E402
+
+AUGMENT = [T.RandomResizedCrop((13, 21)), T.Normalize((0.4, 0.5, 0.6), (0.2, 0.3, 0.25))]
 
 _SPIN = (
     'extern "C" __global__ void spin(long long cycles) { long long end = clock64() + cycles; while (clock64() < end); }'

@@ -38,6 +38,7 @@ enum {
     INVALID_VALUE = 1,
     NO_MEMORY = 2,
     INVALID_DEVICE = 101,
+    INVALID_CONTEXT = 201,
     INVALID_HANDLE = 400,
     NOT_READY = 600
 };
@@ -65,7 +66,9 @@ struct Block {
 };
 
 static std::recursive_mutex lock;
-static thread_local int current_device;
+// A thread has no context until a call needs one. That is then of the device it last set, at first 0.
+static thread_local int current_device, last_set_device;
+static thread_local bool has_context;
 static std::vector<Stream *> streams = {new Stream{0, true}, new Stream{1, true}}; // first the legacy ones
 static std::map<const char *, Block> blocks;
 static std::map<std::string, long> counters;
@@ -73,11 +76,24 @@ static std::map<std::string, int> faults;
 static int schedule = LAZY;
 static std::mt19937 generator;
 
-#define ENTER                                                                                                \
+#define QUERY                                                                                                \
     std::lock_guard<std::recursive_mutex> guard(lock);                                                       \
     counters["calls"]++;                                                                                     \
     if (faults.count(__func__))                                                                              \
     return faults[__func__]
+
+// Starts a call of the runtime that creates a context where there is none.
+#define ENTER QUERY; use_context(current_device)
+
+// Starts a call of the driver, which never does.
+#define ENTER_DRIVER QUERY; if (!has_context) return INVALID_CONTEXT
+
+static void use_context(int device)
+{
+    current_device = device;
+    has_context = true;
+    counters["calls_on_" + std::to_string(device)]++;
+}
 
 static void run_until(Stream *stream, size_t position)
 {
@@ -173,8 +189,8 @@ void stand_in_fail(const char *function, int status)
 }
 
 // clang-format off
-int cudaGetDeviceCount(int *count) { ENTER; *count = DEVICES; return SUCCESS; }
-int cudaGetDevice(int *device) { ENTER; *device = current_device; return SUCCESS; }
+int cudaGetDeviceCount(int *count) { QUERY; *count = DEVICES; return SUCCESS; }
+int cudaGetDevice(int *device) { QUERY; *device = current_device; return SUCCESS; }
 int cudaDriverGetVersion(int *version) { *version = 12090; return SUCCESS; }
 int cudaMemGetInfo(size_t *free, size_t *total) { ENTER; *free = *total = 1 << 30; return SUCCESS; }
 int cudaGetLastError() { return SUCCESS; }
@@ -188,21 +204,29 @@ int cudaStreamGetDevice(void *stream, int *device) { ENTER; *device = resolve(st
 int cudaStreamGetFlags(void *stream, unsigned *flags) { ENTER; *flags = !resolve(stream)->blocking; return SUCCESS; }
 int cudaEventCreateWithFlags(Event **event, unsigned) { ENTER; *event = new Event{current_device}; return SUCCESS; }
 int cudaEventDestroy(Event *event) { ENTER; delete event; return SUCCESS; }
-int cuCtxGetCurrent(void **context) { *context = streams[current_device]; return SUCCESS; }
+int cuCtxGetCurrent(void **context) { *context = has_context ? streams[current_device] : nullptr; return SUCCESS; }
 int cuCtxGetDevice(int *device) { *device = current_device; return SUCCESS; }
-int cuModuleLoadData(void **module, const void *) { ENTER; *module = streams[current_device]; return SUCCESS; }
+int cuModuleLoadData(void **module, const void *) { ENTER_DRIVER; *module = streams[current_device]; return SUCCESS; }
 int cuGetErrorName(int, const char **name) { *name = "CUDA_ERROR"; return SUCCESS; }
 int cuGetErrorString(int, const char **text) { *text = "an injected fault"; return SUCCESS; }
 int cuModuleUnload(void *) { return SUCCESS; }
-int cuModuleGetFunction(void **function, void *, const char *name) { ENTER; *function = strdup(name); return SUCCESS; }
+int cuModuleGetFunction(void **function, void *, const char *name) { ENTER_DRIVER; *function = strdup(name); return SUCCESS; }
 // clang-format on
 
 int cudaSetDevice(int device)
 {
-    ENTER;
+    QUERY;
     if (device < 0 || device >= DEVICES)
         return INVALID_DEVICE;
-    current_device = device;
+    use_context(last_set_device = device);
+    return SUCCESS;
+}
+
+int cuCtxSetCurrent(Stream *context)
+{
+    QUERY;
+    has_context = context;
+    current_device = context ? context->device : last_set_device;
     return SUCCESS;
 }
 
@@ -294,7 +318,7 @@ int cudaMemcpyAsync(void *target, const void *source, size_t size, int kind, voi
 int cuLaunchKernel(const char *name, unsigned grid_x, unsigned grid_y, unsigned, unsigned block_x, unsigned,
                    unsigned, unsigned, void *handle, void **arguments, void **)
 {
-    ENTER;
+    ENTER_DRIVER;
     if (strcmp(name, "recio_finish")) // the tests' slow kernel, which a lazy queue imitates well enough
         return enqueue(resolve(handle), [] {});
     void *out = *(void **)arguments[0];

@@ -11,10 +11,8 @@ from recio import mx
 from recio import transforms as T
 from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import Staging
-from tests.gpu.bed import assert_same_batches, cupy, queue_slow_work
+from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
 from tests.helpers import GOLDEN, jpeg, loader_with_outputs, write_rec
-
-AUGMENT = [T.RandomResizedCrop((13, 21)), T.Normalize((0.4, 0.5, 0.6), (0.2, 0.3, 0.25))]
 
 
 def hold_everything(path, stream, **options):
@@ -137,18 +135,6 @@ def test_resume_and_samplers(rec111):
         first = next(batches)
         loader.load_state_dict(loader.state_dict())
         assert_same_batches([first, *loader, *loader], rec111, 10, epochs=2, **options)
-
-
-def test_the_second_gpu(rec111):
-    if cupy.cuda.runtime.getDeviceCount() < 2:
-        pytest.skip("needs two GPUs")
-    loader = recio.Loader(rec111, 50, device="cuda", transform=AUGMENT)
-    with cupy.cuda.Device(1):
-        batches = list(loader)
-    batches += loader
-    assert_same_batches(batches, rec111, 50, epochs=2, transform=AUGMENT)
-    batches += recio.Loader(rec111, 50, device="cuda:1")
-    assert ({batch.images.device.id for batch in batches}, cupy.cuda.runtime.getDevice()) == ({1}, 0)
 
 
 def test_next_waits_for_nothing_and_the_feeder_waits_for_the_consumer(rec111, stand_in):

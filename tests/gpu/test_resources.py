@@ -80,11 +80,6 @@ def test_no_cuda_calls_while_paused(rec111, stand_in):
             next(batches)
 
 
-def test_a_wrong_device_number(rec111):
-    with pytest.raises(recio.RecioError, match=r"no cuda:99.*numbered from 0"):
-        next(iter(recio.Loader(rec111, 2, device="cuda:99")))
-
-
 @pytest.mark.parametrize(
     ("function", "status", "message"),
     [
