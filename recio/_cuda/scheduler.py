@@ -22,7 +22,6 @@ from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging
 from recio._cuda.user_arrays import ARRAYS
 from recio._engine.config import Config, aligned
-from recio._engine.frameworks import host_array
 from recio._engine.scheduler import Delivery, Scheduler
 from recio._engine.threads import StoppedError, on_loader_thread, start_thread
 from recio._errors import RecioError
@@ -58,6 +57,7 @@ class CudaScheduler(Scheduler):
             self.device = self._arrays.current_device() if device is None else device
         if self.device >= count:
             raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
+        self._arrays.check_device(self.device)
         with explained("starting"), on_device(self.device):
             self._kernels = [
                 None if output == on_host else FinishKernel(cupy, output, size)
@@ -86,6 +86,7 @@ class CudaScheduler(Scheduler):
             explained("delivering a batch"),
             on_device(self.device),
         ):
+            batch.lengths = self._arrays.on_host(batch.lengths)
             *images, batch.labels, batch.mask = self._copy_out(arrival)
             if self.has_stopped:  # by a signal handler, which could not wait for reads that were not yet queued
                 arrival.slot.consumed.synchronize()
@@ -93,7 +94,6 @@ class CudaScheduler(Scheduler):
             else:
                 self._free_slots.put(arrival.slot)
         batch.images = images if len(images) > 1 else images[0]
-        batch.lengths = host_array(batch.lengths, self._framework)
         self.position = arrival.delivery.position_after
         return arrival.delivery
 

@@ -3,7 +3,7 @@ so they are ordinary arrays of that framework."""
 
 from typing import Any
 
-from recio._engine.frameworks import import_framework
+from recio._engine.frameworks import host_array, import_framework
 from recio._errors import RecioError
 from recio._imaging.output import numpy_dtype
 
@@ -14,6 +14,12 @@ class CupyArrays:
 
     def current_device(self) -> int:
         return int(self._cupy.cuda.runtime.getDevice())
+
+    def check_device(self, device: int) -> None:
+        """Raises if the framework cannot use a GPU that CUDA has."""
+
+    def on_host(self, array: Any) -> Any:
+        return array
 
     def stream(self, device: int) -> Any:
         return self._cupy.cuda.get_current_stream(device)
@@ -41,6 +47,9 @@ class TorchArrays(CupyArrays):
     def current_device(self) -> int:
         return int(self._torch.cuda.current_device())
 
+    def on_host(self, array: Any) -> Any:
+        return host_array(array, "torch")
+
     def stream(self, device: int) -> Any:
         handle = self._torch.cuda.current_stream(device).cuda_stream
         return self._cupy.cuda.Stream.from_external(_ForeignStream(handle)) if handle else self._cupy.cuda.Stream.null
@@ -51,14 +60,41 @@ class TorchArrays(CupyArrays):
 
 
 class JaxArrays(CupyArrays):
-    """JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued.
-    So it gets a finished copy of its own."""
+    """JAX's arrays, each a finished copy of a CuPy array.
+
+    JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued.
+    """
 
     def __init__(self, cupy: Any) -> None:
         super().__init__(cupy)
-        self._jax = import_framework("jax")
-        if self._jax.default_backend() != "gpu":
-            raise RecioError('this JAX cannot use a GPU. Install a CUDA build of it, or pass device="cpu".')
+        self._jax = jax = import_framework("jax")
+        try:
+            self._gpus = jax.local_devices(backend="gpu")
+        except RuntimeError as error:
+            raise RecioError(
+                f'this JAX cannot use a GPU ({error}). Install a CUDA build of it, or pass device="cpu".'
+            ) from error
+        try:
+            self._host = jax.local_devices(backend="cpu")[0]
+        except RuntimeError:  # JAX_PLATFORMS leaves it out
+            self._host = self._gpus[0]
+
+    def current_device(self) -> int:
+        """JAX keeps its own, and under SLURM or MPI it uses fewer GPUs than CUDA shows."""
+        default = self._jax.config.jax_default_device
+        return int((default if default in self._gpus else self._gpus[0]).local_hardware_id)
+
+    def check_device(self, device: int) -> None:
+        usable = [f"cuda:{gpu.local_hardware_id}" for gpu in self._gpus]
+        if f"cuda:{device}" not in usable:
+            raise RecioError(
+                f'JAX uses only {", ".join(usable)} in this process, not cuda:{device}. Pass device="cuda".'
+            )
+
+    def on_host(self, array: Any) -> Any:
+        """Uncommitted, so that a jitted step can take it together with the images."""
+        with self._jax.default_device(self._host):
+            return host_array(array, "jax")
 
     def label_type(self, dtype: str) -> str:
         return str(self._jax.dtypes.canonicalize_dtype(dtype))

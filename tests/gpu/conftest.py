@@ -29,3 +29,18 @@ def schedule(request):
     yield
     if request.param:
         bed.stand_in.schedule("lazy")
+
+
+@pytest.fixture
+def torch():
+    torch = pytest.importorskip("torch")
+    if not bed.stand_in and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA build of PyTorch")
+    return torch
+
+
+@pytest.fixture
+def exact_allocations():
+    """CuPy's pool rounds sizes up and splits blocks, which would hide an overrun from compute-sanitizer."""
+    with bed.cupy.cuda.using_allocator(None):
+        yield

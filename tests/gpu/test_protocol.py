@@ -70,7 +70,7 @@ def test_removing_any_wait_is_noticed(rec111, stand_in, monkeypatch, owner, meth
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
 @pytest.mark.parametrize("color", ["bgr", "gray"])
-def test_the_kernel_agrees_with_the_cpu(rec111, dtype, layout, color):
+def test_the_kernel_agrees_with_the_cpu(rec111, exact_allocations, dtype, layout, color):
     normalize = T.Normalize(0.5, 0.3) if color == "gray" else AUGMENT[1]
     erasing = [T.RandomErasing(value="random"), T.RandomErasing(value=0.5 if color == "gray" else (1, 2, 3))]
     options = {"transform": [AUGMENT[0], normalize, *erasing], "dtype": dtype, "layout": layout, "color": color}
@@ -119,7 +119,7 @@ def test_errors_and_skips_arrive_in_order(tmp_path):
     assert_same_batches(list(recio.Loader(path, 4, device="cuda", on_error="skip")), path, 4, on_error="skip")
 
 
-def test_several_outputs(tmp_path, schedule):
+def test_several_outputs(tmp_path, exact_allocations, schedule):
     path = write_rec(tmp_path / "a.rec", [b"" if seed == 9 else jpeg(seed) for seed in range(23)])
     transforms = [[*AUGMENT, T.RandomErasing(value="random")], [T.RandomCrop(7)], [*AUGMENT, T.RandomErasing(1)]]
     options = {"on_error": "skip", "last_batch": "partial"}

@@ -1,0 +1,99 @@
+"""JAX batches on the GPU. On the stand-in, two of JAX's host devices play its GPUs."""
+
+import types
+
+import numpy as np
+import pytest
+
+import recio
+from recio._cuda.user_arrays import JaxArrays
+from tests.gpu import bed
+from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
+
+jax = pytest.importorskip("jax")
+if bed.stand_in:
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_num_cpu_devices", 3)
+
+
+@pytest.fixture
+def backends(monkeypatch):
+    """JAX's devices by backend. On the stand-in a test may change them."""
+    if not bed.stand_in:
+        if jax.default_backend() != "gpu":
+            pytest.skip("needs a CUDA build of JAX")
+        return {"gpu": jax.local_devices()}
+    devices, own_streams = jax.devices(), {}
+    backends = {"gpu": devices[:2], "cpu": devices[2:]}
+
+    def local_devices(backend):
+        if backend not in backends:
+            raise RuntimeError(f"Unknown backend {backend}")
+        return backends[backend]
+
+    def from_dlpack(array):
+        stream = own_streams.setdefault(array.device.id, cupy.cuda.Stream(non_blocking=True))
+        return jax.device_put(array.get(stream=stream), devices[array.device.id])
+
+    monkeypatch.setattr(jax, "local_devices", local_devices)
+    monkeypatch.setattr(jax.dlpack, "from_dlpack", from_dlpack)
+    return backends
+
+
+def first_batch(path, device="cuda"):
+    return next(iter(recio.Loader(path, 4, device=device, framework="jax")))
+
+
+def assert_a_jitted_step_takes(batch, gpu):
+    total = jax.jit(lambda *arrays: sum(array.sum() for array in arrays))(*batch, batch.mask, batch.lengths)
+    assert total.devices() == {gpu}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_batches_equal_the_cpus(rec111, backends, dtype):
+    options = {"transform": AUGMENT, "labels": "vector", "dtype": dtype}
+    batches = list(recio.Loader(rec111, 10, device="cuda", framework="jax", **options))
+    assert_same_batches(batches, rec111, 10, fetch=np.asarray, **options)
+
+
+def test_a_jitted_step_takes_every_array(rec111, backends):
+    batch = first_batch(rec111)
+    assert_a_jitted_step_takes(batch, backends["gpu"][0])
+    assert batch.lengths.devices() == {jax.local_devices(backend="cpu")[0]}
+
+
+def test_jax_without_its_cpu_backend(rec111, stand_in, backends):
+    del backends["cpu"]
+    assert_a_jitted_step_takes(first_batch(rec111, "cuda:1"), backends["gpu"][1])
+
+
+def test_the_device_is_jaxs_default(rec111, backends):
+    if len(backends["gpu"]) < 2:
+        pytest.skip("needs two GPUs")
+    with jax.default_device(backends["gpu"][1]):
+        assert first_batch(rec111).images.devices() == {backends["gpu"][1]}
+    with cupy.cuda.Device(1), jax.default_device("cpu"):
+        assert first_batch(rec111).images.devices() == {backends["gpu"][0]}
+
+
+def test_a_rank_uses_the_gpu_that_jax_gave_it(rec111, stand_in, backends):
+    del backends["gpu"][0]  # as jax.distributed.initialize does under SLURM and MPI
+    assert first_batch(rec111).images.devices() == set(backends["gpu"])
+    with pytest.raises(recio.RecioError, match=r"only cuda:1 .* not cuda:0"):
+        first_batch(rec111, "cuda:0")
+
+
+def test_a_cpu_build_is_refused(rec111, stand_in):
+    with pytest.raises(recio.RecioError, match="cannot use a GPU"):
+        first_batch(rec111)
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_jax_gets_finished_data(rec111, stand_in, backends, monkeypatch, waits):
+    if not waits:
+        finish, no_wait = JaxArrays.finish, types.SimpleNamespace(synchronize=lambda: None)
+        monkeypatch.setattr(JaxArrays, "finish", lambda self, arrays, filled: finish(self, arrays, no_wait))
+    queue_slow_work()
+    [batch] = recio.Loader(rec111, 111, device="cuda", framework="jax")
+    assert (batch.labels.tolist() == list(range(111))) == waits
+    assert isinstance(batch.images, jax.Array)
