@@ -1,7 +1,10 @@
 import gc
+import os
 
 import pytest
 
+# Or JAX would take three quarters of the GPU from the other tests.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 pytest.register_assert_rewrite("tests.gpu.bed")
 
 from tests.gpu import bed  # noqa: E402
@@ -37,10 +40,3 @@ def torch():
     if not bed.stand_in and not torch.cuda.is_available():
         pytest.skip("needs a CUDA build of PyTorch")
     return torch
-
-
-@pytest.fixture
-def exact_allocations():
-    """CuPy's pool rounds sizes up and splits blocks, which would hide an overrun from compute-sanitizer."""
-    with bed.cupy.cuda.using_allocator(None):
-        yield

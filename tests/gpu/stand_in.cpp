@@ -11,6 +11,7 @@
 #include <mutex>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 // ---- The product's kernel, compiled for the host ----
@@ -40,7 +41,8 @@ enum {
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     INVALID_HANDLE = 400,
-    NOT_READY = 600
+    NOT_READY = 600,
+    CAPTURE_INVALIDATED = 901
 };
 enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2 };
 enum { LAZY, EAGER, RANDOM };
@@ -76,6 +78,16 @@ static std::map<std::string, int> faults;
 static int schedule = LAZY;
 static std::mt19937 generator;
 
+using Graph = std::vector<std::function<void()>>;
+
+// Stricter than global mode: any call that another thread makes in a context spoils it.
+static struct {
+    Stream *stream;
+    std::thread::id thread;
+    Graph *graph;
+    bool spoilt;
+} capture;
+
 #define QUERY                                                                                                \
     std::lock_guard<std::recursive_mutex> guard(lock);                                                       \
     counters["calls"]++;                                                                                     \
@@ -83,15 +95,21 @@ static std::mt19937 generator;
     return faults[__func__]
 
 // Starts a call of the runtime that creates a context where there is none.
-#define ENTER QUERY; use_context(current_device)
+#define ENTER                                                                                                \
+    QUERY;                                                                                                   \
+    use_context(current_device)
 
 // Starts a call of the driver, which never does.
-#define ENTER_DRIVER QUERY; if (!has_context) return INVALID_CONTEXT
+#define ENTER_DRIVER                                                                                         \
+    QUERY;                                                                                                   \
+    if (!has_context)                                                                                        \
+    return INVALID_CONTEXT
 
 static void use_context(int device)
 {
     current_device = device;
     has_context = true;
+    capture.spoilt |= capture.thread != std::this_thread::get_id();
     counters["calls_on_" + std::to_string(device)]++;
 }
 
@@ -119,6 +137,10 @@ static int enqueue(Stream *stream, std::function<void()> work)
 {
     if (stream->device != current_device)
         return INVALID_HANDLE;
+    if (stream == capture.stream) {
+        capture.graph->push_back(work);
+        return SUCCESS;
+    }
     Stream *legacy = streams[stream->device];
     for (Stream *other : streams)
         if (other != stream && other->device == stream->device && other->blocking && stream->blocking &&
@@ -199,7 +221,10 @@ int cudaHostAlloc(void **result, size_t size, unsigned) { ENTER; return allocate
 int cudaFree(void *memory) { ENTER; return release(memory); }
 int cudaFreeHost(void *memory) { ENTER; return release(memory); }
 int cudaStreamDestroy(void *) { ENTER; counters["streams"]--; return SUCCESS; }
-int cudaStreamIsCapturing(void *, int *status) { ENTER; *status = 0; return SUCCESS; }
+int cudaStreamIsCapturing(Stream *stream, int *is) { ENTER; *is = stream && stream == capture.stream; return SUCCESS; }
+int cudaGraphInstantiate(Graph **copy, Graph *graph) { ENTER; *copy = new Graph(*graph); return SUCCESS; }
+int cudaGraphDestroy(Graph *graph) { ENTER; delete graph; return SUCCESS; }
+int cudaGraphExecDestroy(Graph *graph) { ENTER; delete graph; return SUCCESS; }
 int cudaStreamGetDevice(void *stream, int *device) { ENTER; *device = resolve(stream)->device; return SUCCESS; }
 int cudaStreamGetFlags(void *stream, unsigned *flags) { ENTER; *flags = !resolve(stream)->blocking; return SUCCESS; }
 int cudaEventCreateWithFlags(Event **event, unsigned) { ENTER; *event = new Event{current_device}; return SUCCESS; }
@@ -300,6 +325,29 @@ int cudaEventQuery(Event *event)
 {
     ENTER;
     return event->stream && event->stream->done < event->position ? NOT_READY : SUCCESS;
+}
+
+int cudaStreamBeginCapture(Stream *stream, int)
+{
+    ENTER;
+    capture = {stream, std::this_thread::get_id(), new Graph, false};
+    return SUCCESS;
+}
+
+int cudaStreamEndCapture(Stream *, Graph **graph)
+{
+    ENTER;
+    capture.stream = nullptr;
+    *graph = capture.graph;
+    return capture.spoilt ? CAPTURE_INVALIDATED : SUCCESS;
+}
+
+int cudaGraphLaunch(Graph *graph, void *handle)
+{
+    ENTER;
+    for (auto &work : *graph)
+        enqueue(resolve(handle), work);
+    return SUCCESS;
 }
 
 int cudaMemcpyAsync(void *target, const void *source, size_t size, int kind, void *handle)

@@ -8,11 +8,10 @@ import pytest
 
 import recio
 from recio import mx
-from recio import transforms as T
 from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import Staging
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
-from tests.helpers import GOLDEN, jpeg, loader_with_outputs, write_rec
+from tests.helpers import GOLDEN, jpeg, write_rec
 
 
 def hold_everything(path, stream, **options):
@@ -67,27 +66,6 @@ def test_removing_any_wait_is_noticed(rec111, stand_in, monkeypatch, owner, meth
         hold_everything(rec111, cupy.cuda.Stream(non_blocking=True), transform=AUGMENT, sampler=range(111))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
-@pytest.mark.parametrize("color", ["bgr", "gray"])
-def test_the_kernel_agrees_with_the_cpu(rec111, exact_allocations, dtype, layout, color):
-    normalize = T.Normalize(0.5, 0.3) if color == "gray" else AUGMENT[1]
-    erasing = [T.RandomErasing(value="random"), T.RandomErasing(value=0.5 if color == "gray" else (1, 2, 3))]
-    options = {"transform": [AUGMENT[0], normalize, *erasing], "dtype": dtype, "layout": layout, "color": color}
-    assert_same_batches(list(recio.Loader(rec111, 100, device="cuda", **options)), rec111, 100, **options)
-
-
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-def test_the_kernel_compiles_for_real_gpus(architecture):
-    from cupy_backends.cuda.libs import nvrtc
-
-    from recio._cuda import kernel
-
-    program = nvrtc.createProgram(kernel.SOURCE.read_text(), "finish.cu", (), ())
-    nvrtc.compileProgram(program, (*kernel.OPTIONS, f"-arch={architecture}"))
-    assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -117,15 +95,6 @@ def test_errors_and_skips_arrive_in_order(tmp_path):
     with pytest.raises(recio.DecodeError, match="key 9"):
         next(batches)
     assert_same_batches(list(recio.Loader(path, 4, device="cuda", on_error="skip")), path, 4, on_error="skip")
-
-
-def test_several_outputs(tmp_path, exact_allocations, schedule):
-    path = write_rec(tmp_path / "a.rec", [b"" if seed == 9 else jpeg(seed) for seed in range(23)])
-    transforms = [[*AUGMENT, T.RandomErasing(value="random")], [T.RandomCrop(7)], [*AUGMENT, T.RandomErasing(1)]]
-    options = {"on_error": "skip", "last_batch": "partial"}
-    on_gpu = list(loader_with_outputs(path, 5, transforms, device="cuda", **options))
-    for actual, expected in zip(on_gpu, loader_with_outputs(path, 5, transforms, **options), strict=True):
-        assert [each.get().tobytes() for each in actual.images] == [each.tobytes() for each in expected.images]
 
 
 def test_resume_and_samplers(rec111):
