@@ -1,22 +1,16 @@
-"""Puts stand_in.cpp under real CuPy.
-
-Cython modules find each other's C functions in a dict when they are imported. So before CuPy is, the entries of
-cuda.bindings are pointed at the stand-in. This is private API, and requirements/gpu.txt pins it.
-"""
+"""Builds stand_in.cpp, puts it under real CuPy, and controls it."""
 
 import ctypes
-import importlib
+import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
+from tests.gpu.redirect import redirect
 from tests.helpers import ROOT
 
 SOURCE = Path(__file__).with_suffix(".cpp")
 SCHEDULES = ["lazy", "eager", "random"]
-
-_originals = []
 
 
 def has_gpu():
@@ -29,16 +23,10 @@ def has_gpu():
 
 class StandIn:
     def __init__(self):
-        assert "cupy" not in sys.modules
         self._library = ctypes.CDLL(str(_built()))
         self._library.stand_in_counter.restype = ctypes.c_long
-        name_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-        new = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCapsule_New", ctypes.pythonapi))
-        for name in re.findall(r"^int (cu\w+)\(", SOURCE.read_text(), re.MULTILINE):
-            module = "cyruntime" if name.startswith("cuda") else "cydriver"
-            table = importlib.import_module(f"cuda.bindings.{module}").__pyx_capi__
-            _originals.append(table[name])  # it owns the name
-            table[name] = new(ctypes.cast(getattr(self._library, name), ctypes.c_void_p), name_of(table[name]), None)
+        names = re.findall(r"^int (cu\w+)\(", SOURCE.read_text(), re.MULTILINE)
+        redirect({name: ctypes.cast(self._library[name], ctypes.c_void_p).value for name in names})
 
     def __getitem__(self, counter):
         return self._library.stand_in_counter(counter.encode())
@@ -56,5 +44,8 @@ def _built():
     if not library.exists() or library.stat().st_mtime < changed:
         library.parent.mkdir(exist_ok=True)
         flags = ["-std=c++17", "-O2", "-ffp-contract=off", "-Wall", "-Werror", "-shared", "-fPIC"]
-        subprocess.run(["g++", *flags, SOURCE, "-o", library], check=True)
+        flags.append("-Wl,-Bsymbolic")  # or its calls to itself would reach the real runtime that PyTorch loads
+        partial = library.with_suffix(f".{os.getpid()}")  # another process may be building it too
+        subprocess.run(["g++", *flags, SOURCE, "-o", partial], check=True)
+        partial.replace(library)
     return library
