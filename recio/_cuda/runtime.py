@@ -22,8 +22,8 @@ def import_cupy() -> Any:
         return importlib.import_module("cupy")
     except ImportError as error:
         raise RecioError(
-            'device="cuda" needs CuPy. Install recio with the extra for your CUDA version: pip install ".[cuda12]" or '
-            'pip install ".[cuda13]" in its folder.'
+            'device="cuda" needs CuPy. Install recio with the extra cuda12 or cuda13, whichever your driver and '
+            'PyTorch are for: for example, pip install ".[cuda13]" in its folder.'
         ) from error
 
 
