@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# A folder of JPEGs for `make bench`, or of class folders for `make demo`.
+# A folder of JPEGs for `make bench` and `make gpu-report`, or of class folders for `make demo`.
 IMAGES ?=
 
 BINDINGS := $(wildcard csrc/python/*.c)
@@ -19,7 +19,8 @@ FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
-.PHONY: test-arm lint dist soak bench bench-quick bench-kernels bench-scaling bench-cores bench-gpu clean
+.PHONY: test-arm lint dist soak bench bench-quick bench-kernels bench-scaling bench-cores clean
+.PHONY: gpu-report test-gpu-report
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -34,6 +35,11 @@ test-packages: dist
 
 test-frameworks test-gpu test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
+
+test-gpu: test-gpu-report
+
+test-gpu-report: $(VENV)-frameworks/.cupy $(VENV)/.installed
+	PYTHONPATH="$(CURDIR)" $(VENV)-frameworks/bin/python -m pytest tests/gpu_report
 
 test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images test-workers
 	$(RUNNER) $(NATIVE)/check_kernels
@@ -79,8 +85,9 @@ bench-scaling: $(VENV)/.installed-dev
 bench-cores: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.many_cores
 
-bench-gpu: $(VENV)-gpu/.requirements $(VENV)/.installed
-	$(VENV)-gpu/bin/python -m benchmarks.gpu "$(IMAGES)"
+# With the packages that PYTHON has, as a GPU machine may have no network.
+gpu-report:
+	$(PYTHON) -m benchmarks.gpu_report $(if $(IMAGES),"$(IMAGES)") $(if $(REHEARSE),--rehearse)
 
 bench-kernels: $(NATIVE)/check_kernels
 	$< --time
@@ -101,6 +108,11 @@ $(VENV)/.installed-dev: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
 
 $(VENV)-%/.requirements: requirements/%.txt requirements/common.txt
 	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+# Shares the environment, so that PyTorch is installed only once.
+$(VENV)-frameworks/.cupy: requirements/gpu-torch.txt $(VENV)-frameworks/.requirements
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 

@@ -1,11 +1,15 @@
 """CuPy on the real GPU if there is one, and on the stand-in otherwise. Import this instead of cupy."""
 
+import os
+
 import numpy as np
 
 import recio
 from recio import transforms as T
 from tests.gpu.stand_in import StandIn, has_gpu
 
+if os.environ.get("RECIO_TEST_NEEDS_GPU") and not has_gpu():
+    raise RuntimeError("CUDA finds no GPU")
 stand_in = None if has_gpu() else StandIn()
 
 import cupy  # noqa: E402

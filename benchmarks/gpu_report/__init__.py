@@ -1,0 +1,1 @@
+"""`make gpu-report`: tests and measurements on a GPU. Each part is a process, so that one may fail."""
