@@ -16,12 +16,13 @@ def on_device(device: int) -> Iterator[None]:
     on GPU 0 for each rank. The driver can put back the context that the thread had, even if that is none.
     """
     cuda = import_cupy().cuda
+    context = _primary_context(device)  # even if it is not needed yet: at exit, no thread could fetch it
     if cuda.runtime.getDevice() == device:
         yield
         return
     previous = cuda.driver.ctxGetCurrent()
     try:
-        cuda.driver.ctxSetCurrent(_primary_context(device))
+        cuda.driver.ctxSetCurrent(context)
         yield
     finally:
         cuda.driver.ctxSetCurrent(previous)
