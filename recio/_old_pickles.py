@@ -24,8 +24,8 @@ from recio._imaging.pipeline import Pipeline
 from recio._loader import TOTALS, Loader
 from recio._order.orders import Order
 from recio._order.ranks import Sharding
-from recio.transforms import _core_steps as core
-from recio.transforms._geometry import INTERPOLATIONS, PADDING_MODES
+from recio._steps import core
+from recio._steps.geometry import INTERPOLATIONS, PADDING_MODES
 
 State = dict[str, Any]
 
@@ -133,7 +133,11 @@ _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     "_loading.recipe": ("_engine", {"Recipe": Config}),
     "_order.drawn": ("_order.sampler_orders", {}),
     "_order.share": ("_order.epoch_plan", {}),
-    "transforms._native_steps": ("transforms", {"Kind": _Kind, "NativeStep": _NativeStep}),
+    "transforms._effects": ("_steps.effects", {}),
+    "transforms._geometry": ("_steps.geometry", {}),
+    "transforms._normalize": ("_steps.normalize", {}),
+    "transforms._wrappers": ("_steps.wrappers", {}),
+    "transforms._native_steps": ("_steps", {"Kind": _Kind, "NativeStep": _NativeStep}),
     "mx._augmenters": ("mx._image_iter_steps", {}),
     "mx._det_augmenters": ("mx._image_det_iter_steps", {}),
 }

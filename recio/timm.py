@@ -16,7 +16,7 @@ from recio import transforms
 from recio._datasets.record_file import RecordFile
 from recio._launchers import current_launch
 from recio._loader import Loader
-from recio.transforms._geometry import INTERPOLATIONS
+from recio._steps.geometry import INTERPOLATIONS
 
 __all__ = ["create_dataset", "create_loader"]
 

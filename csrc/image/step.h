@@ -1,4 +1,4 @@
-/* One step of a transform list. recio/transforms/_core_steps.py has a class for each kind. */
+/* One step of a transform list. recio/_steps/core.py has a class for each kind. */
 #ifndef RECIO_IMAGE_STEP_H
 #define RECIO_IMAGE_STEP_H
 

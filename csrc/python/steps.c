@@ -1,4 +1,4 @@
-/* From an object of recio/transforms/_core_steps.py to a `struct step`. Its class says the kind, and each
+/* From an object of recio/_steps/core.py to a `struct step`. Its class says the kind, and each
  * field is checked against the range that the planner relies on. */
 #include "python/bindings.h"
 

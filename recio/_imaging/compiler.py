@@ -12,9 +12,11 @@ from recio._arguments import one_of
 from recio._imaging.callables import NativeStage, Stage, Stages, UserStage
 from recio._imaging.output import COLORS, ELEMENT_TYPES, Output
 from recio._imaging.pipeline import Pipeline
-from recio.transforms import Normalize, RandomApply, RandomErasing
-from recio.transforms import _core_steps as core
-from recio.transforms._base import NativeTransform
+from recio._steps import core
+from recio._steps.base import NativeTransform
+from recio._steps.effects import RandomErasing
+from recio._steps.normalize import Normalize
+from recio._steps.wrappers import RandomApply
 
 
 def compile_pipeline(

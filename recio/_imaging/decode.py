@@ -10,7 +10,7 @@ from recio import _native
 from recio._arguments import one_of, whole_number
 from recio._imaging.output import COLORS, Output
 from recio._imaging.pipeline import Pipeline, RenderError
-from recio.transforms._core_steps import Crop
+from recio._steps.core import Crop
 
 
 def decode(

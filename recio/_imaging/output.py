@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from recio._errors import RecioError
-from recio.transforms import _core_steps as core
+from recio._steps import core
 
 ELEMENT_TYPES = ("uint8", "float32", "float16", "bfloat16")  # `enum element_type` of csrc/image/canvas.h
 COLORS = ("rgb", "bgr", "gray")

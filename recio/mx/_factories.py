@@ -12,6 +12,7 @@ from recio._datasets.catalog import Catalog
 from recio._datasets.rec_part import RecPart
 from recio._engine.labels import LabelFormat
 from recio._imaging.pipeline import Pipeline
+from recio._steps import core
 from recio.mx import _opencv
 from recio.mx._decoding import decoding_pipeline, making_pipeline
 from recio.mx._det_record_iter_steps import DetectionMaker
@@ -22,7 +23,6 @@ from recio.mx._record_iter import RecordIter
 from recio.mx._record_iter_steps import ClassificationMaker, aspect_range, crops_by_area, warps
 from recio.mx._settings import CLASSIFICATION, DETECTION, Settings, by_channel, read_settings, require
 from recio.mx._sources import open_catalog, own_part
-from recio.transforms import _core_steps as core
 
 _DETECTION_PREFIX = 4  # channels, height, width and the number of values
 _NORMALIZING = [name for name in CLASSIFICATION if name.startswith(("mean_", "std_"))]

@@ -1,7 +1,7 @@
 """The steps of a Loader's `transform` list, with torchvision's names, arguments and distributions."""
 
-from recio.transforms._effects import ColorJitter, GaussianBlur, RandomErasing, RandomGrayscale, RandomSolarize
-from recio.transforms._geometry import (
+from recio._steps.effects import ColorJitter, GaussianBlur, RandomErasing, RandomGrayscale, RandomSolarize
+from recio._steps.geometry import (
     CenterCrop,
     Pad,
     RandomCrop,
@@ -10,8 +10,8 @@ from recio.transforms._geometry import (
     RandomVerticalFlip,
     Resize,
 )
-from recio.transforms._normalize import Normalize
-from recio.transforms._wrappers import PIL, RandomApply
+from recio._steps.normalize import Normalize
+from recio._steps.wrappers import PIL, RandomApply
 
 __all__ = [
     "PIL",

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from recio.transforms import _checks
-from recio.transforms import _core_steps as core
-from recio.transforms._base import NativeTransform
+from recio._steps import checks, core
+from recio._steps.base import NativeTransform
 
 _MAX_FACTOR = 1000
 _MAX_KERNEL_SIDE = 1023
@@ -35,7 +34,7 @@ class RandomGrayscale(NativeTransform):
     """Turns the image gray with probability `p`. It keeps its channels."""
 
     def __init__(self, p: float = 0.1) -> None:
-        self.p = _checks.probability(p)
+        self.p = checks.probability(p)
 
     def _core_steps(self) -> list[core.Step]:
         return [core.Grayscale(probability=self.p)]
@@ -45,11 +44,11 @@ class GaussianBlur(NativeTransform):
     """Blurs with a kernel of odd size, one number or (width, height), and a `sigma` drawn from a range."""
 
     def __init__(self, kernel_size: int | Sequence[int], sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
-        sides = _checks.whole_numbers("kernel_size", kernel_size, (1, 2), 1, _MAX_KERNEL_SIDE)
+        sides = checks.whole_numbers("kernel_size", kernel_size, (1, 2), 1, _MAX_KERNEL_SIDE)
         if not all(side % 2 for side in sides):
             raise ValueError(f"kernel_size must be odd, not {kernel_size!r}")
         self.kernel_size = sides[0], sides[-1]
-        self.sigma = _checks.positive_interval("sigma", sigma if isinstance(sigma, Sequence) else (sigma, sigma))
+        self.sigma = checks.positive_interval("sigma", sigma if isinstance(sigma, Sequence) else (sigma, sigma))
 
     def _core_steps(self) -> list[core.Step]:
         return [core.Blur(*self.kernel_size, self.sigma)]
@@ -62,7 +61,7 @@ class RandomSolarize(NativeTransform):
         if not 0 <= threshold <= 256:
             raise ValueError(f"threshold must lie between 0 and 256, not {threshold!r}")
         self.threshold = float(threshold)
-        self.p = _checks.probability(p)
+        self.p = checks.probability(p)
 
     def _core_steps(self) -> list[core.Step]:
         return [core.Solarize(self.threshold, probability=self.p)]
@@ -82,17 +81,17 @@ class RandomErasing(NativeTransform):
         value: float | Sequence[float] | str = 0,
         inplace: bool = False,
     ) -> None:
-        self.p = _checks.probability(p)
-        self.scale = _checks.interval("scale", scale, 0, 1)
-        self.ratio = _checks.positive_interval("ratio", ratio)
+        self.p = checks.probability(p)
+        self.scale = checks.interval("scale", scale, 0, 1)
+        self.ratio = checks.positive_interval("ratio", ratio)
         if isinstance(value, str) and value != "random":
             raise ValueError(f'value must be numbers or "random", not {value!r}')
-        self.value = value if isinstance(value, str) else _checks.channel_values("value", value)
+        self.value = value if isinstance(value, str) else checks.channel_values("value", value)
 
     def _core_steps(self) -> list[core.Step]:
         if isinstance(self.value, str) or not all(level in range(256) for level in self.value):
             raise ValueError(f"RandomErasing(value={self.value!r}) must follow Normalize; before it, value is 0 to 255")
-        fill = _checks.color("value", [int(level) for level in self.value])
+        fill = checks.color("value", [int(level) for level in self.value])
         return [core.Erase(self.scale, self.ratio, fill, probability=self.p)]
 
     def _step_after_normalize(self) -> core.Step:
@@ -104,4 +103,4 @@ def _around(name: str, strength: Strength, neutral: float) -> tuple[float, float
     if not isinstance(strength, Sequence):
         spread = strength or 0
         strength = (max(neutral - spread, 0) if neutral else -spread, neutral + spread)
-    return _checks.interval(name, strength, 0, _MAX_FACTOR) if neutral else _checks.interval(name, strength, -0.5, 0.5)
+    return checks.interval(name, strength, 0, _MAX_FACTOR) if neutral else checks.interval(name, strength, -0.5, 0.5)

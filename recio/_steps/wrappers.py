@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from recio.transforms._base import Transform
-from recio.transforms._checks import probability
+from recio._steps.base import Transform
+from recio._steps.checks import probability
 
 
 class RandomApply(Transform):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from recio.transforms._core_steps import Step
+from recio._steps.core import Step
 
 
 class Transform:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from recio.transforms._base import Transform
-from recio.transforms._checks import channel_values
+from recio._steps.base import Transform
+from recio._steps.checks import channel_values
 
 
 class Normalize(Transform):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from enum import Enum
 
 from recio._arguments import one_of, whole_number
-from recio.transforms import _core_steps as core
-from recio.transforms._base import NativeTransform
-from recio.transforms._checks import MAX_SIDE, Size, color, interval, positive_interval, probability, whole_numbers
+from recio._steps import core
+from recio._steps.base import NativeTransform
+from recio._steps.checks import MAX_SIDE, Size, color, interval, positive_interval, probability, whole_numbers
 
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
