@@ -10,6 +10,7 @@ void kernels_init(struct kernels *table, bool scalar_only)
     kernels_add_jpeg_pixels(table);
     kernels_add_rows(table);
     kernels_add_effects_scalar(table);
+    kernels_add_warps_scalar(table);
     if (scalar_only)
         return;
 #if defined(__x86_64__)

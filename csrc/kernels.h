@@ -12,6 +12,8 @@ struct walk_tables;
 struct decode_lane;
 struct walk_lane;
 struct row_filter;
+struct box;
+struct warp_line;
 
 /* One row of half-width chroma. Sample i is 3 * near[i] + far[i]; samples -1 and (width + 1) / 2 must exist.
  * Without vertical subsampling, far is near. */
@@ -30,6 +32,7 @@ struct affine {
 typedef void convert_kernel(void *out, const uint8_t *in, int count, const struct affine *affine);
 typedef void resample_kernel(uint8_t *const out[], const uint8_t *const in[], int planes,
                              const struct row_filter *filter);
+typedef void warp_kernel(uint8_t *const out[], const struct warp_line *line, int count);
 
 struct kernels {
     const char *name;
@@ -65,6 +68,14 @@ struct kernels {
     /* These two write exactly. `in` has taps - 1 values more than `out`. */
     void (*blur_down)(float *out, const uint8_t *const rows[], const float *weights, int taps, int width);
     void (*blur_along)(uint8_t *out, const float *in, const float *weights, int taps, int width);
+    /* Exact, as are the next three. `rows` has one for each tap. */
+    void (*blur_box)(uint8_t *out, const uint8_t *const rows[], const struct box *box, int width);
+    /* Reads each pixel's eight neighbours too. */
+    void (*smooth)(uint8_t *out, const uint8_t *in, int stride, int count);
+    void (*look_up)(uint8_t *pixels, const uint8_t table[256], int count);
+    /* Into three rows of `width`, one after another. */
+    void (*deinterleave)(uint8_t *planes, const uint8_t *in, int width);
+    warp_kernel *warp_bilinear, *warp_bicubic;
 
     /* These are exact, as they write into the user's batch. */
     void (*reverse)(uint8_t *out, const uint8_t *in, int width);
@@ -82,6 +93,7 @@ void kernels_add_entropy(struct kernels *table);
 void kernels_add_jpeg_pixels(struct kernels *table);
 void kernels_add_rows(struct kernels *table);
 void kernels_add_effects_scalar(struct kernels *table);
+void kernels_add_warps_scalar(struct kernels *table);
 void kernels_upgrade_x86(struct kernels *table);
 void kernels_upgrade_arm(struct kernels *table);
 

@@ -23,6 +23,7 @@ COUNTERS: str  # names, with spaces between them
 MAX_PIXELS: int
 MAX_LABELS: int
 MAX_STEPS: int
+MAX_OUTPUTS: int
 MAX_ERASURES: int
 ERASURES_BYTES: int
 SCRATCH_BYTES_PER_THREAD: int
@@ -60,9 +61,8 @@ class File:
     def expect_probes(self, probes: bytes, /) -> None: ...
 
 class Pipeline:
-    def __init__(
-        self, outputs: tuple[Any, ...], head: Any, python_stage: int, exif: bool, takes_luma: bool, /
-    ) -> None: ...
+    def __init__(self, routes: tuple[Any, ...], shared: Any, exif: bool, takes_luma: bool, /) -> None:
+        """A route is its Python stage, its head and its output."""
 
 class Workspace:
     """A decoder and scratch memory, for one thread."""

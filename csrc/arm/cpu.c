@@ -2,7 +2,8 @@
 
 #include "arm/neon.h"
 
-/* The lanes and the effects stay the portable ones: the base instruction set has all that they need. */
+/* The lanes, the warps and the other effects stay the portable ones: the base instruction set has all that
+ * they need. */
 void kernels_upgrade_arm(struct kernels *table)
 {
     table->name = "neon";
@@ -10,6 +11,7 @@ void kernels_upgrade_arm(struct kernels *table)
     kernels_add_idct_neon(table);
     kernels_add_color_neon(table);
     kernels_add_resample_neon(table);
+    kernels_add_tones_neon(table);
     kernels_add_store_neon(table);
 }
 

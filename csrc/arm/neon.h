@@ -15,6 +15,7 @@ void kernels_add_bytes_neon(struct kernels *table);
 void kernels_add_idct_neon(struct kernels *table);
 void kernels_add_color_neon(struct kernels *table);
 void kernels_add_resample_neon(struct kernels *table);
+void kernels_add_tones_neon(struct kernels *table);
 void kernels_add_store_neon(struct kernels *table);
 
 #endif

@@ -2,23 +2,22 @@
 
 #include "batch/codecs.h"
 
-static enum status draw_output(struct sample *sample, const struct output *output, struct picture *picture,
-                               const struct trace *earlier, struct target *target, struct plan *plan)
+static const struct route *route_at(const struct sample *sample, int index)
 {
-    struct scratch *scratch = &sample->workspace->scratch;
-    TRY(output_plan(output, picture, earlier, &sample->random, plan));
-    if (!target->pixels) {
-        target->size = (struct size){plan->width, plan->height};
-        target->bytes = pixel_format_bytes(&output->format, plan->width, plan->height);
-        scratch_reserve(scratch, target->bytes);
-        if (!(target->pixels = malloc(target->bytes)))
-            return STATUS_NO_MEMORY;
-    }
-    if (plan->width != target->size.width || plan->height != target->size.height)
-        return STATUS_WRONG_SIZE;
-    if (target->erasures)
-        memcpy(target->erasures, plan->trace.erasures, sizeof plan->trace.erasures);
-    return output_draw(output, picture, plan, scratch, target->pixels);
+    return index == SHARED_ROUTE ? &sample->pipeline->shared : &sample->pipeline->routes[index];
+}
+
+/* What a route draws from its picture. */
+static const struct output *first_of(const struct route *route)
+{
+    return route->python_stage == NO_PYTHON_STAGE ? &route->output : &route->head;
+}
+
+static enum status plan_output(struct sample *sample, const struct output *output,
+                               const struct picture *picture, const struct trace *earlier, struct plan *plan)
+{
+    enum status status = output_plan(output, picture, earlier, &sample->random, plan);
+    return fail_with(&sample->failure, status, plan->width, plan->height);
 }
 
 /* The JPEG decoder works while its rows are drawn, and keeps its own time. */
@@ -31,28 +30,112 @@ static void count_drawing_time(struct sample *sample)
     sample_lap(sample, &sample->counters->resample_nanoseconds);
 }
 
-static enum status draw_outputs(struct sample *sample, const struct output *outputs, int count,
-                                struct picture *picture, const struct trace *earlier, struct target *targets)
+static enum status draw(struct sample *sample, const struct output *output, struct picture *picture,
+                        const struct plan *plan, struct target *target)
+{
+    struct scratch *scratch = &sample->workspace->scratch;
+    fail_with(&sample->failure, STATUS_OK, plan->width, plan->height);
+    if (!target->pixels) {
+        target->size = (struct size){plan->width, plan->height};
+        target->bytes = pixel_format_bytes(&output->format, plan->width, plan->height);
+        scratch_reserve(scratch, target->bytes);
+        if (!(target->pixels = malloc(target->bytes + ROW_SLACK)))
+            return STATUS_NO_MEMORY;
+    }
+    if (plan->width != target->size.width || plan->height != target->size.height)
+        return STATUS_WRONG_SIZE;
+    if (target->erasures)
+        memcpy(target->erasures, plan->trace.erasures, sizeof plan->trace.erasures);
+    enum status status = output_draw(output, picture, plan, scratch, target->pixels);
+    count_drawing_time(sample);
+    return status;
+}
+
+/* `plan` is that of the route's first part, and ends as that of its last. */
+static enum status follow_route(struct sample *sample, int index, struct picture *picture, struct plan *plan,
+                                struct target *target)
+{
+    const struct route *route = route_at(sample, index);
+    if (route->python_stage == NO_PYTHON_STAGE)
+        return draw(sample, &route->output, picture, plan, target);
+
+    struct target head = {0};
+    enum status status = draw(sample, &route->head, picture, plan, &head);
+    if (status != STATUS_OK) {
+        free(head.pixels);
+        return status;
+    }
+    status = route->python_stage == PYTHON_TRANSFORMS
+                 ? sample->python->transform(sample, index, head, &picture)
+             : route->python_stage == PYTHON_FINISHES ? sample->python->finish(sample, index, head)
+                                                      : sample->python->make(sample, head);
+    sample_lap(sample, &sample->counters->callable_nanoseconds);
+    if (status != STATUS_OK || route->python_stage != PYTHON_TRANSFORMS)
+        return status;
+    const struct trace of_head = plan->trace;
+    TRY(plan_output(sample, &route->output, picture, &of_head, plan));
+    return draw(sample, &route->output, picture, plan, target);
+}
+
+static enum status make_one(struct sample *sample, int index, struct picture *picture,
+                            const struct trace *earlier, struct target *target)
 {
     struct plan plan;
-    plan.width = picture->width;
-    plan.height = picture->height;
-    enum status status = STATUS_OK;
+    TRY(plan_output(sample, first_of(route_at(sample, index)), picture, earlier, &plan));
+    TRY(follow_route(sample, index, picture, &plan, target));
+    sample->trace = plan.trace;
+    return STATUS_OK;
+}
+
+static struct rect around(struct rect one, struct rect other)
+{
+    const int x = MIN(one.x, other.x), y = MIN(one.y, other.y);
+    return (struct rect){x, y, MAX(one.x + one.width, other.x + other.width) - x,
+                         MAX(one.y + one.height, other.y + other.height) - y};
+}
+
+/* A codec gives one region, once. So all views are planned first, and drawn from a copy of what they need.
+ * Each has a random stream of its own, and does not change with the others' steps. */
+static enum status make_views(struct sample *sample, struct picture *picture, const struct trace *earlier)
+{
+    const struct pipeline *pipeline = sample->pipeline;
+    struct scratch *scratch = &sample->workspace->scratch;
+    struct view {
+        struct plan plan;
+        struct random random;
+    } *views = scratch_alloc(scratch, (size_t)pipeline->output_count * sizeof *views);
+    if (!views)
+        return STATUS_NO_MEMORY;
+    const uint64_t key = sample->random.state;
+    struct rect needed = {0};
+    for (int index = 0; index < pipeline->output_count; index++) {
+        sample->random.state = index ? random_key(key, (uint64_t)index) : key;
+        TRY(plan_output(sample, first_of(&pipeline->routes[index]), picture, earlier, &views[index].plan));
+        views[index].random = sample->random;
+        const struct rect region = plan_source_region(&views[index].plan);
+        needed = index ? around(needed, region) : region;
+    }
+
+    struct prepared_picture prepared;
     struct planar_picture decoded;
-    if (count > 1) { /* a codec gives one region, once */
-        status = planar_picture_copy(&decoded, picture, &sample->workspace->scratch);
-        picture = &decoded.picture;
+    TRY(planar_picture_copy(&decoded, output_prepare(first_of(pipeline->routes), picture, &prepared, scratch),
+                            needed, scratch));
+    for (int index = 0; index < pipeline->output_count; index++) {
+        const struct scratch_mark mark = scratch_mark(scratch);
+        sample->random = views[index].random;
+        plan_move_source(&views[index].plan, needed);
+        TRY(follow_route(sample, index, &decoded.picture, &views[index].plan, &sample->targets[index]));
+        sample->python->end_sample(sample->python); /* its picture counted against what is rewound here */
+        scratch_rewind(scratch, mark);
     }
-    for (int index = 0; status == STATUS_OK && index < count; index++) {
-        struct scratch_mark mark = scratch_mark(&sample->workspace->scratch);
-        status = draw_output(sample, &outputs[index], picture, earlier, &targets[index], &plan);
-        if (index == 0)
-            sample->trace = plan.trace;
-        if (index + 1 < count)
-            scratch_rewind(&sample->workspace->scratch, mark);
-    }
-    count_drawing_time(sample);
-    return fail_with(&sample->failure, status, plan.width, plan.height);
+    sample->trace = views->plan.trace;
+    return STATUS_OK;
+}
+
+static enum status make_outputs(struct sample *sample, struct picture *picture, const struct trace *earlier)
+{
+    return sample->pipeline->output_count == 1 ? make_one(sample, 0, picture, earlier, sample->targets)
+                                               : make_views(sample, picture, earlier);
 }
 
 enum status sample_make_from(struct sample *sample, struct picture *picture)
@@ -60,25 +143,22 @@ enum status sample_make_from(struct sample *sample, struct picture *picture)
     const struct pipeline *pipeline = sample->pipeline;
     if (!pipeline->applies_exif)
         picture->orientation = 1;
-    if (pipeline->python_stage == NO_PYTHON_STAGE)
-        return draw_outputs(sample, pipeline->outputs, pipeline->output_count, picture, NULL,
-                            sample->targets);
+    if (!pipeline->has_shared)
+        return make_outputs(sample, picture, NULL);
 
-    struct target head = {0};
-    enum status status = draw_outputs(sample, &pipeline->head, 1, picture, NULL, &head);
-    if (status != STATUS_OK) {
-        free(head.pixels);
-        return status;
+    struct target shared = {0};
+    enum status status = make_one(sample, SHARED_ROUTE, picture, NULL, &shared);
+    if (status == STATUS_OK) {
+        const struct trace of_shared = sample->trace;
+        struct planar_picture start;
+        planar_picture_init(&start, shared.pixels, shared.size.width, shared.size.height,
+                            pipeline->shared.output.format.channels);
+        /* Callables take no draws from this stream, so the next ones could otherwise get the same key. */
+        sample->random.state = random_key(sample->random.state, (uint64_t)SHARED_ROUTE);
+        status = make_outputs(sample, &start.picture, &of_shared);
     }
-    bool finishes = pipeline->python_stage == PYTHON_FINISHES;
-    status =
-        finishes ? sample->python->finish(sample, head) : sample->python->transform(sample, head, &picture);
-    sample_lap(sample, &sample->counters->callable_nanoseconds);
-    if (status != STATUS_OK || finishes)
-        return status;
-    const struct trace of_head = sample->trace;
-    return draw_outputs(sample, pipeline->outputs, pipeline->output_count, picture, &of_head,
-                        sample->targets);
+    free(shared.pixels);
+    return status;
 }
 
 enum status sample_make(struct sample *sample)

@@ -9,20 +9,29 @@
 
 enum { MAX_OUTPUTS = 64 };
 
-/* What Python does with a picture, after `head`. Mirrored in recio/_imaging/pipeline.py. */
+/* What Python does with a route's `head`. Mirrored in recio/_imaging/pipeline.py. */
 enum python_stage {
     NO_PYTHON_STAGE,
-    PYTHON_TRANSFORMS, /* it returns another picture, from which the outputs are drawn */
-    PYTHON_FINISHES,   /* it returns the outputs and the labels */
+    PYTHON_TRANSFORMS, /* it returns another picture, from which the output is drawn */
+    PYTHON_FINISHES,   /* it returns the output */
+    PYTHON_MAKES,      /* it gets the record too, and returns the output and the labels */
 };
+
+/* The way from a picture to one output. */
+struct route {
+    int python_stage;
+    struct output head, output;
+};
+
+enum { SHARED_ROUTE = -1 };
 
 struct pipeline {
     int applies_exif;
     int takes_luma; /* gray is a JPEG's Y plane, as in OpenCV, and not computed from its RGB */
-    int python_stage;
-    struct output head;
+    int has_shared;
+    struct route shared; /* to the picture that the others start from; its format is planar bytes */
     int output_count;
-    struct output outputs[];
+    struct route routes[];
 };
 
 /* Where one output goes. Without `pixels`, it may have any size and is put into new memory from malloc. */
@@ -68,9 +77,10 @@ struct sample {
 /* The calls into Python. A picture that one of them gives lasts until the next. */
 struct python {
     enum status (*decode)(struct sample *sample, struct picture **picture);
-    /* These two take over the memory of `head`. */
-    enum status (*transform)(struct sample *sample, struct target head, struct picture **picture);
-    enum status (*finish)(struct sample *sample, struct target head);
+    /* These three take over the memory of `head`. `route` is an index, or SHARED_ROUTE. */
+    enum status (*transform)(struct sample *sample, int route, struct target head, struct picture **picture);
+    enum status (*finish)(struct sample *sample, int route, struct target head);
+    enum status (*make)(struct sample *sample, struct target head);
     /* Lets go of the last picture. */
     void (*end_sample)(struct python *python);
 };

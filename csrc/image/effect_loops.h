@@ -96,6 +96,53 @@ ALWAYS_INLINE void blur_along_loop(uint8_t *restrict out, const float *restrict 
     }
 }
 
+enum { BOX_BITS = 24, BOX_UNIT = 1 << BOX_BITS, BOX_CHUNK = 256 };
+
+/* A box filter whose first and last tap weigh less. All weights add up to at most BOX_UNIT. */
+struct box {
+    int taps;
+    uint32_t weight, outer_weight;
+};
+
+ALWAYS_INLINE void blur_box_loop(uint8_t *restrict out, const uint8_t *const rows[], const struct box *box,
+                                 int width)
+{
+    const uint32_t weight = box->weight, outer_weight = box->outer_weight;
+    for (int start = 0; start < width; start += BOX_CHUNK) {
+        const int count = MIN(BOX_CHUNK, width - start);
+        const uint8_t *first = rows[0] + start, *last = rows[box->taps - 1] + start;
+        uint16_t sums[BOX_CHUNK] = {0};
+        for (int tap = 1; tap < box->taps - 1; tap++)
+            for (int x = 0; x < count; x++)
+                sums[x] += rows[tap][start + x];
+        for (int x = 0; x < count; x++)
+            out[start + x] =
+                (uint8_t)((sums[x] * weight + (uint32_t)(first[x] + last[x]) * outer_weight + BOX_UNIT / 2) >>
+                          BOX_BITS);
+    }
+}
+
+/* The rounded mean of a pixel, counted five times, and its eight neighbours. */
+ALWAYS_INLINE void smooth_loop(uint8_t *restrict out, const uint8_t *restrict in, int stride, int count)
+{
+    const uint8_t *above = in - stride, *below = in + stride;
+    for (int at = 0; at < count; at++) {
+        const uint16_t sum = (uint16_t)(above[at - 1] + above[at] + above[at + 1] + in[at - 1] + 5 * in[at] +
+                                        in[at + 1] + below[at - 1] + below[at] + below[at + 1] + 6);
+        out[at] = (uint8_t)(sum / 13);
+    }
+}
+
+ALWAYS_INLINE void deinterleave_loop(uint8_t *restrict planes, const uint8_t *restrict in, size_t width)
+{
+    uint8_t *restrict reds = planes, *restrict greens = planes + width, *restrict blues = greens + width;
+    for (size_t x = 0; x < width; x++) {
+        reds[x] = in[3 * x];
+        greens[x] = in[3 * x + 1];
+        blues[x] = in[3 * x + 2];
+    }
+}
+
 #define DEFINE_EFFECT_KERNELS(qualifiers, suffix)                                                            \
     qualifiers void stretch_##suffix(uint8_t *pixels, const uint8_t *bases, float factor, float rounding,    \
                                      int count)                                                              \
@@ -116,10 +163,26 @@ ALWAYS_INLINE void blur_along_loop(uint8_t *restrict out, const float *restrict 
     {                                                                                                        \
         blur_along_loop(out, in, weights, taps, width);                                                      \
     }                                                                                                        \
+    qualifiers void blur_box_##suffix(uint8_t *out, const uint8_t *const rows[], const struct box *box,      \
+                                      int width)                                                             \
+    {                                                                                                        \
+        blur_box_loop(out, rows, box, width);                                                                \
+    }                                                                                                        \
+    qualifiers void smooth_##suffix(uint8_t *out, const uint8_t *in, int stride, int count)                  \
+    {                                                                                                        \
+        smooth_loop(out, in, stride, count);                                                                 \
+    }                                                                                                        \
+    qualifiers void deinterleave_##suffix(uint8_t *planes, const uint8_t *in, int width)                     \
+    {                                                                                                        \
+        deinterleave_loop(planes, in, (size_t)width);                                                        \
+    }                                                                                                        \
     void kernels_add_effects_##suffix(struct kernels *table)                                                 \
     {                                                                                                        \
         table->stretch = stretch_##suffix;                                                                   \
         table->shift_hue = shift_hue_##suffix;                                                               \
+        table->blur_box = blur_box_##suffix;                                                                 \
+        table->smooth = smooth_##suffix;                                                                     \
+        table->deinterleave = deinterleave_##suffix;                                                         \
         table->blur_down = blur_down_##suffix;                                                               \
         table->blur_along = blur_along_##suffix;                                                             \
     }

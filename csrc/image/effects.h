@@ -1,14 +1,30 @@
-/* Changes to the pixels of a whole image, with Pillow's arithmetic. */
+/* Changes to the pixels of a whole image, with Pillow's arithmetic. They may give it new memory. */
 #ifndef RECIO_IMAGE_EFFECTS_H
 #define RECIO_IMAGE_EFFECTS_H
 
-#include "image/canvas.h"
 #include "image/picture.h"
 #include "image/plan.h"
 
-enum status effect_apply(struct planar_picture *image, const struct effect *effect, struct scratch *scratch);
+/* Without `has_color`, a gray image stays gray even where a fill or a light has a colour. */
+enum status effects_apply(struct planar_picture *image, const struct effect *effects, int count,
+                          bool has_color, struct scratch *scratch);
 
-/* Overwrites a rectangle of a finished floating-point sample. */
-void erase_output(const struct canvas *canvas, const struct erasure *erasure, const struct step *step);
+/* The image's own pixels if it is gray. */
+enum status gray_plane(const struct planar_picture *image, struct scratch *scratch, const uint8_t **gray);
+
+/* tones.c. Tone changes map each level to another. The first says how many effects from the start are such,
+ * and can be done in one visit. */
+int tones_in_a_row(const struct effect *effects, int count);
+enum status tones_apply(struct planar_picture *image, const struct effect *effects, int count,
+                        struct scratch *scratch);
+
+/* blurs.c */
+enum status gaussian_blur(struct planar_picture *image, struct size kernel, double sigma,
+                          struct scratch *scratch);
+enum status box_blur(struct planar_picture *image, float sigma, struct scratch *scratch);
+enum status sharpen(struct planar_picture *image, float factor, struct scratch *scratch);
+
+/* warp.c */
+enum status warp_apply(struct planar_picture *image, const struct warp *warp, struct scratch *scratch);
 
 #endif

@@ -6,11 +6,24 @@
 #define SMOOTH_CUBIC (-0.5)
 #define SHARP_CUBIC (-0.75)
 
-ALWAYS_INLINE double curve(bool cubic, double a, double distance)
+static const int RADII[] = {[BILINEAR] = 1, [BICUBIC] = 2, [LANCZOS] = WIDEST_FILTER_RADIUS};
+
+/* sinc(x) * sinc(x / 3). One sine gives the other, by the formula for a triple angle. */
+static double lanczos(double x)
+{
+    if (x >= RADII[LANCZOS] || x < 1e-9)
+        return x < 1;
+    const double angle = M_PI / 3 * x, sine = sin(angle);
+    return sine * sine * (3 - 4 * sine * sine) / (3 * angle * angle);
+}
+
+ALWAYS_INLINE double curve(int interpolation, double a, double distance)
 {
     double x = fabs(distance);
-    if (!cubic)
+    if (interpolation == BILINEAR)
         return MAX(1 - x, 0);
+    if (interpolation == LANCZOS)
+        return lanczos(x);
     if (x < 1)
         return ((a + 2) * x - (a + 3)) * x * x + 1;
     return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
@@ -37,10 +50,10 @@ static void choose_nearest(struct filter *filter, const struct axis *axis)
 
 /* With antialiasing, taps beyond the edge are dropped, as in Pillow. Without, they count as the edge pixel.
  */
-ALWAYS_INLINE void weigh(struct filter *filter, const struct axis *axis, const bool cubic,
+ALWAYS_INLINE void weigh(struct filter *filter, const struct axis *axis, const int interpolation,
                          const bool antialias, double support, double *running)
 {
-    const double scale = (double)axis->length / axis->resized, narrowing = (cubic ? 2 : 1) / support;
+    const double scale = (double)axis->length / axis->resized, narrowing = RADII[interpolation] / support;
     const double a = antialias ? SMOOTH_CUBIC : SHARP_CUBIC;
     const int span = filter->stride, length = axis->length;
     for (int output = 0; output < axis->count; output++) {
@@ -51,10 +64,10 @@ ALWAYS_INLINE void weigh(struct filter *filter, const struct axis *axis, const b
         count = MIN(count, span);
         double sum = 0;
         for (int at = lowest; !antialias && at < 0; at++)
-            sum += curve(cubic, a, at + 0.5 - center);
+            sum += curve(interpolation, a, at + 0.5 - center);
         /* The trip count is fixed so that the branch predicts. */
         for (int tap = 0; tap < span; tap++)
-            running[tap] = sum += curve(cubic, a, (first + tap + 0.5 - center) * narrowing);
+            running[tap] = sum += curve(interpolation, a, (first + tap + 0.5 - center) * narrowing);
         /* Rounding the running sum, not each weight, makes them add up to exactly one: no bias. */
         double unit = (1 << WEIGHT_BITS) / (antialias ? running[count - 1] : 1);
         running[count - 1] = antialias ? running[count - 1] : 1;
@@ -73,9 +86,8 @@ enum status filter_build(struct filter *filter, const struct axis *axis, struct 
                          struct scratch *scratch)
 {
     bool copies = resampling.interpolation == NEAREST || axis->length == axis->resized;
-    bool cubic = resampling.interpolation == BICUBIC;
-    double support =
-        (cubic ? 2 : 1) * (resampling.antialias ? MAX((double)axis->length / axis->resized, 1) : 1);
+    double support = RADII[resampling.interpolation] *
+                     (resampling.antialias ? MAX((double)axis->length / axis->resized, 1) : 1);
     size_t outputs = (size_t)axis->count, stride = copies ? 2 : ROUND_UP((size_t)ceil(2 * support), 2);
     *filter = (struct filter){
         .outputs = axis->count,
@@ -91,10 +103,13 @@ enum status filter_build(struct filter *filter, const struct axis *axis, struct 
     if (copies) {
         memset(filter->weights, 0, outputs * stride * sizeof(int16_t));
         choose_nearest(filter, axis);
-    } else if (!cubic && resampling.antialias) { /* the default gets a loop of its own */
-        weigh(filter, axis, false, true, support, running);
+    } else if (resampling.interpolation == BILINEAR &&
+               resampling.antialias) { /* the usual ones get loops of their own */
+        weigh(filter, axis, BILINEAR, true, support, running);
+    } else if (resampling.interpolation == BICUBIC && resampling.antialias) {
+        weigh(filter, axis, BICUBIC, true, support, running);
     } else {
-        weigh(filter, axis, cubic, resampling.antialias, support, running);
+        weigh(filter, axis, resampling.interpolation, resampling.antialias, support, running);
     }
 
     int begin = filter->firsts[0], end = 0, taps = 0;

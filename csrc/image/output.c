@@ -1,8 +1,8 @@
 #include "image/output.h"
 
 #include "image/effects.h"
+#include "image/erasing.h"
 #include "image/resample.h"
-#include "image/views.h"
 
 static const struct pixel_format PLANAR_GRAY = {.channels = 1}, PLANAR_RGB = {.channels = 3};
 
@@ -24,47 +24,41 @@ static enum status draw_pass(struct picture *picture, const struct pass *pass,
     return resample(picture, pass, &canvas, scratch);
 }
 
-/* Only a fill or a light with a colour makes gray need three planes. */
-static int planes_after(const struct pass *pass, const struct picture *picture, int channels)
+struct picture *output_prepare(const struct output *output, struct picture *picture,
+                               struct prepared_picture *views, struct scratch *scratch)
 {
-    const struct step *step = pass->effect.step;
-    return step && (step->kind == STEP_ERASE || step->kind == STEP_LIGHTING) ? channels : picture->planes;
-}
-
-/* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */
-static void erase_finished(const struct output *output, const struct plan *plan, void *out)
-{
-    const struct canvas canvas = {&output->format, out, plan->width, plan->height};
-    for (int index = 0, done = 0; index < output->step_count && done < MAX_ERASURES; index++)
-        if (output->steps[index].kind == STEP_ERASE_OUTPUT && output->format.element_type != UINT8)
-            erase_output(&canvas, &plan->trace.erasures[done++], &output->steps[index]);
+    if (output->starts_gray && picture->planes > 1)
+        picture = view_as_gray(&views->gray, picture, scratch);
+    return picture->orientation == 1 ? picture : view_upright(&views->upright, picture, scratch);
 }
 
 enum status output_draw(const struct output *output, struct picture *picture, const struct plan *plan,
                         struct scratch *scratch, void *out)
 {
-    struct gray_view gray;
-    struct upright_view upright;
-    if (output->format.channels < picture->planes)
-        picture = view_as_gray(&gray, picture, scratch);
-    if (picture->orientation != 1)
-        picture = view_upright(&upright, picture, scratch);
+    struct prepared_picture prepared;
+    picture = output_prepare(output, picture, &prepared, scratch);
+    const bool has_color = !output->starts_gray || output->format.channels > 1;
 
     struct planar_picture between[2]; /* each pass reads one and writes the other */
     struct padded_view padded;
+    const struct effect *effects = plan->effects;
     int last = plan->pass_count - 1;
     for (int index = 0; index < last; index++) {
         const struct pass *pass = &plan->passes[index];
         struct planar_picture *result = &between[index % 2];
-        int planes = planes_after(pass, picture, output->format.channels);
-        TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, planes, scratch));
-        TRY(draw_pass(picture, pass, planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch, result->pixels));
-        if (pass->effect.step)
-            TRY(effect_apply(result, &pass->effect, scratch));
-        picture = pass->pads ? view_padded(&padded, result, pass->padding, output->format.channels, scratch)
-                             : &result->picture;
+        TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, picture->planes, scratch));
+        TRY(draw_pass(picture, pass, picture->planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch,
+                      result->pixels));
+        TRY(effects_apply(result, effects, pass->effect_count, has_color, scratch));
+        effects += pass->effect_count;
+        const int planes = has_color && !is_gray(pass->padding.fill) ? MAX_PLANES : result->picture.planes;
+        picture =
+            pass->pads ? view_padded(&padded, result, pass->padding, planes, scratch) : &result->picture;
     }
     TRY(draw_pass(picture, &plan->passes[last], &output->format, scratch, out));
-    erase_finished(output, plan, out);
+    /* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */
+    for (int index = 0; index < plan->erasure_count && output->format.element_type != UINT8; index++)
+        erase_output(&(struct canvas){&output->format, out, plan->width, plan->height},
+                     &plan->trace.erasures[index]);
     return STATUS_OK;
 }

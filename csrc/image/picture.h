@@ -16,7 +16,7 @@ struct picture {
     enum status (*read)(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES]);
 };
 
-/* Whole planes, one after another, in scratch memory. */
+/* Whole planes, one after another. */
 struct planar_picture {
     struct picture picture;
     uint8_t *pixels;
@@ -32,15 +32,22 @@ struct packed_picture {
     struct rect region;
 };
 
+/* `pixels` has ROW_SLACK behind it. */
+void planar_picture_init(struct planar_picture *planar, uint8_t *pixels, int width, int height, int planes);
 enum status planar_picture_alloc(struct planar_picture *planar, int width, int height, int planes,
                                  struct scratch *scratch);
-/* Reads all of `source`, for those who need more than one region of it. */
-enum status planar_picture_copy(struct planar_picture *planar, struct picture *source,
+/* Reads a part of `source`, for those who need more than one region of it. */
+enum status planar_picture_copy(struct planar_picture *planar, struct picture *source, struct rect part,
                                 struct scratch *scratch);
 
 static inline uint8_t *planar_row(const struct planar_picture *planar, int plane, int y)
 {
     return planar->pixels + ((size_t)plane * planar->picture.height + y) * planar->picture.width;
+}
+
+static inline size_t plane_size(const struct planar_picture *planar)
+{
+    return (size_t)planar->picture.width * planar->picture.height;
 }
 
 void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, int width, int height,

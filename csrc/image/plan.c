@@ -1,7 +1,6 @@
-/* Sizes, rounding and distributions follow torchvision. */
+/* The passes of a plan: each crop, flip, resize, border and effect goes into the last one that can take it.
+ */
 #include "image/plan.h"
-
-#include <math.h>
 
 #include "image/orientation.h"
 #include "image/plan_parts.h"
@@ -72,8 +71,10 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
         return STATUS_TOO_MANY_PIXELS;
     if (width == plan->width && height == plan->height)
         return STATUS_OK;
-    /* Pillow shrinks the height first when that is most of the work. Only a cubic, which clips, can tell. */
-    if (resampling.interpolation == BICUBIC && resampling.antialias && width != plan->width &&
+    /* Pillow shrinks the height first when that is most of the work. Only a filter that overshoots, and so
+     * clips, can tell. */
+    bool overshoots = resampling.interpolation == BICUBIC || resampling.interpolation == LANCZOS;
+    if (overshoots && resampling.antialias && width != plan->width &&
         plan->height - height > MAX(2 * (plan->width - width), 0))
         TRY(plan_resize(plan, plan->width, height, resampling));
     if (last_pass(plan)->resizes) /* each resize rounds and blurs, so two never fold into one */
@@ -86,29 +87,12 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
     return STATUS_OK;
 }
 
-enum status plan_resize_to(struct plan *plan, const struct resize *resize)
-{
-    return plan_resize(plan, resize->size.width, resize->size.height, resize->resampling);
-}
-
-static enum status resize_shorter(struct plan *plan, const struct resize_shorter *step)
-{
-    int64_t shorter = step->shorter, most = step->longest;
-    int64_t longer = shorter * MAX(plan->width, plan->height) / MIN(plan->width, plan->height);
-    if (most && longer > most) {
-        shorter = MAX(most * shorter / longer, 1);
-        longer = most;
-    }
-    bool upright = plan->width <= plan->height;
-    return plan_resize(plan, upright ? shorter : longer, upright ? longer : shorter, step->resampling);
-}
-
-static enum status pad(struct plan *plan, struct padding padding)
+enum status plan_pad(struct plan *plan, struct padding padding)
 {
     if (!(padding.left | padding.top | padding.right | padding.bottom))
         return STATUS_OK;
-    int width = plan->width + padding.left + padding.right,
-        height = plan->height + padding.top + padding.bottom;
+    int width = plan->width + padding.left + padding.right;
+    int height = plan->height + padding.top + padding.bottom;
     if ((int64_t)width * height > MAX_PIXELS)
         return STATUS_TOO_MANY_PIXELS;
     last_pass(plan)->pads = true;
@@ -118,141 +102,30 @@ static enum status pad(struct plan *plan, struct padding padding)
     return STATUS_OK;
 }
 
-static enum status pad_if_needed(struct plan *plan, const struct pad_if_needed *step)
+void plan_flip(struct plan *plan, bool is_vertical)
 {
-    struct padding padding = step->padding;
-    padding.left = padding.right = MAX(step->size.width - plan->width, 0);
-    padding.top = padding.bottom = MAX(step->size.height - plan->height, 0);
-    return pad(plan, padding);
+    (is_vertical ? &last_pass(plan)->y : &last_pass(plan)->x)->flipped ^= true;
+    mirror(is_vertical ? &plan->trace.y : &plan->trace.x);
 }
 
-static enum status center_crop(struct plan *plan, struct size size)
+static bool only_copies(const struct pass *pass)
 {
-    int across = MAX(size.width - plan->width, 0), down = MAX(size.height - plan->height, 0);
-    TRY(pad(plan,
-            (struct padding){across / 2, down / 2, (across + 1) / 2, (down + 1) / 2, PAD_CONSTANT, {0}}));
-    /* rint rounds halves to even, as Python does. */
-    return plan_crop(plan,
-                     (struct rect){(int)rint((plan->width - size.width) / 2.0),
-                                   (int)rint((plan->height - size.height) / 2.0), size.width, size.height});
+    return !pass->resizes && !pass->x.flipped && !pass->y.flipped && pass->x.count == pass->x.length &&
+           pass->y.count == pass->y.length;
 }
 
-enum status plan_random_crop(struct plan *plan, int width, int height, struct random *random)
+void plan_effect(struct plan *plan, struct effect effect)
 {
-    if (width > plan->width || height > plan->height)
-        return STATUS_CROP_TOO_LARGE;
-    int y = random_up_to(random, plan->height - height);
-    return plan_crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
-}
-
-static void draw_shape(const struct plan *plan, const struct random_shape *shape, struct random *random,
-                       double *times_ratio, double *over_ratio)
-{
-    double area = (double)plan->width * plan->height * random_within(random, shape->scale);
-    double ratio = exp(random_between(random, log(shape->ratio.low), log(shape->ratio.high)));
-    *times_ratio = rint(sqrt(area * ratio));
-    *over_ratio = rint(sqrt(area / ratio));
-}
-
-static enum status random_area_crop(struct plan *plan, const struct random_shape *shape,
-                                    struct random *random)
-{
-    for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
-        double width, height;
-        draw_shape(plan, shape, random, &width, &height);
-        if (width >= 1 && width <= plan->width && height >= 1 && height <= plan->height)
-            return plan_random_crop(plan, (int)width, (int)height, random);
+    /* Effects in a row work on one copy of the image. */
+    if (plan->pass_count > 1 && only_copies(last_pass(plan)) && !last_pass(plan)[-1].pads)
+        plan->pass_count--;
+    last_pass(plan)->effect_count++;
+    plan->effects[plan->effect_count++] = effect;
+    if (effect.kind == EFFECT_WARP) {
+        plan->width = effect.warp.size.width;
+        plan->height = effect.warp.size.height;
     }
-    int width = plan->width, height = plan->height;
-    if ((double)width / height < shape->ratio.low)
-        height = (int)MAX(rint(width / shape->ratio.low), 1);
-    else if ((double)width / height > shape->ratio.high)
-        width = (int)MAX(rint(height * shape->ratio.high), 1);
-    return plan_crop(plan,
-                     (struct rect){(plan->width - width) / 2, (plan->height - height) / 2, width, height});
-}
-
-static struct rect area_to_erase(const struct plan *plan, const struct random_shape *shape,
-                                 struct random *random)
-{
-    for (int attempt = 0; attempt < CROP_ATTEMPTS; attempt++) {
-        double width, height;
-        draw_shape(plan, shape, random, &height, &width);
-        if (width < plan->width && height < plan->height) {
-            int y = random_up_to(random, plan->height - (int)height);
-            return (struct rect){random_up_to(random, plan->width - (int)width), y, (int)width, (int)height};
-        }
-    }
-    return (struct rect){0};
-}
-
-/* Each adjustment goes to a random place among those before it, which makes all orders equally likely. */
-static void draw_adjustments(struct effect *effect, struct random *random)
-{
-    for (int adjustment = 0; adjustment < ADJUSTMENTS; adjustment++) {
-        const struct range range = effect->step->jitter[adjustment];
-        const double neutral = adjustment != HUE;
-        if (range.low == neutral && range.high == neutral)
-            continue;
-        int last = effect->adjustment_count++, place = random_up_to(random, last);
-        effect->adjustments[last] = effect->adjustments[place];
-        effect->amounts[last] = effect->amounts[place];
-        effect->adjustments[place] = (uint8_t)adjustment;
-        effect->amounts[place] = random_within(random, range);
-    }
-}
-
-static void add_effect(struct plan *plan, const struct step *step, struct random *random)
-{
-    struct effect *effect = &last_pass(plan)->effect;
-    effect->step = step;
-    if (step->kind == STEP_COLOR_JITTER || step->kind == STEP_MXNET_JITTER)
-        draw_adjustments(effect, random);
-    else if (step->kind == STEP_LIGHTING)
-        plan_lighting(effect, random);
-    else if (step->kind == STEP_BLUR)
-        effect->amounts[0] = random_within(random, step->blur.sigma);
-    else if (step->kind == STEP_ERASE)
-        effect->area = area_to_erase(plan, &step->erase.shape, random);
     begin_pass(plan);
-}
-
-static enum status plan_step(struct plan *plan, const struct step *step, struct random *random)
-{
-    switch (step->kind) {
-    case STEP_RESIZE:
-        return plan_resize_to(plan, &step->resize);
-    case STEP_RESIZE_SHORTER:
-        return resize_shorter(plan, &step->resize_shorter);
-    case STEP_CENTER_CROP:
-        return center_crop(plan, step->crop_size);
-    case STEP_RANDOM_CROP:
-        return plan_random_crop(plan, step->crop_size.width, step->crop_size.height, random);
-    case STEP_RANDOM_RESIZED_CROP:
-        TRY(random_area_crop(plan, &step->resized_crop.shape, random));
-        return plan_resize_to(plan, &step->resized_crop.resize);
-    case STEP_FLIP_HORIZONTAL:
-        last_pass(plan)->x.flipped ^= true;
-        mirror(&plan->trace.x);
-        return STATUS_OK;
-    case STEP_FLIP_VERTICAL:
-        last_pass(plan)->y.flipped ^= true;
-        mirror(&plan->trace.y);
-        return STATUS_OK;
-    case STEP_PAD:
-        return pad(plan, step->pad);
-    case STEP_PAD_IF_NEEDED:
-        return pad_if_needed(plan, &step->pad_if_needed);
-    case STEP_MXNET_CROP:
-    case STEP_MXNET_SQUARE_CROP:
-    case STEP_MXNET_RESIZED_CROP:
-        return plan_mxnet_crop(plan, step, random);
-    case STEP_CROP:
-        return plan_crop(plan, step->crop);
-    default:
-        add_effect(plan, step, random);
-        return STATUS_OK;
-    }
 }
 
 void plan_begin(struct plan *plan, int width, int height, int orientation)
@@ -266,25 +139,34 @@ void plan_begin(struct plan *plan, int width, int height, int orientation)
     plan->trace = (struct trace){turn.transposes ? y : x, turn.transposes ? x : y, turn.transposes};
     plan->width = turn.transposes ? height : width;
     plan->height = turn.transposes ? width : height;
-    plan->pass_count = 0;
+    plan->step_count = plan->erasure_count = plan->pass_count = plan->effect_count = 0;
     begin_pass(plan);
 }
 
-enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random)
+static void source_span(const struct pass *pass, const struct axis *axis, int *start, int *length)
 {
-    assert(count <= MAX_STEPS); /* a step adds at most two passes */
-    struct erasure *erasure = plan->trace.erasures;
-    for (int index = 0; index < count; index++) {
-        const struct step *step = &steps[index];
-        bool happens = step->probability >= 1 || random_between(random, 0, 1) < step->probability;
-        if (step->kind == STEP_APPLY) {
-            index += happens ? 0 : step->applied_steps;
-        } else if (step->kind != STEP_ERASE_OUTPUT) {
-            TRY(happens ? plan_step(plan, step, random) : STATUS_OK);
-        } else if (erasure < plan->trace.erasures + MAX_ERASURES) {
-            erasure->area = happens ? area_to_erase(plan, &step->erase.shape, random) : (struct rect){0};
-            erasure++->noise_key = random_key(random->state, (uint64_t)index);
-        }
+    int first = axis->start, end = first + axis->count;
+    if (pass->resizes) {
+        const double scale = (double)axis->length / axis->resized,
+                     reach = WIDEST_FILTER_RADIUS * MAX(scale, 1) + 1;
+        first = axis->offset + (int)MAX(axis->start * scale - reach, 0);
+        end = axis->offset + (int)MIN((axis->start + axis->count) * scale + reach, axis->length);
     }
-    return (int64_t)plan->width * plan->height > MAX_PIXELS ? STATUS_TOO_MANY_PIXELS : STATUS_OK;
+    *start = first;
+    *length = end - first;
+}
+
+struct rect plan_source_region(const struct plan *plan)
+{
+    struct rect region;
+    source_span(plan->passes, &plan->passes->x, &region.x, &region.width);
+    source_span(plan->passes, &plan->passes->y, &region.y, &region.height);
+    return region;
+}
+
+void plan_move_source(struct plan *plan, struct rect part)
+{
+    struct pass *pass = plan->passes;
+    *(pass->resizes ? &pass->x.offset : &pass->x.start) -= part.x;
+    *(pass->resizes ? &pass->y.offset : &pass->y.start) -= part.y;
 }

@@ -7,6 +7,8 @@
 #include "base/status.h"
 #include "image/step.h"
 
+enum { WIDEST_FILTER_RADIUS = 3 }; /* Lanczos's */
+
 /* Source pixels [offset, offset + length) are resized to `resized`, of which [start, start + count) are kept.
  */
 struct axis {
@@ -15,22 +17,44 @@ struct axis {
     bool flipped_first; /* the resize saw a mirrored source, which moves the choices of NEAREST */
 };
 
-/* A step that changes pixels, with its draws. */
-struct effect {
-    const struct step *step; /* NULL: none */
-    int adjustment_count;
-    uint8_t adjustments[ADJUSTMENTS];
-    double amounts[ADJUSTMENTS];
-    struct rect area;
+/* Pixel (x, y) of the result shows the point matrix * (x + 0.5, y + 0.5, 1) of the source. */
+struct warp {
+    double matrix[2][3];
+    struct size size;
+    const struct warping *warping;
 };
 
-/* Crops, flips and at most one resize, then padding or an effect. */
+enum effect_kind { EFFECT_ADJUST, EFFECT_LIGHT, EFFECT_GRAY, EFFECT_BLUR, EFFECT_ERASE, EFFECT_WARP };
+
+/* Work that needs the whole image in memory, with its draws. */
+struct effect {
+    int kind;
+    union {
+        struct {
+            int adjustment;
+            float rounding;
+            double amount;
+        };
+        double light[MAX_PLANES];
+        struct {
+            struct size kernel;
+            double sigma;
+        } blur;
+        struct {
+            struct rect area;
+            const uint8_t *fill;
+        } erase;
+        struct warp warp;
+    };
+};
+
+/* Crops, flips and at most one resize, then effects or padding. */
 struct pass {
     struct axis x, y;
     bool resizes, pads;
     struct resampling resampling;
     struct padding padding;
-    struct effect effect;
+    int effect_count; /* the plan's next ones */
 };
 
 /* Where a coordinate of the stored image ends up, both as fractions of the size: at scale * v + offset, and
@@ -41,26 +65,33 @@ struct mapping {
 
 /* Mirrored in recio/_cuda/finish.cu. */
 struct erasure {
-    struct rect area; /* empty when the step did not happen */
+    struct rect area; /* empty in those that are not in use */
     uint64_t noise_key;
+    float values[MAX_PLANES]; /* NaN for noise */
 };
 
 /* What happened to a picture: its boxes follow this, and a GPU erases after it has normalised. */
 struct trace {
     struct mapping x, y;
-    bool transposed;                       /* x comes from the stored y */
-    struct erasure erasures[MAX_ERASURES]; /* one for each STEP_ERASE_OUTPUT */
+    bool transposed; /* x comes from the stored y */
+    struct erasure erasures[MAX_ERASURES];
 };
 
 struct plan {
     int width, height; /* of the result; after an error, of the image that the failing step got */
     struct trace trace;
-    int pass_count;
-    struct pass passes[2 * MAX_STEPS + 1];
+    int step_count, erasure_count, pass_count, effect_count;
+    struct pass passes[2 * MAX_STEPS + 1]; /* a step adds at most two */
+    struct effect effects[JITTER_ADJUSTMENTS * MAX_STEPS];
 };
 
 /* A plan without steps for a picture that is seen in this EXIF orientation. */
 void plan_begin(struct plan *plan, int width, int height, int orientation);
 enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random);
+
+/* A rectangle of the picture, seen upright, that holds every pixel that the plan reads. */
+struct rect plan_source_region(const struct plan *plan);
+/* Makes the plan read from a picture that is this part of the one that it was made for. */
+void plan_move_source(struct plan *plan, struct rect part);
 
 #endif

@@ -1,7 +1,5 @@
 /* The crops of MXNet's ImageRecordIter. recio/mx/_record_iter_steps.py has the same ones on OpenCV, for rarer
  * settings. */
-#include <math.h>
-
 #include "image/plan_parts.h"
 
 static enum status cut(struct plan *plan, int width, int height, bool at_random, struct random *random)
@@ -57,17 +55,18 @@ enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct r
     return plan_resize_to(plan, &crop->resize);
 }
 
-void plan_lighting(struct effect *effect, struct random *random)
+void plan_lighting(struct plan *plan, double deviation, struct random *random)
 {
     /* The principal components of ImageNet's colours. */
     static const double STRENGTHS[3] = {55.46, 4.794, 1.148};
     static const double DIRECTIONS[3][3] = {
         {-0.5675, 0.7192, 0.4009}, {-0.5808, -0.0045, -0.8140}, {-0.5836, -0.6948, 0.4203}};
+    struct effect effect = {EFFECT_LIGHT, .light = {0}};
     for (int component = 0; component < 3; component++) {
-        double radius = sqrt(-2 * log(1 - random_between(random, 0, 1)));
-        double normal = radius * cos(random_between(random, 0, 2 * M_PI));
+        const double normal = random_normal(random);
         for (int channel = 0; channel < 3; channel++)
-            effect->amounts[channel] += DIRECTIONS[channel][component] * STRENGTHS[component] *
-                                        effect->step->lighting_deviation * normal;
+            effect.light[channel] +=
+                DIRECTIONS[channel][component] * STRENGTHS[component] * deviation * normal;
     }
+    plan_effect(plan, effect);
 }

@@ -1,6 +1,9 @@
-/* What plan.c and plan_mxnet.c share. */
+/* What the files of the planner share. plan.c keeps the passes, plan_steps.c goes through a list, and each
+ * other file plans one family of steps. */
 #ifndef RECIO_IMAGE_PLAN_PARTS_H
 #define RECIO_IMAGE_PLAN_PARTS_H
+
+#include <math.h>
 
 #include "image/plan.h"
 
@@ -11,12 +14,38 @@ static inline double random_within(struct random *random, struct range range)
     return random_between(random, range.low, range.high);
 }
 
-enum status plan_crop(struct plan *plan, struct rect window);
-enum status plan_random_crop(struct plan *plan, int width, int height, struct random *random);
-enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct resampling resampling);
-enum status plan_resize_to(struct plan *plan, const struct resize *resize);
+static inline bool random_chance(struct random *random, double probability)
+{
+    return probability >= 1 || random_between(random, 0, 1) < probability;
+}
 
+static inline double random_normal(struct random *random)
+{
+    double radius = sqrt(-2 * log(1 - random_between(random, 0, 1)));
+    return radius * cos(random_between(random, 0, 2 * M_PI));
+}
+
+/* plan.c */
+enum status plan_crop(struct plan *plan, struct rect window);
+enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct resampling resampling);
+enum status plan_pad(struct plan *plan, struct padding padding);
+void plan_flip(struct plan *plan, bool is_vertical);
+void plan_effect(struct plan *plan, struct effect effect);
+
+/* plan_steps.c. A fixed amount takes no draw. */
+double draw_amount(const struct amount *amount, struct random *random);
+
+/* plan_geometry.c */
+enum status plan_geometry(struct plan *plan, const struct step *step, struct random *random);
+enum status plan_random_crop(struct plan *plan, int width, int height, struct random *random);
+enum status plan_resize_to(struct plan *plan, const struct resize *resize);
+struct rect area_to_erase(const struct plan *plan, const struct random_shape *shape, struct random *random);
+
+/* plan_warps.c */
+enum status plan_warp(struct plan *plan, const struct step *step, struct random *random);
+
+/* plan_mxnet.c */
 enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct random *random);
-void plan_lighting(struct effect *effect, struct random *random);
+void plan_lighting(struct plan *plan, double deviation, struct random *random);
 
 #endif

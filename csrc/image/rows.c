@@ -54,6 +54,12 @@ static void blend_rows_scalar(uint8_t *out, const uint8_t *const rows[], const i
     }
 }
 
+void look_up_scalar(uint8_t *pixels, const uint8_t table[256], int count)
+{
+    for (int at = 0; at < count; at++)
+        pixels[at] = table[pixels[at]];
+}
+
 void reverse_scalar(uint8_t *out, const uint8_t *in, int width)
 {
     for (int x = 0; x < width; x++)
@@ -118,6 +124,7 @@ void kernels_add_rows(struct kernels *table)
     table->resample_narrow = resample_narrow_scalar;
     table->resample_wide = resample_wide_scalar;
     table->blend_rows = blend_rows_scalar;
+    table->look_up = look_up_scalar;
     table->reverse = reverse_scalar;
     table->interleave = interleave_scalar;
     table->to_float32 = to_float32_scalar;

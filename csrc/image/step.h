@@ -4,12 +4,20 @@
 
 #include "base/common.h"
 
-enum { MAX_STEPS = 32, MAX_SIDE = 1 << 28, MAX_ERASURES = 4 };
+enum {
+    MAX_STEPS = 64, /* that one sample goes through. With choices, a list may hold more */
+    MAX_SIDE = 1 << 28,
+    MAX_ERASURES = 4,
+    MAX_BOX_BLUR_SIGMA = 16,
+};
 
 enum step_kind {
     STEP_RESIZE,
     STEP_RESIZE_SHORTER,
+    STEP_RESIZE_KEEP_RATIO,
     STEP_CENTER_CROP,
+    STEP_RANDOM_CROP_OR_PAD,
+    STEP_TRIM,
     STEP_RANDOM_CROP,
     STEP_RANDOM_RESIZED_CROP,
     STEP_FLIP_HORIZONTAL,
@@ -20,20 +28,41 @@ enum step_kind {
     STEP_MXNET_SQUARE_CROP,
     STEP_MXNET_RESIZED_CROP,
     STEP_CROP,
+    STEP_ROTATE,
+    STEP_SHEAR,
+    STEP_TRANSLATE,
+    STEP_AFFINE,
     STEP_APPLY,
+    STEP_CHOOSE,
+    STEP_ADJUST,
     STEP_COLOR_JITTER,
     STEP_MXNET_JITTER, /* rounds where Pillow truncates */
     STEP_LIGHTING,
     STEP_GRAYSCALE,
     STEP_BLUR,
-    STEP_SOLARIZE,
     STEP_ERASE,
     STEP_ERASE_OUTPUT, /* after normalising */
     STEP_KINDS,
 };
-enum interpolation { NEAREST, BILINEAR, BICUBIC, OPENCV_NEAREST, OPENCV_BILINEAR, INTERPOLATIONS };
+enum interpolation { NEAREST, BILINEAR, BICUBIC, LANCZOS, OPENCV_NEAREST, OPENCV_BILINEAR, INTERPOLATIONS };
 enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PADDING_MODES };
-enum adjustment { BRIGHTNESS, CONTRAST, SATURATION, HUE, ADJUSTMENTS };
+/* Changes to pixels that one number describes, or none. The first four make up a colour jitter. */
+enum adjustment {
+    BRIGHTNESS,
+    CONTRAST,
+    SATURATION,
+    HUE,
+    SHARPNESS,
+    POSTERIZE,
+    SOLARIZE,
+    SOLARIZE_ADD,
+    INVERT,
+    AUTOCONTRAST,
+    EQUALIZE,
+    BOX_BLUR, /* Pillow's Gaussian blur */
+    ADJUSTMENTS,
+    JITTER_ADJUSTMENTS = HUE + 1,
+};
 
 struct size {
     int width, height;
@@ -41,6 +70,17 @@ struct size {
 
 struct range {
     double low, high;
+};
+
+/* The distribution of a step's argument. A level is drawn, and the argument is base + slope * level. */
+struct amount {
+    struct range level;        /* uniform */
+    double deviation;          /* of normal noise on the level */
+    struct range level_limits; /* the level is clipped to these */
+    double slope;
+    int truncates, is_signed; /* slope * level becomes whole, and gets a random sign */
+    double base;
+    struct range limits;
 };
 
 struct resampling {
@@ -53,6 +93,11 @@ struct padding {
     uint8_t fill[MAX_PLANES];
 };
 
+static inline bool is_gray(const uint8_t color[MAX_PLANES])
+{
+    return color[0] == color[1] && color[1] == color[2];
+}
+
 /* The distribution of a rectangle: its share of the image's area, and its aspect ratio. */
 struct random_shape {
     struct range scale, ratio;
@@ -64,8 +109,16 @@ struct resize {
 };
 
 struct resize_shorter {
-    int shorter, longest; /* 0: the longer side has no limit */
+    int shorter, longest; /* one may be 0, which leaves the size to the other */
     struct resampling resampling;
+};
+
+/* Scales by a blend of the ratios that would fit the longer and the shorter side, perhaps with jitter. */
+struct resize_keep_ratio {
+    struct resize resize;
+    double longest, scale_probability, aspect_probability;
+    struct range scale, aspect;
+    int scales_area;
 };
 
 struct resized_crop {
@@ -73,7 +126,8 @@ struct resized_crop {
     struct random_shape shape;
 };
 
-struct pad_if_needed {
+/* A size, and the padding for an image that is smaller. */
+struct frame {
     struct size size;
     struct padding padding; /* its mode and fill */
 };
@@ -84,6 +138,38 @@ struct mxnet_crop {
     struct range side; /* of STEP_MXNET_SQUARE_CROP */
 };
 
+/* What the steps that warp have in common. */
+struct warping {
+    int interpolation; /* up to BICUBIC */
+    uint8_t fill[MAX_PLANES];
+    double center[2]; /* NaN: the image's */
+};
+
+/* STEP_ROTATE (degrees, counter-clockwise), STEP_SHEAR and STEP_TRANSLATE (pixels). */
+struct motion {
+    struct warping warping;
+    struct amount amount;
+    int expands, is_vertical;
+    int is_relative, is_whole; /* a translation is in shares of the side; it is cut to whole pixels */
+};
+
+struct random_affine {
+    struct warping warping;
+    struct range degrees, scale, shear_x, shear_y;
+    double translate[2]; /* at most, in shares of the sides */
+};
+
+struct adjust {
+    int adjustment;
+    struct amount amount;
+};
+
+/* The steps that follow are alternatives. Each is a STEP_APPLY with its steps, whose probability is its
+ * weight. */
+struct choice {
+    int count, draws, distinct;
+};
+
 struct blur {
     struct size kernel;
     struct range sigma;
@@ -91,6 +177,7 @@ struct blur {
 
 struct erase {
     struct random_shape shape;
+    int random_color; /* of STEP_ERASE_OUTPUT: each channel's value is drawn from the standard normal */
     union {
         uint8_t fill[MAX_PLANES];
         double values[MAX_PLANES]; /* of STEP_ERASE_OUTPUT; NaN for noise */
@@ -103,17 +190,22 @@ struct step {
     union {
         struct resize resize;
         struct resize_shorter resize_shorter;
-        struct size crop_size;            /* STEP_CENTER_CROP and STEP_RANDOM_CROP */
+        struct resize_keep_ratio keep_ratio;
+        struct size crop_size; /* STEP_RANDOM_CROP */
+        int trimmed_border;
         struct resized_crop resized_crop; /* also STEP_MXNET_RESIZED_CROP */
         struct padding pad;
-        struct pad_if_needed pad_if_needed;
+        struct frame frame; /* STEP_PAD_IF_NEEDED, STEP_CENTER_CROP and STEP_RANDOM_CROP_OR_PAD */
         struct mxnet_crop mxnet_crop;
         struct rect crop;
+        struct motion motion;
+        struct random_affine affine;
         int applied_steps; /* how many of the following steps share the chance of STEP_APPLY */
-        struct range jitter[ADJUSTMENTS];
+        struct choice choice;
+        struct adjust adjust;
+        struct range jitter[JITTER_ADJUSTMENTS];
         double lighting_deviation;
         struct blur blur;
-        double solarize_threshold;
         struct erase erase;
     };
 };

@@ -83,12 +83,12 @@ static enum status decode(struct sample *sample, struct picture **picture)
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 
-static enum status transform(struct sample *sample, struct target head, struct picture **picture)
+static enum status transform(struct sample *sample, int route, struct target head, struct picture **picture)
 {
     struct callbacks *callbacks = enter_python(sample->python);
     unsigned long long key = sample->random.state;
     PyObject *decoded,
-        *result = PyObject_CallMethod(callbacks->object, "transform", "NK", describe_head(head), key);
+        *result = PyObject_CallMethod(callbacks->object, "transform", "iNK", route, describe_head(head), key);
     if (result && PyArg_ParseTuple(result, "OK", &decoded, &key))
         parse_picture(decoded, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
     sample->random.state = key;
@@ -96,25 +96,41 @@ static enum status transform(struct sample *sample, struct target head, struct p
     return leave_python(sample, result, STATUS_CALLABLE_FAILED);
 }
 
-static void take_finished(struct sample *sample, PyObject *result)
+/* Without a target, the callbacks' object keeps the array. */
+static bool copy_finished(PyObject *array, const struct target *target)
+{
+    BUFFER output = {0};
+    if (PyObject_GetBuffer(array, &output, PyBUF_SIMPLE))
+        return false;
+    if (target->pixels && (size_t)output.len != target->bytes)
+        return misuse("the sample has the wrong size");
+    if (target->pixels)
+        WITHOUT_GIL(memcpy(target->pixels, output.buf, target->bytes));
+    return true;
+}
+
+static enum status finish(struct sample *sample, int route, struct target head)
+{
+    const struct target *target = &sample->targets[route];
+    scratch_reserve(&sample->workspace->scratch,
+                    COPIES_OF_RESULT * MAX(target->bytes, head.bytes * sizeof(float)));
+    struct callbacks *callbacks = enter_python(sample->python);
+    PyObject *result = PyObject_CallMethod(callbacks->object, "finish", "iNK", route, describe_head(head),
+                                           (unsigned long long)sample->random.state);
+    if (result)
+        copy_finished(result, target);
+    return leave_python(sample, result, STATUS_CALLABLE_FAILED);
+}
+
+static void take_made(struct sample *sample, PyObject *result)
 {
     struct image_record *image = &sample->record.image;
-    PyObject *outputs;
+    PyObject *output;
     BUFFER labels = {0};
-    if (!PyArg_ParseTuple(result, "O!y*", &PyTuple_Type, &outputs, &labels))
+    if (!PyArg_ParseTuple(result, "Oy*", &output, &labels) || !copy_finished(output, sample->targets))
         return;
-    bool fits = PyTuple_Size(outputs) == sample->pipeline->output_count && ITEMS(labels, float) >= 1 &&
-                ITEMS(labels, float) <= MAX_LABELS;
-    for (int index = 0; fits && index < sample->pipeline->output_count; index++) {
-        const struct target *target = &sample->targets[index];
-        BUFFER output = {0};
-        if (PyObject_GetBuffer(PyTuple_GetItem(outputs, index), &output, PyBUF_SIMPLE))
-            return;
-        if ((fits = target->pixels && (size_t)output.len == target->bytes))
-            WITHOUT_GIL(memcpy(target->pixels, output.buf, target->bytes));
-    }
-    if (!fits) {
-        misuse("the sample or its label has the wrong size");
+    if (ITEMS(labels, float) < 1 || ITEMS(labels, float) > MAX_LABELS) {
+        misuse("the label has the wrong size");
         return;
     }
     /* These stay alive as a picture's pixels would. */
@@ -124,21 +140,18 @@ static void take_finished(struct sample *sample, PyObject *result)
     labels.obj = NULL;
 }
 
-static enum status finish(struct sample *sample, struct target head)
+static enum status make(struct sample *sample, struct target head)
 {
-    size_t needed = COPIES_OF_HEAD * head.bytes;
-    for (int index = 0; index < sample->pipeline->output_count; index++)
-        needed += COPIES_OF_RESULT * sample->targets[index].bytes;
-    scratch_reserve(&sample->workspace->scratch, needed);
-
+    scratch_reserve(&sample->workspace->scratch,
+                    COPIES_OF_HEAD * head.bytes + COPIES_OF_RESULT * sample->targets->bytes);
     struct callbacks *callbacks = enter_python(sample->python);
     const struct image_record *image = &sample->record.image;
     PyObject *result = PyObject_CallMethod(
-        callbacks->object, "finish", "NKNNK", describe_head(head), (unsigned long long)sample->random.state,
+        callbacks->object, "make", "NKNNK", describe_head(head), (unsigned long long)sample->random.state,
         bytes_of(image->body, image->body_size), bytes_of(image->labels, image->label_count * sizeof(float)),
         (unsigned long long)image->id);
     if (is_answer(result))
-        take_finished(sample, result);
+        take_made(sample, result);
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 
@@ -153,7 +166,7 @@ static void end_sample(struct python *python)
 
 void callbacks_begin(struct callbacks *callbacks, PyObject *object)
 {
-    *callbacks = (struct callbacks){{decode, transform, finish, end_sample}, object};
+    *callbacks = (struct callbacks){{decode, transform, finish, make, end_sample}, object};
     callbacks->thread = PyEval_SaveThread();
 }
 

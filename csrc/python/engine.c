@@ -58,8 +58,8 @@ static bool parse_regions(Engine *self, PyObject *regions)
                               &region->size.height, &region->offset, &region->row_bytes,
                               &region->erasures_offset))
             return false;
-        size_t drawn =
-            pixel_format_bytes(&pipeline->outputs[index].format, region->size.width, region->size.height);
+        size_t drawn = pixel_format_bytes(&pipeline->routes[index].output.format, region->size.width,
+                                          region->size.height);
         if (region->offset < 0 || region->row_bytes < (int64_t)drawn)
             return misuse("an output does not fit its region");
         self->slot_bytes = MAX(self->slot_bytes, region->offset + self->batch_size * region->row_bytes);

@@ -1,59 +1,86 @@
 /* Pipeline: what becomes of each image, in the form that the core reads. */
 #include "python/bindings.h"
 
+/* None is an output that C does not draw. */
 static bool parse_output(PyObject *description, struct output *output)
 {
     struct pixel_format *format = &output->format;
     PyObject *steps;
     float scale[MAX_PLANES], bias[MAX_PLANES];
-    if (!PyArg_ParseTuple(description, "O!ippi(fff)(fff)", &PyTuple_Type, &steps, &format->channels,
-                          &format->reversed, &format->interleaved, &format->element_type, &scale[0],
-                          &scale[1], &scale[2], &bias[0], &bias[1], &bias[2]))
+    if (description == Py_None)
+        return true;
+    if (!PyArg_ParseTuple(description, "O!pippi(fff)(fff)", &PyTuple_Type, &steps, &output->starts_gray,
+                          &format->channels, &format->reversed, &format->interleaved, &format->element_type,
+                          &scale[0], &scale[1], &scale[2], &bias[0], &bias[1], &bias[2]))
         return false;
-    if (PyTuple_Size(steps) > MAX_STEPS || (format->channels != 1 && format->channels != 3) ||
+    if (PyTuple_Size(steps) > INT_MAX || (format->channels != 1 && format->channels != 3) ||
         (unsigned)format->element_type >= ELEMENT_TYPES)
         return misuse("the output is out of range");
     pixel_format_set_affine(format, scale, bias);
+    if (!(output->steps = calloc((size_t)PyTuple_Size(steps) + 1, sizeof *output->steps)))
+        return PyErr_NoMemory();
     for (; output->step_count < PyTuple_Size(steps); output->step_count++)
         if (!parse_step(PyTuple_GetItem(steps, output->step_count), &output->steps[output->step_count]))
             return false;
     return true;
 }
 
-static bool parse_outputs(PyObject *head, PyObject *outputs, struct pipeline *pipeline)
+static bool parse_route(PyObject *description, struct route *route, int last_stage)
 {
-    if (pipeline->python_stage != NO_PYTHON_STAGE && !parse_output(head, &pipeline->head))
+    PyObject *head, *output;
+    if (!PyArg_ParseTuple(description, "iOO", &route->python_stage, &head, &output))
         return false;
-    for (int index = 0; pipeline->python_stage != PYTHON_FINISHES && index < pipeline->output_count; index++)
-        if (!parse_output(PyTuple_GetItem(outputs, index), &pipeline->outputs[index]))
+    if ((unsigned)route->python_stage > (unsigned)last_stage ||
+        (head == Py_None) != (route->python_stage == NO_PYTHON_STAGE) ||
+        (output == Py_None) != (route->python_stage >= PYTHON_FINISHES))
+        return misuse("the route is out of range");
+    return parse_output(head, &route->head) && parse_output(output, &route->output);
+}
+
+static bool parse_routes(PyObject *shared, PyObject *routes, struct pipeline *pipeline)
+{
+    if (pipeline->has_shared && !parse_route(shared, &pipeline->shared, PYTHON_TRANSFORMS))
+        return false;
+    for (int index = 0; index < pipeline->output_count; index++)
+        if (!parse_route(PyTuple_GetItem(routes, index), &pipeline->routes[index],
+                         pipeline->output_count == 1 ? PYTHON_MAKES : PYTHON_FINISHES))
             return false;
     return true;
 }
 
 static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
-    PyObject *outputs, *head;
-    int exif, takes_luma, python_stage;
-    if (!PyArg_ParseTuple(args, "O!Oipp", &PyTuple_Type, &outputs, &head, &python_stage, &exif, &takes_luma))
+    PyObject *routes, *shared;
+    int exif, takes_luma;
+    if (!PyArg_ParseTuple(args, "O!Opp", &PyTuple_Type, &routes, &shared, &exif, &takes_luma))
         return NULL;
-    Py_ssize_t count = PyTuple_Size(outputs);
-    if (count < 1 || count > MAX_OUTPUTS || (unsigned)python_stage > PYTHON_FINISHES)
+    Py_ssize_t count = PyTuple_Size(routes);
+    if (count < 1 || count > MAX_OUTPUTS)
         return misuse("the pipeline is out of range");
     Pipeline *self = (Pipeline *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
-    if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct output))))
+    if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct route))))
         PyErr_NoMemory();
     else
-        *self->pipeline = (struct pipeline){exif, takes_luma, python_stage, .output_count = (int)count};
-    if (!self->pipeline || !parse_outputs(head, outputs, self->pipeline))
+        *self->pipeline = (struct pipeline){exif, takes_luma, shared != Py_None, .output_count = (int)count};
+    if (!self->pipeline || !parse_routes(shared, routes, self->pipeline))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
 
+static void free_steps(struct route *route)
+{
+    free(route->head.steps);
+    free(route->output.steps);
+}
+
 static void dealloc(Pipeline *self)
 {
-    free(self->pipeline);
+    struct pipeline *pipeline = self->pipeline;
+    for (int index = SHARED_ROUTE; pipeline && index < pipeline->output_count; index++)
+        free_steps(index == SHARED_ROUTE ? &pipeline->shared : &pipeline->routes[index]);
+    free(pipeline);
     free_object(self);
 }
 

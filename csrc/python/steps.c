@@ -10,8 +10,12 @@ enum field_type {
     RANGE,
     POSITIVE_RANGE,
     COLOR,
+    POINT,
     CHANNEL_VALUES,
+    AMOUNT,
+    ADJUSTMENT,
     INTERPOLATION,
+    WARP_INTERPOLATION,
     PADDING_MODE,
 };
 
@@ -29,45 +33,74 @@ struct field {
 #define RESIZE(resize) SIZE(resize.size), RESAMPLING(resize)
 #define SHAPE(of) {"scale", RANGE, AT(of.shape.scale)}, {"ratio", POSITIVE_RANGE, AT(of.shape.ratio)}
 #define BORDER(padding) {"mode", PADDING_MODE, AT(padding.mode)}, {"fill", COLOR, AT(padding.fill)}
+#define FRAME SIZE(frame.size), BORDER(frame.padding)
+#define WARPING(of) {"interpolation", WARP_INTERPOLATION, AT(of.warping.interpolation)}, \
+                    {"fill", COLOR, AT(of.warping.fill)}, {"center", POINT, AT(of.warping.center)}
+#define MOTION WARPING(motion), {"amount", AMOUNT, AT(motion.amount)}
+#define AXIS {"is_vertical", FLAG, AT(motion.is_vertical)}
 #define MXNET_CROP RESIZE(mxnet_crop.resize), {"at_random", FLAG, AT(mxnet_crop.at_random)}
 #define JITTER {"brightness", RANGE, AT(jitter[BRIGHTNESS])}, {"contrast", RANGE, AT(jitter[CONTRAST])}, \
                {"saturation", RANGE, AT(jitter[SATURATION])}, {"hue", RANGE, AT(jitter[HUE])}
 
 static const struct {
     const char *name;
-    struct field fields[7]; /* up to the first without a name */
+    struct field fields[11]; /* up to the first without a name */
 } KINDS[STEP_KINDS] = {
     [STEP_RESIZE] = {"Resize", {RESIZE(resize)}},
-    [STEP_RESIZE_SHORTER] = {"ResizeShorter", {{"shorter", LENGTH, AT(resize_shorter.shorter)},
+    [STEP_RESIZE_SHORTER] = {"ResizeShorter", {{"shorter", COUNT, AT(resize_shorter.shorter)},
                                                {"longest", COUNT, AT(resize_shorter.longest)},
                                                RESAMPLING(resize_shorter)}},
-    [STEP_CENTER_CROP] = {"CenterCrop", {SIZE(crop_size)}},
+    [STEP_RESIZE_KEEP_RATIO] = {"ResizeKeepRatio", {RESIZE(keep_ratio.resize),
+                                {"longest", NUMBER, AT(keep_ratio.longest)},
+                                {"scale_probability", NUMBER, AT(keep_ratio.scale_probability)},
+                                {"scale", POSITIVE_RANGE, AT(keep_ratio.scale)},
+                                {"scales_area", FLAG, AT(keep_ratio.scales_area)},
+                                {"aspect_probability", NUMBER, AT(keep_ratio.aspect_probability)},
+                                {"aspect", POSITIVE_RANGE, AT(keep_ratio.aspect)}}},
+    [STEP_CENTER_CROP] = {"CenterCrop", {FRAME}},
+    [STEP_RANDOM_CROP_OR_PAD] = {"RandomCropOrPad", {FRAME}},
+    [STEP_TRIM] = {"Trim", {{"border", COUNT, AT(trimmed_border)}}},
     [STEP_RANDOM_CROP] = {"RandomCrop", {SIZE(crop_size)}},
     [STEP_RANDOM_RESIZED_CROP] = {"RandomResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
     [STEP_FLIP_HORIZONTAL] = {"FlipHorizontal"},
     [STEP_FLIP_VERTICAL] = {"FlipVertical"},
     [STEP_PAD] = {"Pad", {{"left", COUNT, AT(pad.left)}, {"top", COUNT, AT(pad.top)},
                           {"right", COUNT, AT(pad.right)}, {"bottom", COUNT, AT(pad.bottom)}, BORDER(pad)}},
-    [STEP_PAD_IF_NEEDED] = {"PadIfNeeded", {SIZE(pad_if_needed.size), BORDER(pad_if_needed.padding)}},
+    [STEP_PAD_IF_NEEDED] = {"PadIfNeeded", {FRAME}},
     [STEP_MXNET_CROP] = {"MxnetCrop", {MXNET_CROP}},
     [STEP_MXNET_SQUARE_CROP] = {"MxnetSquareCrop", {MXNET_CROP, {"side", POSITIVE_RANGE, AT(mxnet_crop.side)}}},
     [STEP_MXNET_RESIZED_CROP] = {"MxnetResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
     [STEP_CROP] = {"Crop", {{"x", COUNT, AT(crop.x)}, {"y", COUNT, AT(crop.y)}, SIZE(crop)}},
+    [STEP_ROTATE] = {"Rotate", {MOTION, {"expands", FLAG, AT(motion.expands)}}},
+    [STEP_SHEAR] = {"Shear", {MOTION, AXIS}},
+    [STEP_TRANSLATE] = {"Translate", {MOTION, AXIS, {"is_relative", FLAG, AT(motion.is_relative)},
+                                      {"is_whole", FLAG, AT(motion.is_whole)}}},
+    [STEP_AFFINE] = {"Affine", {WARPING(affine), {"degrees", RANGE, AT(affine.degrees)},
+                                {"translate", POINT, AT(affine.translate)},
+                                {"scale", POSITIVE_RANGE, AT(affine.scale)},
+                                {"shear_x", RANGE, AT(affine.shear_x)}, {"shear_y", RANGE, AT(affine.shear_y)}}},
     [STEP_APPLY] = {"Apply", {{"count", COUNT, AT(applied_steps)}}},
+    [STEP_CHOOSE] = {"Choose", {{"count", COUNT, AT(choice.count)}, {"draws", COUNT, AT(choice.draws)},
+                                {"distinct", FLAG, AT(choice.distinct)}}},
+    [STEP_ADJUST] = {"Adjust", {{"adjustment", ADJUSTMENT, AT(adjust.adjustment)},
+                                {"amount", AMOUNT, AT(adjust.amount)}}},
     [STEP_COLOR_JITTER] = {"ColorJitter", {JITTER}},
     [STEP_MXNET_JITTER] = {"MxnetJitter", {JITTER}},
     [STEP_LIGHTING] = {"Lighting", {{"deviation", NUMBER, AT(lighting_deviation)}}},
     [STEP_GRAYSCALE] = {"Grayscale"},
     [STEP_BLUR] = {"Blur", {SIZE(blur.kernel), {"sigma", POSITIVE_RANGE, AT(blur.sigma)}}},
-    [STEP_SOLARIZE] = {"Solarize", {{"threshold", NUMBER, AT(solarize_threshold)}}},
     [STEP_ERASE] = {"Erase", {SHAPE(erase), {"fill", COLOR, AT(erase.fill)}}},
-    [STEP_ERASE_OUTPUT] = {"EraseOutput", {SHAPE(erase), {"values", CHANNEL_VALUES, AT(erase.values)}}},
+    [STEP_ERASE_OUTPUT] = {"EraseOutput", {SHAPE(erase), {"values", CHANNEL_VALUES, AT(erase.values)},
+                                           {"random_color", FLAG, AT(erase.random_color)}}},
 };
 /* clang-format on */
 
 static const struct field PROBABILITY = {"probability", NUMBER, AT(probability)};
-static const char *const INTERPOLATION_NAMES[INTERPOLATIONS] = {"nearest", "bilinear", "bicubic",
-                                                                "opencv-nearest", "opencv-bilinear"};
+static const char *const INTERPOLATION_NAMES[INTERPOLATIONS] = {
+    "nearest", "bilinear", "bicubic", "lanczos", "opencv-nearest", "opencv-bilinear"};
+static const char *const ADJUSTMENT_NAMES[ADJUSTMENTS] = {
+    "brightness", "contrast",     "saturation", "hue",          "sharpness", "posterize",
+    "solarize",   "solarize-add", "invert",     "autocontrast", "equalize",  "box-blur"};
 static const char *const PADDING_MODE_NAMES[PADDING_MODES] = {"constant", "edge", "reflect", "symmetric"};
 
 static bool parse_choice(PyObject *value, const char *const names[], int count, int *choice)
@@ -76,6 +109,14 @@ static bool parse_choice(PyObject *value, const char *const names[], int count, 
         if (!PyUnicode_CompareWithASCIIString(value, names[*choice]))
             return true;
     return false;
+}
+
+static bool parse_amount(PyObject *value, struct amount *amount)
+{
+    return PyArg_ParseTuple(value, "((dd)d(dd)dppd(dd))", &amount->level.low, &amount->level.high,
+                            &amount->deviation, &amount->level_limits.low, &amount->level_limits.high,
+                            &amount->slope, &amount->truncates, &amount->is_signed, &amount->base,
+                            &amount->limits.low, &amount->limits.high);
 }
 
 /* `value` is in a tuple of its own. */
@@ -92,14 +133,21 @@ static bool parse_value(PyObject *value, enum field_type type, void *into)
         return PyArg_ParseTuple(value, "p", whole);
     case NUMBER:
         return PyArg_ParseTuple(value, "d", numbers);
+    case POINT:
     case RANGE:
     case POSITIVE_RANGE:
         return PyArg_ParseTuple(value, "(dd)", &numbers[0], &numbers[1]) &&
-               (type == RANGE || (numbers[0] > 0 && numbers[1] > 0));
+               (type != POSITIVE_RANGE || (numbers[0] > 0 && numbers[1] > 0));
     case COLOR:
         return PyArg_ParseTuple(value, "(bbb)", &color[0], &color[1], &color[2]);
     case CHANNEL_VALUES:
         return PyArg_ParseTuple(value, "(ddd)", &numbers[0], &numbers[1], &numbers[2]);
+    case AMOUNT:
+        return parse_amount(value, into);
+    case ADJUSTMENT:
+        return parse_choice(PyTuple_GetItem(value, 0), ADJUSTMENT_NAMES, ADJUSTMENTS, whole);
+    case WARP_INTERPOLATION:
+        return parse_choice(PyTuple_GetItem(value, 0), INTERPOLATION_NAMES, BICUBIC + 1, whole);
     case INTERPOLATION:
         return parse_choice(PyTuple_GetItem(value, 0), INTERPOLATION_NAMES, INTERPOLATIONS, whole);
     default:

@@ -45,6 +45,8 @@ void kernels_add_idct_avx2(struct kernels *table);
 void kernels_add_color_avx2(struct kernels *table);
 void kernels_add_resample_avx2(struct kernels *table);
 void kernels_add_effects_avx2(struct kernels *table);
+void kernels_add_warps_avx2(struct kernels *table);
+void kernels_add_tones_avx2(struct kernels *table);
 void kernels_add_store_avx2(struct kernels *table);
 
 #endif

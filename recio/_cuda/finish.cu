@@ -9,12 +9,12 @@ enum { MAX_ERASURES = 4 };
 struct Settings {
     int width, height, channels, interleaved, element_type, erasure_count;
     float scale[3], bias[3];
-    float erased[MAX_ERASURES][3]; // NaN: noise
 };
 
 struct Erasure {
     int x, y, width, height;
     unsigned long long noise_key;
+    float values[3]; // NaN: noise
 };
 
 // To nearest, ties to even.
@@ -32,7 +32,7 @@ __device__ unsigned float16_from_bits(unsigned bits)
     return sign | shift_rounding((magnitude & 0x7FFFFF) | 0x800000, min(14 - exponent, 31));
 }
 
-// As in csrc/image/effects.c.
+// As in csrc/image/erasing.c.
 __device__ float noise(unsigned long long key, unsigned index)
 {
     unsigned long long bits = key + index * 0x9E3779B97F4A7C15ull;
@@ -59,8 +59,8 @@ extern "C" __global__ void recio_finish(void *out, const unsigned char *in, cons
         const unsigned long long at = (unsigned long long)row * size + index;
         float value = (in[at] + settings.bias[channel]) * settings.scale[channel];
         for (int number = 0; number < settings.erasure_count; number++) {
-            const Erasure area = erasures[row * MAX_ERASURES + number];
-            const float erased = settings.erased[number][channel];
+            const Erasure &area = erasures[row * MAX_ERASURES + number];
+            const float erased = area.values[channel];
             if (x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height)
                 value = erased == erased ? erased : noise(area.noise_key, channel * plane + pixel);
         }

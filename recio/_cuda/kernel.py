@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from recio import _native
 from recio._errors import RecioError
-from recio._imaging.output import ELEMENT_TYPES, Output, Size
+from recio._imaging.output import ELEMENT_TYPES, Output
+from recio._steps.programs import Size
 
 SOURCE = Path(__file__).with_name("finish.cu")
 OPTIONS = ("--fmad=false",)
-SETTINGS = np.dtype(
-    [("numbers", "i4", 6), ("scale", "f4", 3), ("bias", "f4", 3), ("erased", "f4", (_native.MAX_ERASURES, 3))]
-)
+SETTINGS = np.dtype([("numbers", "i4", 6), ("scale", "f4", 3), ("bias", "f4", 3)])
 
 _BLOCK_THREADS = 256
 # Each thread works out its place once and then strides over the rows, so few grid rows are enough.
@@ -26,11 +24,9 @@ class FinishKernel:
     def __init__(self, cupy: Any, output: Output, size: Size) -> None:
         self._blocks = -(-size[0] * size[1] * output.channels // _BLOCK_THREADS)
         self._settings = np.zeros(1, SETTINGS)
-        element_type, erasures = ELEMENT_TYPES.index(output.element_type), output.erasures
-        self._settings["numbers"] = *size, output.channels, output.layout == "NHWC", element_type, len(erasures)
+        element_type, erasures = ELEMENT_TYPES.index(output.element_type), output.most_erasures
+        self._settings["numbers"] = *size, output.channels, output.layout == "NHWC", element_type, erasures
         self._settings["scale"], self._settings["bias"] = output.scale, output.bias
-        for number, step in enumerate(erasures):
-            self._settings["erased"][0, number] = step.values
         self._kernel = cupy.RawKernel(SOURCE.read_text(), "recio_finish", OPTIONS)
         try:
             self._kernel.compile()

@@ -93,7 +93,7 @@ class CudaScheduler(Scheduler):
                 self._discard_queued()
             else:
                 self._free_slots.put(arrival.slot)
-        batch.images = images if len(images) > 1 else images[0]
+        batch.images = self._config.pipeline.delivered(images)
         self.position = arrival.delivery.position_after
         return arrival.delivery
 

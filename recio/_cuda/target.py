@@ -27,10 +27,9 @@ class CudaTarget:
         import_cupy()
         self._config, self._device, self._framework = config, device, framework
         pipeline = config.pipeline
-        if not pipeline.maker:  # which finishes its samples on the host
-            pipeline = replace(
-                pipeline, outputs=tuple(replace(each, element_type="uint8") for each in pipeline.outputs)
-            )
+        if not pipeline.maker:  # which, like a finisher, makes the final values on the host
+            outputs = (each if each.finisher else replace(each, element_type="uint8") for each in pipeline.outputs)
+            pipeline = replace(pipeline, outputs=tuple(outputs))
         self.host_config = replace(config, pipeline=pipeline)
         self.gate = Gate()
         width = config.labels.width or 0

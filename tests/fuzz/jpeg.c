@@ -6,8 +6,7 @@ FUZZ_TARGET
     struct random random;
     if (!take_seed(&data, &size, &random))
         return 0;
-    struct output output;
-    random_output(&output, &random, LONGEST_SIDE);
-    assert(is_repeatable(&output, data, size, NULL));
+    const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
+    assert(is_repeatable(output, data, size, NULL));
     return 0;
 }

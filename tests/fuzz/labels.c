@@ -24,10 +24,9 @@ FUZZ_TARGET
     if (!take_seed(&data, &size, &random))
         return 0;
     const struct label_format format = {between(&random, 0, LABEL_KINDS - 1), between(&random, 0, 1) * 8};
-    struct output output;
     struct plan plan;
-    random_output(&output, &random, LONGEST_SIDE);
-    if (output_plan(&output, &(struct picture){50, 30, 3, between(&random, 1, 8)}, NULL, &random, &plan))
+    const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
+    if (output_plan(output, &(struct picture){50, 30, 3, between(&random, 1, 8)}, NULL, &random, &plan))
         return 0;
 
     struct row_labels rows[MOST_ROWS] = {0};

@@ -31,9 +31,8 @@ FUZZ_TARGET
     if (record_parse(payload, payload_size, &record) == STATUS_OK &&
         jpeg_open(&workspace->jpeg, record.body, record.body_size, &workspace->scratch) == STATUS_OK &&
         rix_apply_entry(workspace, &rix, !between(&random, 0, 7), payload, payload_size)) {
-        struct output output;
-        random_output(&output, &random, LONGEST_SIDE);
-        free(draw_open_jpeg(workspace, &output, random.state).pixels);
+        const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
+        free(draw_open_jpeg(workspace, output, random.state).pixels);
     }
     scratch_reset(&workspace->scratch);
     free(payload);

@@ -23,12 +23,11 @@ FUZZ_TARGET
         return 0;
     struct entry entry = make_entry(workspace, data, size);
     if (entry.size > ENTRY_POINTS_AT) {
-        struct output output;
-        random_output(&output, &random, LONGEST_SIDE);
-        struct drawing walked = render(workspace, &output, data, size, NULL);
-        assert(are_same(walked, render(workspace, &output, data, size, &entry)));
+        const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
+        struct drawing walked = render(workspace, output, data, size, NULL);
+        assert(are_same(walked, render(workspace, output, data, size, &entry)));
         falsify(&entry, &random, size);
-        assert(is_repeatable(&output, data, size, &entry));
+        assert(is_repeatable(output, data, size, &entry));
     }
     free(entry.bytes);
     return 0;

@@ -5,7 +5,7 @@ import pytest
 import recio
 from recio import transforms as T
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy
-from tests.helpers import jpeg, loader_with_outputs, write_rec
+from tests.helpers import jpeg, write_rec
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +40,6 @@ def test_several_outputs(tmp_path, schedule):
     path = write_rec(tmp_path / "a.rec", [b"" if seed == 9 else jpeg(seed) for seed in range(23)])
     transforms = [[*AUGMENT, T.RandomErasing(value="random")], [T.RandomCrop(7)], [*AUGMENT, T.RandomErasing(1)]]
     options = {"on_error": "skip", "last_batch": "partial"}
-    on_gpu = list(loader_with_outputs(path, 5, transforms, device="cuda", **options))
-    for actual, expected in zip(on_gpu, loader_with_outputs(path, 5, transforms, **options), strict=True):
+    on_gpu = list(recio.Loader(path, 5, transform=[T.Views(transforms)], device="cuda", **options))
+    for actual, expected in zip(on_gpu, recio.Loader(path, 5, transform=[T.Views(transforms)], **options), strict=True):
         assert [each.get().tobytes() for each in actual.images] == [each.tobytes() for each in expected.images]

@@ -14,13 +14,12 @@ static struct kernels scalar, vector;
 
 static bool check_clean(const uint8_t *data, size_t size, const struct entry *entry)
 {
-    struct output output;
-    random_output(&output, &generator, LONGEST_SIDE);
+    const struct output *output = random_output(&(struct random_output){0}, &generator, LONGEST_SIDE);
     kernels = scalar;
-    struct drawing expected = render(workspace, &output, data, size, NULL);
+    struct drawing expected = render(workspace, output, data, size, NULL);
     kernels = vector;
     return are_same(expected,
-                    render(workspace, &output, data, size, between(&generator, 0, 1) ? entry : NULL));
+                    render(workspace, output, data, size, between(&generator, 0, 1) ? entry : NULL));
 }
 
 static uint8_t *damaged_copy(const uint8_t *data, size_t size)
@@ -35,12 +34,11 @@ static uint8_t *damaged_copy(const uint8_t *data, size_t size)
 /* Any result is allowed, but no crash or hang, even with seek points that lie. */
 static void check_damaged(const uint8_t *data, size_t size, const struct entry *entry)
 {
-    struct output output;
-    random_output(&output, &generator, LONGEST_SIDE);
+    const struct output *output = random_output(&(struct random_output){0}, &generator, LONGEST_SIDE);
     size_t kept = between(&generator, 0, 3) ? size : (size_t)between(&generator, 1, (int)size);
     uint8_t *image = damaged_copy(data, kept);
     struct entry damaged = {damaged_copy(entry->bytes, entry->size), entry->size};
-    free(render(workspace, &output, image, kept, between(&generator, 0, 1) ? &damaged : NULL).pixels);
+    free(render(workspace, output, image, kept, between(&generator, 0, 1) ? &damaged : NULL).pixels);
     free(image);
     free(damaged.bytes);
 }

@@ -7,7 +7,9 @@
 
 #include "base/clock.h"
 #include "image/canvas.h"
+#include "image/effect_loops.h"
 #include "image/filter.h"
+#include "image/warp_loops.h"
 #include "jpeg/lanes.h"
 
 enum { ROUNDS = 300, TIMED_ROUNDS = 40, TIMED_REPEATS = 20 };
@@ -80,7 +82,7 @@ static void draw_filter(bool narrow)
         int resized = between(1, narrow ? MAX_WIDTH : 60), start = between(0, resized / 4);
         struct axis axis = {
             .length = between(1, MAX_WIDTH), .resized = resized, .start = start, .count = resized - start};
-        struct resampling resampling = {between(NEAREST, BICUBIC), between(0, 3)};
+        struct resampling resampling = {between(NEAREST, LANCZOS), between(0, 3)};
         if (filter_build(&problem.filter, &axis, resampling, &scratch) ||
             filter_for_rows(&problem.row_filter, &problem.filter, &scratch))
             abort();
@@ -256,6 +258,56 @@ static size_t run_blur_along(const struct kernels *table, uint8_t *out)
     return PLANE;
 }
 
+static size_t run_blur_box(const struct kernels *table, uint8_t *out)
+{
+    const uint8_t *rows[] = {PLANES[0], PLANES[1], PLANES[2], PLANES[0] + 999, PLANES[1] + 999};
+    const uint32_t inner_taps = (uint32_t)problem.planes,
+                   weight = BOX_UNIT / (inner_taps + problem.bytes[0] / 128.0f);
+    const struct box box = {(int)inner_taps + 2, weight, (BOX_UNIT - inner_taps * weight) / 2};
+    table->blur_box(out + 65, rows, &box, problem.width);
+    return PLANE;
+}
+
+static size_t run_smooth(const struct kernels *table, uint8_t *out)
+{
+    table->smooth(out + 65, PLANES[1], 1 + problem.bytes[0], problem.width);
+    return PLANE;
+}
+
+static size_t run_look_up(const struct kernels *table, uint8_t *out)
+{
+    table->look_up(memcpy(out + 65, PLANES[0], (size_t)problem.width), PLANES[1], problem.width);
+    return PLANE;
+}
+
+static size_t run_deinterleave(const struct kernels *table, uint8_t *out)
+{
+    table->deinterleave(out + 65, PLANES[0], problem.width);
+    return PLANE;
+}
+
+/* A line between two random points of a source of 60 x 60, whose margin is part of the random bytes. */
+static size_t run_warp(warp_kernel *kernel, uint8_t *out)
+{
+    struct warp_line line = {problem.bytes, PLANE, 64, problem.planes};
+    for (int axis = 0; axis < 2; axis++) {
+        line.start[axis] = WARP_MARGIN + problem.bytes[axis] * 0.23;
+        line.step[axis] = (problem.bytes[2 + axis] - problem.bytes[axis]) * 0.23 / problem.width;
+    }
+    kernel((uint8_t *[]){out, out + PLANE, out + 2 * PLANE}, &line, problem.width);
+    return keep_rows(out, problem.planes, problem.width);
+}
+
+static size_t run_warp_bilinear(const struct kernels *table, uint8_t *out)
+{
+    return run_warp(table->warp_bilinear, out);
+}
+
+static size_t run_warp_bicubic(const struct kernels *table, uint8_t *out)
+{
+    return run_warp(table->warp_bicubic, out);
+}
+
 static size_t run_reverse(const struct kernels *table, uint8_t *out)
 {
     table->reverse(out + 65, PLANES[0], problem.width);
@@ -298,6 +350,12 @@ static const struct check {
     {"shift_hue", draw_bytes, run_shift_hue},
     {"blur_down", draw_bytes, run_blur_down},
     {"blur_along", draw_bytes, run_blur_along},
+    {"blur_box", draw_bytes, run_blur_box},
+    {"smooth", draw_bytes, run_smooth},
+    {"look_up", draw_bytes, run_look_up},
+    {"deinterleave", draw_bytes, run_deinterleave},
+    {"warp_bilinear", draw_bytes, run_warp_bilinear},
+    {"warp_bicubic", draw_bytes, run_warp_bicubic},
     {"reverse", draw_bytes, run_reverse},
     {"interleave", draw_bytes, run_interleave},
     {"to_float32", draw_affine, run_to_float32},

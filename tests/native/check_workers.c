@@ -192,11 +192,11 @@ int main(int count, char **paths)
     kernels_init(&kernels, false);
     write_rec(fdopen(mkstemp(path), "wb"), count - 1, paths + 1);
     open_parts(path);
-    const struct step crop = {STEP_RANDOM_RESIZED_CROP, 1,
-                              .resized_crop = {{{SIDE, SIDE}, {BILINEAR, 1}}, {{0.1, 1}, {0.5, 2}}}};
-    struct pipeline *pipeline = calloc(1, sizeof *pipeline + OUTPUTS * sizeof(struct output));
+    struct step crop = {STEP_RANDOM_RESIZED_CROP, 1,
+                        .resized_crop = {{{SIDE, SIDE}, {BILINEAR, 1}}, {{0.1, 1}, {0.5, 2}}}};
+    struct pipeline *pipeline = calloc(1, sizeof *pipeline + OUTPUTS * sizeof(struct route));
     while (pipeline->output_count < OUTPUTS)
-        pipeline->outputs[pipeline->output_count++] = (struct output){{crop}, 1, {3}};
+        pipeline->routes[pipeline->output_count++].output = (struct output){&crop, 1, {3}};
 
     int failed = 0, decoded = 0, replaced = 0;
     run(pipeline, 1, JOBS, expected);

@@ -9,6 +9,7 @@
 #include "image/output.h"
 #include "record/record.h"
 
+enum { MOST_TESTED_STEPS = 5 };
 enum { MAX_TESTED_PIXELS = 8 << 20, MAX_FILE_BYTES = 8 << 20, ENTRY_STEP_AT = 4, ENTRY_POINTS_AT = 8 };
 
 /* Allocated at its exact size, so that a sanitizer sees any overrun. No pixels: it did not decode. */
@@ -22,36 +23,98 @@ static inline int between(struct random *random, int lowest, int highest)
     return lowest + random_up_to(random, highest - lowest);
 }
 
+/* An output with room for its steps. It must stay where it is. */
+struct random_output {
+    struct output output;
+    struct step steps[MOST_TESTED_STEPS];
+};
+
+/* Mostly ordinary, and sometimes a right angle, nothing, or far beyond any image. */
+static inline double random_number(struct random *random, double usual)
+{
+    static const double SPECIAL[] = {0, 1, 90, 180, 270, 1e-300, 3e4, 1e9, 1e300};
+    if (between(random, 0, 3))
+        return random_between(random, -usual, usual);
+    return SPECIAL[between(random, 0, COUNT_OF(SPECIAL) - 1)] * (between(random, 0, 1) ? 1 : -1);
+}
+
+static inline struct amount random_amount(struct random *random, double usual, struct range limits)
+{
+    const double level = random_number(random, usual);
+    return (struct amount){{level, level},
+                           between(random, 0, 1) * 0.1,
+                           {-INFINITY, INFINITY},
+                           1,
+                           between(random, 0, 1),
+                           between(random, 0, 1),
+                           0,
+                           limits};
+}
+
 static inline struct step random_step(struct random *random, bool is_last, int longest_side)
 {
-    const int kind = between(random, 0, is_last ? STEP_ERASE_OUTPUT : STEP_ERASE);
+    const int kind =
+        between(random, 0, 4) ? between(random, 0, is_last ? STEP_ERASE_OUTPUT : STEP_ERASE) : STEP_ADJUST;
     const struct size size = {between(random, 1, longest_side), between(random, 1, longest_side)};
     const struct resize resize = {size, {between(random, NEAREST, OPENCV_BILINEAR), between(random, 0, 3)}};
-    const struct padding padding = {between(random, 0, 9), between(random, 0, 9), between(random, 0, 9),
-                                    between(random, 0, 9), between(random, 0, PAD_SYMMETRIC)};
+    const struct padding padding = {between(random, 0, 9),
+                                    between(random, 0, 9),
+                                    between(random, 0, 9),
+                                    between(random, 0, 9),
+                                    between(random, 0, PAD_SYMMETRIC),
+                                    {1, 1, (uint8_t)between(random, 1, 2)}};
     const struct random_shape shape = {{0.01, 1}, {0.5, 2}};
     const struct mxnet_crop mxnet_crop = {resize, between(random, 0, 1), {1, size.width}};
     const struct step jitter = {.jitter = {{0.5, 1.5}, {0.5, 1.5}, {0.5, 1.5}, {-0.5, 0.5}}};
+    const double center = between(random, 0, 2) ? NAN : random_number(random, 99);
+    const struct warping warping = {
+        between(random, NEAREST, BICUBIC), {1, 1, padding.fill[2]}, {center, center}};
+    const struct motion motion = {
+        warping,
+        random_amount(random, kind == STEP_ROTATE ? 400 : 2, (struct range){-INFINITY, INFINITY}),
+        between(random, 0, 1),
+        between(random, 0, 1),
+        between(random, 0, 1),
+        between(random, 0, 1)};
+    const int adjustment = between(random, 0, ADJUSTMENTS - 1);
+    const struct amount amount =
+        random_amount(random, adjustment == SOLARIZE ? 300 : 4, (struct range){-1000, 1000});
+    const double scale = fabs(random_number(random, 3)) + 1e-300;
     const struct step steps[STEP_KINDS] = {
         [STEP_RESIZE] = {.resize = resize},
         [STEP_RESIZE_SHORTER] = {.resize_shorter = {size.width, size.height, resize.resampling}},
-        [STEP_CENTER_CROP] = {.crop_size = size},
+        [STEP_RESIZE_KEEP_RATIO] = {.keep_ratio = {resize, padding.left / 9.0, 0.5, 0.5, shape.ratio,
+                                                   shape.ratio, padding.top % 2}},
+        [STEP_CENTER_CROP] = {.frame = {size, padding}},
+        [STEP_RANDOM_CROP_OR_PAD] = {.frame = {size, padding}},
+        [STEP_TRIM] = {.trimmed_border = padding.left},
         [STEP_RANDOM_CROP] = {.crop_size = size},
         [STEP_RANDOM_RESIZED_CROP] = {.resized_crop = {resize, shape}},
         [STEP_PAD] = {.pad = padding},
-        [STEP_PAD_IF_NEEDED] = {.pad_if_needed = {size, padding}},
+        [STEP_PAD_IF_NEEDED] = {.frame = {size, padding}},
         [STEP_MXNET_CROP] = {.mxnet_crop = mxnet_crop},
         [STEP_MXNET_SQUARE_CROP] = {.mxnet_crop = mxnet_crop},
         [STEP_MXNET_RESIZED_CROP] = {.resized_crop = {resize, shape}},
         [STEP_CROP] = {.crop = {padding.left, padding.top, size.width, size.height}},
+        [STEP_ROTATE] = {.motion = motion},
+        [STEP_SHEAR] = {.motion = motion},
+        [STEP_TRANSLATE] = {.motion = motion},
+        [STEP_AFFINE] = {.affine = {warping,
+                                    {0, padding.left * 20},
+                                    {scale, scale},
+                                    {0, padding.top * 10},
+                                    {0, padding.right * 10},
+                                    {0.5, 0.5}}},
         [STEP_APPLY] = {.applied_steps = padding.left},
+        [STEP_CHOOSE] = {.choice = {padding.left, padding.top, padding.right % 2}},
+        [STEP_ADJUST] = {.adjust = {adjustment, amount}},
         [STEP_COLOR_JITTER] = jitter,
         [STEP_MXNET_JITTER] = jitter,
         [STEP_LIGHTING] = {.lighting_deviation = 0.5},
         [STEP_BLUR] = {.blur = {size, {0.01, 1}}},
-        [STEP_SOLARIZE] = {.solarize_threshold = size.width},
         [STEP_ERASE] = {.erase = {shape, .fill = {1, 2, 3}}},
-        [STEP_ERASE_OUTPUT] = {.erase = {shape, .values = {padding.left % 2 ? NAN : 0.5, 1.5, 0.5}}},
+        [STEP_ERASE_OUTPUT] = {.erase = {shape, padding.top % 2,
+                                         .values = {padding.left % 2 ? NAN : 0.5, 1.5, 0.5}}},
     };
     struct step step = steps[kind];
     step.kind = kind;
@@ -59,16 +122,21 @@ static inline struct step random_step(struct random *random, bool is_last, int l
     return step;
 }
 
-static inline void random_output(struct output *output, struct random *random, int longest_side)
+static inline const struct output *random_output(struct random_output *room, struct random *random,
+                                                 int longest_side)
 {
+    struct output *output = &room->output;
     *output = (struct output){
-        .step_count = between(random, 0, 3),
-        .format = {between(random, 0, 3) ? 3 : 1, between(random, 0, 1), between(random, 0, 1),
-                   between(random, UINT8, BFLOAT16)},
+        room->steps,
+        between(random, 0, MOST_TESTED_STEPS),
+        {between(random, 0, 3) ? 3 : 1, between(random, 0, 1), between(random, 0, 1),
+         between(random, UINT8, BFLOAT16)},
+        !between(random, 0, 3),
     };
     pixel_format_set_affine(&output->format, (float[]){0.1f, 0.2f, 0.3f}, (float[]){-1, -2, -3});
     for (int index = 0; index < output->step_count; index++)
         output->steps[index] = random_step(random, index == output->step_count - 1, longest_side);
+    return output;
 }
 
 static inline bool is_quick_to_draw(const struct picture *picture, const struct plan *plan)

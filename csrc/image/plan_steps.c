@@ -1,0 +1,172 @@
+/* Going through a list of steps: which of them happen to this sample, and the draws of those that change
+ * colours. */
+#include "image/plan_parts.h"
+
+struct walk {
+    struct plan *plan;
+    const struct step *steps;
+    struct random *random;
+};
+
+double draw_amount(const struct amount *amount, struct random *random)
+{
+    double level =
+        amount->level.low < amount->level.high ? random_within(random, amount->level) : amount->level.low;
+    if (amount->deviation > 0)
+        level += amount->deviation * random_normal(random);
+    double change = amount->slope * CLAMP(level, amount->level_limits.low, amount->level_limits.high);
+    if (amount->truncates)
+        change = trunc(change);
+    if (amount->is_signed && random_up_to(random, 1))
+        change = -change;
+    return CLAMP(amount->base + change, amount->limits.low, amount->limits.high);
+}
+
+/* Each adjustment goes to a random place among those before it, which makes all orders equally likely. */
+static void plan_jitter(struct plan *plan, const struct step *step, struct random *random)
+{
+    struct effect effects[JITTER_ADJUSTMENTS] = {0};
+    int count = 0;
+    for (int adjustment = 0; adjustment < JITTER_ADJUSTMENTS; adjustment++) {
+        const struct range range = step->jitter[adjustment];
+        const double neutral = adjustment != HUE;
+        if (range.low == neutral && range.high == neutral)
+            continue;
+        const int place = random_up_to(random, count);
+        effects[count++] = effects[place];
+        effects[place] = (struct effect){EFFECT_ADJUST, .adjustment = adjustment,
+                                         .rounding = step->kind == STEP_MXNET_JITTER ? 0.5f : 0,
+                                         .amount = random_within(random, range)};
+    }
+    for (int index = 0; index < count; index++)
+        plan_effect(plan, effects[index]);
+}
+
+static void plan_erasure(const struct walk *walk, const struct step *step)
+{
+    struct plan *plan = walk->plan;
+    if (plan->erasure_count == MAX_ERASURES)
+        return;
+    struct erasure *erasure = &plan->trace.erasures[plan->erasure_count++];
+    erasure->area = area_to_erase(plan, &step->erase.shape, walk->random);
+    erasure->noise_key = random_key(walk->random->state, (uint64_t)(step - walk->steps));
+    for (int channel = 0; channel < MAX_PLANES; channel++)
+        erasure->values[channel] =
+            (float)(step->erase.random_color ? random_normal(walk->random) : step->erase.values[channel]);
+}
+
+static enum status plan_step(const struct walk *walk, const struct step *step)
+{
+    struct plan *plan = walk->plan;
+    struct random *random = walk->random;
+    switch (step->kind) {
+    case STEP_MXNET_CROP:
+    case STEP_MXNET_SQUARE_CROP:
+    case STEP_MXNET_RESIZED_CROP:
+        return plan_mxnet_crop(plan, step, random);
+    case STEP_ROTATE:
+    case STEP_SHEAR:
+    case STEP_TRANSLATE:
+    case STEP_AFFINE:
+        return plan_warp(plan, step, random);
+    case STEP_ADJUST:
+        plan_effect(plan, (struct effect){EFFECT_ADJUST, .adjustment = step->adjust.adjustment,
+                                          .amount = draw_amount(&step->adjust.amount, random)});
+        break;
+    case STEP_COLOR_JITTER:
+    case STEP_MXNET_JITTER:
+        plan_jitter(plan, step, random);
+        break;
+    case STEP_LIGHTING:
+        plan_lighting(plan, step->lighting_deviation, random);
+        break;
+    case STEP_GRAYSCALE:
+        plan_effect(plan, (struct effect){EFFECT_GRAY});
+        break;
+    case STEP_BLUR:
+        plan_effect(plan, (struct effect){EFFECT_BLUR, .blur = {step->blur.kernel,
+                                                                random_within(random, step->blur.sigma)}});
+        break;
+    case STEP_ERASE:
+        plan_effect(plan,
+                    (struct effect){EFFECT_ERASE, .erase = {area_to_erase(plan, &step->erase.shape, random),
+                                                            step->erase.fill}});
+        break;
+    case STEP_ERASE_OUTPUT:
+        plan_erasure(walk, step);
+        break;
+    default:
+        return plan_geometry(plan, step, random);
+    }
+    return STATUS_OK;
+}
+
+/* The step behind this one and all that it holds. */
+static const struct step *skip(const struct step *step, const struct step *end)
+{
+    const int held = step->kind == STEP_APPLY    ? step->applied_steps
+                     : step->kind == STEP_CHOOSE ? step->choice.count
+                                                 : 0;
+    return step + 1 + MIN(held, end - step - 1);
+}
+
+static double weight_of(const struct step *alternative, const struct step *const taken[], int taken_count)
+{
+    for (int index = 0; index < taken_count; index++)
+        if (taken[index] == alternative)
+            return 0;
+    return alternative->probability;
+}
+
+/* One of the alternatives that are not taken, by weight. NULL if none has any. */
+static const struct step *draw_alternative(const struct step *first, const struct step *end,
+                                           const struct step *const taken[], int taken_count,
+                                           struct random *random)
+{
+    double total = 0;
+    for (const struct step *each = first; each < end; each = skip(each, end))
+        total += weight_of(each, taken, taken_count);
+    double left = random_between(random, 0, total);
+    const struct step *drawn = NULL;
+    for (const struct step *each = first; each < end && left >= 0; each = skip(each, end)) {
+        const double weight = weight_of(each, taken, taken_count);
+        drawn = weight > 0 ? each : drawn;
+        left -= weight;
+    }
+    return drawn;
+}
+
+static enum status walk_steps(const struct walk *walk, const struct step *step, const struct step *end);
+
+static enum status walk_choice(const struct walk *walk, const struct step *step, const struct step *end)
+{
+    const struct step *taken[MAX_STEPS];
+    for (int draw = 0; draw < MIN(step->choice.draws, MAX_STEPS); draw++) {
+        taken[draw] = draw_alternative(step + 1, end, taken, step->choice.distinct ? draw : 0, walk->random);
+        if (taken[draw])
+            TRY(walk_steps(walk, taken[draw] + 1, skip(taken[draw], end)));
+    }
+    return STATUS_OK;
+}
+
+static enum status walk_steps(const struct walk *walk, const struct step *step, const struct step *end)
+{
+    for (; step < end; step = skip(step, end)) {
+        if (!random_chance(walk->random, step->probability))
+            continue;
+        if (step->kind == STEP_APPLY)
+            TRY(walk_steps(walk, step + 1, skip(step, end)));
+        else if (step->kind == STEP_CHOOSE)
+            TRY(walk_choice(walk, step, skip(step, end)));
+        else if (walk->plan->step_count++ < MAX_STEPS) /* Python refuses a list that could go further */
+            TRY(plan_step(walk, step));
+    }
+    return STATUS_OK;
+}
+
+enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random)
+{
+    if (count)
+        TRY(walk_steps(&(struct walk){plan, steps, random}, steps, steps + count));
+    return (int64_t)plan->width * plan->height > MAX_PIXELS ? STATUS_TOO_MANY_PIXELS : STATUS_OK;
+}
