@@ -1,12 +1,13 @@
 """Loader: its arguments, its epochs and its lifetime."""
 
 import contextlib
+import functools
 import logging
 import operator
 import os
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -16,9 +17,11 @@ from recio import _native
 from recio._arguments import one_of, whole_number
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
+from recio._datasets.first_image import render_first
 from recio._datasets.record_file import RecordFile, Source
 from recio._engine.batch import Batch
 from recio._engine.config import MAX_PREFETCH, Config, output_sizes
+from recio._engine.description import describe
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
 from recio._engine.scheduler import Scheduler
@@ -55,7 +58,7 @@ class Loader:
         source: Source,
         batch_size: int,
         *,
-        transform: Iterable[object] | None = (),
+        transform: object = (),
         shuffle: Shuffle = False,
         seed: int = 0,
         sampler: Sampler | Collection[int] | None = None,
@@ -77,7 +80,6 @@ class Loader:
     ) -> None:
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
         label_format = LabelFormat(labels, label_width, float(label_fill))
-        pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), moves_boxes=labels == "boxes")
         self._chooses_threads, self._chooses_prefetch = threads is None, prefetch is None
         threads = thread_count(threads)
         prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
@@ -89,14 +91,16 @@ class Loader:
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
         if framework:
             import_framework(framework)
-        if framework != "torch":
-            for output in pipeline.outputs:
-                numpy_dtype(output.element_type)
         is_cuda, device_number = parse_device(device)
 
         self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
         catalog = self._dataset._catalog
+        try_out = functools.partial(render_first, catalog, max_errors)
+        pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), labels == "boxes", try_out)
+        if framework != "torch":
+            for output in pipeline.outputs:
+                numpy_dtype(output.element_type)
         sizes = output_sizes(catalog, pipeline, max_errors)
         config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
         self._config = replace(config, prefetch=prefetch or config.default_prefetch())
@@ -173,6 +177,10 @@ class Loader:
         totals = dict(zip(TOTALS, self._totals, strict=True))
         counts = {name: totals[name] for name in _COUNTS}
         return counts | {f"{name}_seconds": totals[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
+
+    def describe(self) -> str:
+        """The source, each step with where it runs (C, GPU or Python), the outputs, the threads and the memory."""
+        return describe(self._dataset, self._config, self._framework, self.memory_bound, self.device_memory_bound)
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
         """A context in which the loader makes no CUDA calls, as capturing a CUDA graph requires."""

@@ -10,6 +10,7 @@ import importlib
 import struct
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -20,12 +21,13 @@ from recio._datasets.rec_part import RecPart
 from recio._datasets.record_index import RecordIndex
 from recio._engine.config import Config
 from recio._imaging.output import Output
-from recio._imaging.pipeline import Pipeline
+from recio._imaging.pipeline import Listed, Pipeline
 from recio._loader import TOTALS, Loader
 from recio._order.orders import Order
 from recio._order.ranks import Sharding
 from recio._steps import core
-from recio._steps.geometry import INTERPOLATIONS, PADDING_MODES
+from recio._steps.checks import INTERPOLATIONS
+from recio._steps.geometry import PADDING_MODES
 
 State = dict[str, Any]
 
@@ -60,7 +62,7 @@ class _NativeStep:
             "COLOR_JITTER": (core.ColorJitter, values[:2], values[2:4], values[4:6], values[6:]),
             "GRAYSCALE": (core.Grayscale,),
             "BLUR": (core.Blur, width, height, scale),
-            "SOLARIZE": (core.Solarize, values[0]),
+            "SOLARIZE": (core.Adjust, "solarize", core.Amount.exactly(values[0])),
             "ERASE": (core.Erase, scale, ratio, fill),
             "ERASE_OUTPUT": (core.EraseOutput, scale, ratio, values[:3]),
         }[kind.name]
@@ -75,9 +77,12 @@ def _upgrade_part(part: RecPart, state: State) -> None:
 
 def _upgrade_pipeline(pipeline: Pipeline, state: State) -> None:
     output = Output(*(state.pop(name) for name in ("steps", "color", "layout", "element_type", "scale", "bias")))
-    if head := state["head"]:
-        state |= {"head": head.outputs[0], "exif": head.exif}
-    vars(pipeline).update(state, outputs=(output,))
+    head, callables = state.pop("head"), state.pop("callables")
+    listing = [Listed(repr(step), "C") for step in output.steps]
+    if head:
+        output, state["exif"] = replace(output, head=head.outputs[0], callables=callables), head.exif
+        listing = [*head.listing, Listed("callables", "Python"), *listing]
+    vars(pipeline).update(state, outputs=(output,), listing=tuple(listing))
 
 
 def _upgrade_config(config: Config, state: State) -> None:

@@ -9,14 +9,10 @@ from typing import Any
 import timm.data
 from timm.data.distributed_sampler import RepeatAugSampler
 from timm.data.loader import PrefetchLoader
-from timm.data.transforms import RandomResizedCropAndInterpolation
-from torchvision import transforms as torchvision
 
-from recio import transforms
 from recio._datasets.record_file import RecordFile
 from recio._launchers import current_launch
 from recio._loader import Loader
-from recio._steps.geometry import INTERPOLATIONS
 
 __all__ = ["create_dataset", "create_loader"]
 
@@ -50,7 +46,7 @@ def create_loader(dataset: RecordFile, *arguments: Any, **options: Any) -> Any:
     """It takes the arguments of timm's function, and refuses those that it cannot follow."""
     given = _with_defaults(dataset, *arguments, **options)
     takes = inspect.signature(timm.data.create_transform).parameters
-    # With use_prefetcher, the list ends in one step that makes a tensor, and PrefetchLoader does the rest.
+    # With use_prefetcher, the steps end in bytes, and PrefetchLoader does the rest.
     recipe = timm.data.create_transform(
         **{name: given[name] for name in takes if name in given} | {"use_prefetcher": True}
     )
@@ -58,7 +54,7 @@ def create_loader(dataset: RecordFile, *arguments: Any, **options: Any) -> Any:
     loader = Loader(
         dataset,
         given["batch_size"],
-        transform=[_in_c(step) or transforms.PIL(step) for step in recipe.transforms[:-1]],
+        transform=recipe,
         seed=getattr(dataset, "seed", 0),
         color="gray" if channels == 1 else "rgb",
         framework="torch",
@@ -94,22 +90,6 @@ def _order(dataset: RecordFile, given: dict[str, Any]) -> dict[str, Any]:
     if repeats := given["num_aug_repeats"]:
         return {"sampler": RepeatAugSampler(dataset, world_size, rank, num_repeats=repeats), "last_batch": "drop"}
     return {"shuffle": True, "shard": (rank, world_size), "last_batch": "drop"}
-
-
-def _in_c(step: Any) -> object:
-    """recio's own step of the same meaning, or None."""
-    kind, interpolation = type(step), getattr(getattr(step, "interpolation", None), "value", None)
-    if kind is RandomResizedCropAndInterpolation and interpolation in INTERPOLATIONS:
-        return transforms.RandomResizedCrop(step.size, step.scale, step.ratio, interpolation)
-    if kind is torchvision.Resize and interpolation in INTERPOLATIONS:
-        return transforms.Resize(step.size, interpolation)
-    if kind is torchvision.CenterCrop:
-        return transforms.CenterCrop(step.size)
-    if kind in (torchvision.RandomHorizontalFlip, torchvision.RandomVerticalFlip, torchvision.RandomGrayscale):
-        return getattr(transforms, kind.__name__)(step.p)
-    if kind is torchvision.ColorJitter:
-        return transforms.ColorJitter(step.brightness or 0, step.contrast or 0, step.saturation or 0, step.hue or 0)
-    return None
 
 
 class _Collated:

@@ -1,6 +1,5 @@
 """Making test data, and running scripts in a process of their own."""
 
-import dataclasses
 import io
 import os
 import struct
@@ -10,7 +9,6 @@ import textwrap
 import threading
 import zlib
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -86,18 +84,6 @@ def assert_true_rows(batch, dataset):
         record = dataset[index]
         assert (label, key) == (record.label, record.key)
         assert np.array_equal(image.transpose(1, 2, 0), pillow(record.data))
-
-
-def loader_with_outputs(source, batch_size, transforms, **options):
-    """A loader with an output for each transform list. No public step asks for several yet."""
-    compile_one = recio._loader.compile_pipeline
-
-    def compile_all(_, *arguments, **keywords):
-        pipelines = [compile_one(transform, *arguments, **keywords) for transform in transforms]
-        return dataclasses.replace(pipelines[0], outputs=tuple(pipeline.outputs[0] for pipeline in pipelines))
-
-    with mock.patch("recio._loader.compile_pipeline", compile_all):
-        return recio.Loader(source, batch_size, **options)
 
 
 def loader_threads():

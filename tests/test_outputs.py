@@ -8,7 +8,7 @@ from PIL import Image
 
 import recio
 from recio import transforms as T
-from tests.helpers import encode, jpeg, loader_with_outputs, picture, write_rec
+from tests.helpers import encode, jpeg, picture, write_rec
 
 TRANSFORMS = [
     [T.RandomResizedCrop((9, 14)), T.RandomHorizontalFlip()],
@@ -31,7 +31,7 @@ def path(tmp_path):
 def test_each_is_what_a_loader_of_its_own_gives(path, options, caplog):
     caplog.set_level(logging.ERROR, "recio")
     options = {"on_error": "skip", "shuffle": True, **options}
-    together = loader_with_outputs(path, 4, TRANSFORMS, **options)
+    together = recio.Loader(path, 4, transform=[T.Views(TRANSFORMS)], **options)
     apart = [recio.Loader(path, 4, transform=transform, **options) for transform in TRANSFORMS]
     for batch, *expected in zip(together, *apart, strict=True):
         assert [each.tobytes() for each in batch.images] == [each.images.tobytes() for each in expected]
@@ -41,11 +41,11 @@ def test_each_is_what_a_loader_of_its_own_gives(path, options, caplog):
 
 
 def test_each_has_draws_of_its_own(rec111):
-    first, second = next(iter(loader_with_outputs(rec111, 20, [TRANSFORMS[0]] * 2))).images
+    first, second = next(iter(recio.Loader(rec111, 20, transform=[T.Views([TRANSFORMS[0]] * 2)]))).images
     assert not any(map(np.array_equal, first, second))
 
 
 def test_any_of_them_keeps_the_slot(rec111):
-    loader = loader_with_outputs(rec111, 4, [[], TRANSFORMS[2]], prefetch=1)
+    loader = recio.Loader(rec111, 4, transform=[T.Views([[], TRANSFORMS[2]])], prefetch=1)
     kept = [(batch.images[1][0], batch.images[1][0].copy()) for batch in loader]
     assert all(np.array_equal(*pair) for pair in kept)

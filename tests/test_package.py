@@ -20,6 +20,7 @@ LAYERS = [
     "_storage",
     "_recordio",
     "_steps",
+    "_translation",
     "_imaging",
     "transforms",
     "_datasets",

@@ -11,7 +11,7 @@ import recio
 from recio import transforms as T
 from tests.helpers import assert_close, encode, jpeg, picture, pillow, public_files
 
-FILTERS = {"nearest": Image.NEAREST, "bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC}
+FILTERS = {"nearest": Image.NEAREST, "bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC, "lanczos": Image.LANCZOS}
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 sides = st.one_of(st.integers(1, 40), st.integers(1, 700))
 
@@ -31,7 +31,7 @@ def test_resize_is_pillows(load, width, height, new_width, new_height, interpola
     assert_close(actual, resized(source, new_width, new_height, interpolation), 0 if interpolation == "nearest" else 2)
 
 
-@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos"])
 def test_photographs_resize_without_bias(load, interpolation):
     errors = []
     for path in public_files("photos/*.JPEG")[::8]:
@@ -126,7 +126,24 @@ def test_floats_without_normalize_keep_their_range(load):
     [
         (lambda: T.Resize(0), "at least 1"),
         (lambda: T.Resize((1, 2, 3)), "1 or 2 numbers"),
-        (lambda: T.Resize(8, "lanczos"), "interpolation must be one of"),
+        (lambda: T.Resize(8, "hamming"), "interpolation must be one of"),
+        (lambda: T.Resize(8, "lanczos", antialias=False), "always antialiases"),
+        (lambda: T.Resize(None), "needs a size"),
+        (lambda: T.RandomRotation(5, "lanczos"), "interpolation must be one of"),
+        (lambda: T.RandomRotation(-5), "degrees must lie"),
+        (lambda: T.RandomRotation(float("nan")), "degrees must lie"),
+        (lambda: T.RandomRotation(5, center=(1, 2, 3)), "two numbers"),
+        (lambda: T.RandomAffine(0, translate=(0, 2)), "translate must lie"),
+        (lambda: T.RandomAffine(0, scale=(0, 1)), "above 0"),
+        (lambda: T.RandomAffine(0, shear=(1, 2, 3)), "shear must be"),
+        (lambda: T.RandAugment(magnitude=31), "at most 30"),
+        (lambda: T.AutoAugment("mnist"), "policy must be one of"),
+        (lambda: T.RandomPosterize(9), "at most 8"),
+        (lambda: T.Grayscale(2), "one of 1, 3"),
+        (lambda: T.RandomChoice([]), "at least one"),
+        (lambda: T.RandomChoice([T.Pad(1)], [1, 1]), "1 weights"),
+        (lambda: T.RandomChoice([T.Pad(1)], [0]), "not all 0"),
+        (lambda: T.Views([]), "1 to 64"),
         (lambda: T.Resize((8, 8), max_size=9), "max_size needs"),
         (lambda: T.RandomResizedCrop(8, scale=(1, 0.5)), "scale must be"),
         (lambda: T.RandomHorizontalFlip(2), "between 0 and 1"),

@@ -1,14 +1,17 @@
 """ImageDataset."""
 
+import functools
 import random
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from recio._datasets.first_image import render_first
 from recio._datasets.record_file import RecordFile, Source
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.pipeline import RenderError
+
+_BAD_RECORDS_PASSED = 100
 
 
 class ImageDataset:
@@ -20,16 +23,17 @@ class ImageDataset:
     __module__ = "recio"
 
     def __init__(self, source: Source, transform: object = None) -> None:
-        self._pipeline = compile_pipeline(transform, "rgb", "NHWC", None, exif=False)
         self._records = RecordFile(source)
+        try_out = functools.partial(render_first, self._records._catalog, _BAD_RECORDS_PASSED)
+        self._pipeline = compile_pipeline(transform, "rgb", "NHWC", None, exif=False, try_out=try_out)
 
     def __len__(self) -> int:
         return len(self._records)
 
-    def __getitem__(self, position: int) -> tuple[NDArray[Any], int | float]:
+    def __getitem__(self, position: int) -> tuple[Any, int | float]:
         record = self._records[position]
         try:
-            [image] = self._pipeline.render(record.data, random.getrandbits(64))
+            image = self._pipeline.delivered(self._pipeline.render(record.data, random.getrandbits(64)))
         except RenderError as error:
             raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
         label = float(np.ravel(record.label)[0])

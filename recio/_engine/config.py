@@ -1,6 +1,5 @@
 """A loader's settings, apart from its order, and the memory that follows from them."""
 
-import contextlib
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,10 +7,10 @@ from typing import NamedTuple
 from recio import _native
 from recio._caching import cached_property
 from recio._datasets.catalog import Catalog
+from recio._datasets.first_image import render_first
 from recio._engine.labels import LabelFormat
-from recio._errors import LocatedError
-from recio._imaging.output import Size
-from recio._imaging.pipeline import Pipeline, RenderError
+from recio._imaging.pipeline import Pipeline
+from recio._steps.programs import Size
 
 MAX_PREFETCH = 1024
 # Besides those being made ahead: the batch that the consumer has, and the one it is asking for.
@@ -52,7 +51,7 @@ class Config:
         for output, size in zip(self.pipeline.outputs, self.sizes, strict=True):
             offset, row_bytes = aligned(end), math.prod(output.shape(*size)) * output.storage.itemsize
             end, erasures_offset = offset + self.batch_size * row_bytes, -1
-            if output.erasures and output.element_type == "uint8":
+            if output.most_erasures and output.element_type == "uint8":
                 erasures_offset = aligned(end)
                 end = erasures_offset + self.batch_size * _native.ERASURES_BYTES
             regions.append(Region(*size, offset, row_bytes, erasures_offset))
@@ -89,24 +88,12 @@ def aligned(size: int) -> int:
 
 
 def output_sizes(catalog: Catalog, pipeline: Pipeline, max_errors: int) -> tuple[Size, ...]:
-    """If no step fixes them, those of the first image that decodes. Bad ones before it are reported in their batch."""
+    """If no step fixes them, those of the first image."""
     fixed = tuple(size for output in pipeline.outputs if (size := output.fixed_size))
     if len(fixed) == len(pipeline.outputs):
         return fixed
-    for position in range(1 + min(max_errors, len(catalog) - 1)):
-        with contextlib.suppress(LocatedError):
-            return _sizes_of(catalog, position, pipeline)
-    return _sizes_of(catalog, 0, pipeline)  # raises
-
-
-def _sizes_of(catalog: Catalog, position: int, pipeline: Pipeline) -> tuple[Size, ...]:
-    part, row = catalog.locate(position)
-    try:
-        images = pipeline.render(part.record(row)[3])
-    except RenderError as error:
-        remedy = "Check that this is a data set of images, or pack it again." if error.failure.is_bad_record else ""
-        raise part.error(row, error.failure, remedy) from error.failure.cause
     return tuple(
-        (image.shape[1], image.shape[0]) if output.layout == "NHWC" else (image.shape[2], image.shape[1])
-        for output, image in zip(pipeline.outputs, images, strict=True)
+        output.fixed_size
+        or ((image.shape[1], image.shape[0]) if output.layout == "NHWC" else (image.shape[2], image.shape[1]))
+        for output, image in zip(pipeline.outputs, render_first(catalog, max_errors, pipeline), strict=True)
     )

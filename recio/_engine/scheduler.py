@@ -98,7 +98,7 @@ class Scheduler:
             images.append(np.ndarray((rows, *shape), dtype, slot, offset))
         if self._converts:
             images = hand_over(delivery.batch, images, self._config.pipeline.outputs, self._framework)
-        delivery.batch.images = images if len(images) > 1 else images[0]
+        delivery.batch.images = self._config.pipeline.delivered(images)
         self.position = delivery.position_after
         return delivery
 

@@ -1,6 +1,8 @@
 """The part of a transform list from its first callable to its last, which runs in Python."""
 
+import bisect
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -9,7 +11,8 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
-from recio._imaging.pipeline import Pipeline, Pixels, RenderError, as_decoded
+from recio._imaging.output import Pixels
+from recio._imaging.pipeline import Pipeline, RenderError, as_decoded
 
 
 class Chance:
@@ -82,3 +85,14 @@ class Stages:
             for stage in self.stages:
                 pixels = stage.run(pixels, chance)
         return pixels
+
+
+@dataclass(frozen=True)
+class ChosenStage:
+    alternatives: Sequence[Stages]
+    weights: Sequence[float]
+
+    def run(self, pixels: Pixels, chance: Chance) -> Pixels:
+        ends = list(itertools.accumulate(self.weights))
+        drawn = (chance.next_key() >> 11) / 2**53 * ends[-1]
+        return self.alternatives[bisect.bisect(ends, drawn, hi=len(ends) - 1)].run(pixels, chance)

@@ -1,27 +1,38 @@
 """One output of a pipeline: the steps that lead to it, and its format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recio._errors import RecioError
-from recio._steps import core
+from recio._steps import core, programs
+from recio._steps.programs import Size
+from recio._translation.form import count_erasures
 
 ELEMENT_TYPES = ("uint8", "float32", "float16", "bfloat16")  # `enum element_type` of csrc/image/canvas.h
 COLORS = ("rgb", "bgr", "gray")
 
-Size = tuple[int, int]  # width, height
+Pixels = NDArray[np.uint8]  # height x width x channels
 
 
 @dataclass(frozen=True)
 class Output:
+    """With `callables` or a `finisher`, Python gets `head`. The steps come after the callables."""
+
     steps: tuple[core.Step, ...] = ()
-    color: str = "rgb"  # a sample that Python finishes may also be "rgba", and "int8"
+    color: str = "rgb"  # a sample that Python finishes may also be "rgba", and of any type
     layout: str = "NHWC"
     element_type: str = "uint8"
     scale: tuple[float, ...] = (1.0, 1.0, 1.0)
     bias: tuple[float, ...] = (0.0, 0.0, 0.0)
+    source_channels: int | None = None  # what the steps start from, if not `channels`
+    head: "Output | None" = None
+    callables: Callable[[Pixels, int], Pixels] | None = None  # takes the sample's random key
+    finisher: Callable[[Pixels], NDArray[Any]] | None = None  # makes the output of the callables' result
+    finished_shape: tuple[int, ...] = ()
 
     @property
     def channels(self) -> int:
@@ -33,25 +44,22 @@ class Output:
         return np.dtype("int16" if self.element_type == "bfloat16" else self.element_type)
 
     @property
-    def erasures(self) -> list[core.EraseOutput]:
-        return [step for step in self.steps if isinstance(step, core.EraseOutput)]
+    def most_erasures(self) -> int:
+        return count_erasures(self.steps)
 
     @property
     def fixed_size(self) -> Size | None:
-        """Its size, if that depends neither on the image nor on chance."""
-        size, optional_steps = None, 0
-        for step in self.steps:
-            if isinstance(step, core.ChangesSize):
-                size = (step.width, step.height) if isinstance(step, core.FixesSize) and not optional_steps else None
-            optional_steps = max(optional_steps - 1, step.count if isinstance(step, core.Apply) else 0)
-        return size
+        """Its size, if that depends neither on the image nor on chance. A finisher's has only a shape."""
+        return (0, 0) if self.finisher else programs.fixed_size(self.steps)
 
-    def shape(self, width: int, height: int) -> tuple[int, int, int]:
+    def shape(self, width: int, height: int) -> tuple[int, ...]:
+        if self.finisher:
+            return self.finished_shape
         return (height, width, self.channels) if self.layout == "NHWC" else (self.channels, height, width)
 
     def for_core(self) -> tuple[Any, ...]:
         layout = self.color == "bgr", self.layout == "NHWC", ELEMENT_TYPES.index(self.element_type)
-        return self.steps, self.channels, *layout, self.scale, self.bias
+        return self.steps, (self.source_channels or self.channels) == 1, self.channels, *layout, self.scale, self.bias
 
 
 def numpy_dtype(element_type: str) -> np.dtype[Any]:

@@ -1,7 +1,7 @@
 """Pillow decodes what the C decoder declines."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,6 +95,11 @@ def _pixels(image: Image.Image) -> Decoded:
     if image.format == "TIFF":
         silence_libtiff()
     image.load()
+    return decoded_from(image)
+
+
+def decoded_from(image: Any) -> Decoded:
+    """The pixels of a Pillow image of any mode, as gray or RGB bytes."""
     orientation = _orientation(image)
     if image.mode.startswith("I;16") or (image.mode == "I" and image.format in ("PNG", "PPM")):
         pixels = (np.asarray(image) >> 8).astype(np.uint8).tobytes()

@@ -1,4 +1,4 @@
-"""A pipeline is all that happens to one image: decoding, an optional stage in Python, and its outputs.
+"""A pipeline is all that happens to one image: decoding, and the way to each of its outputs.
 
 csrc/batch/sample.c runs it, for a loader's workers and for `Pipeline.render` alike, and calls back into Callbacks.
 """
@@ -6,7 +6,7 @@ csrc/batch/sample.c runs it, for a loader's workers and for `Pipeline.render` al
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._caching import cached_property
 from recio._errors import Failure
-from recio._imaging.output import Output
+from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import Decoded, UndecodableError, decode_with_pillow
 
-_NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES = range(3)  # `enum python_stage` of csrc/batch/sample.h
+# `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
+_NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
+_SHARED_ROUTE = -1
 _per_thread = threading.local()
 
-Pixels = NDArray[np.uint8]  # height x width x channels
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
 
 
@@ -40,15 +41,22 @@ class SampleMaker(Protocol):
         """The output and the labels. It raises UndecodableError for a bad record."""
 
 
+class Listed(NamedTuple):
+    """A step as the user wrote it, and where it runs."""
+
+    text: str
+    place: str  # "C", "Python", "output" for what is done while the output is written, or "" for a heading
+    depth: int = 0
+
+
 @dataclass(frozen=True)
 class Pipeline:
-    """With `callables` or a `maker`, `head` is what they get. The outputs' steps come after the callables."""
-
     outputs: tuple[Output, ...] = (Output(),)
     exif: bool = False
-    head: Output | None = None
-    callables: Callable[[Pixels, int], Pixels] | None = None  # takes the sample's random key
-    maker: SampleMaker | None = None
+    has_views: bool = False  # the user gets a list, even of one
+    shared: Output | None = None  # what the outputs start from, in planar bytes
+    listing: tuple[Listed, ...] = ()
+    maker: SampleMaker | None = None  # gets the output's head
     fallback: Callable[..., Decoded] | None = None  # instead of decode_with_pillow
     takes_luma: bool = False
 
@@ -57,21 +65,31 @@ class Pipeline:
 
     @cached_property
     def native(self) -> _native.Pipeline:
-        stage = _PYTHON_FINISHES if self.maker else _PYTHON_TRANSFORMS if self.callables else _NO_PYTHON_STAGE
-        outputs = tuple(None if self.maker else output.for_core() for output in self.outputs)
-        return _native.Pipeline(outputs, self.head and self.head.for_core(), stage, self.exif, self.takes_luma)
+        routes = tuple(map(self._route, self.outputs))
+        return _native.Pipeline(routes, self.shared and self._route(self.shared), self.exif, self.takes_luma)
 
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
         workspace = thread_workspace()
+        callbacks = _SingleImageCallbacks(self, workspace, key)
         try:
-            drawn = workspace.render(self.native, _SingleImageCallbacks(self, workspace, key), image, key)
+            drawn = workspace.render(self.native, callbacks, image, key)
         except _native.Failure as failure:
             raise _render_error(*failure.args) from None
         return [
-            np.ndarray(output.shape(width, height), output.storage, memory)
-            for output, (memory, width, height) in zip(self.outputs, drawn, strict=True)
+            callbacks.finished[index] if output.finisher else np.ndarray(output.shape(*size), output.storage, memory)
+            for index, (output, (memory, *size)) in enumerate(zip(self.outputs, drawn, strict=True))
         ]
+
+    def delivered(self, outputs: list[Any]) -> Any:
+        return outputs if self.has_views else outputs[0]
+
+    def _route(self, output: Output) -> tuple[int, object, object]:
+        if not output.head:
+            return _NO_PYTHON_STAGE, None, output.for_core()
+        if self.maker or output.finisher:
+            return _PYTHON_MAKES if self.maker else _PYTHON_FINISHES, output.head.for_core(), None
+        return _PYTHON_TRANSFORMS, output.head.for_core(), output.for_core()
 
 
 WHOLE_IMAGE = Pipeline()
@@ -89,19 +107,35 @@ class Callbacks:
         except UndecodableError as reason:  # not raised further, as its traceback holds the image
             return str(reason)
 
-    def transform(self, head: _Drawn, key: int) -> tuple[Decoded, int]:
+    def transform(self, route: int, head: _Drawn, key: int) -> tuple[Decoded, int]:
         """The callables' result, and the random key for the steps after them."""
-        assert self._pipeline.callables
-        return as_decoded(self._pipeline.callables(_pixels(*head), key)), key
+        output = self._pipeline.shared if route == _SHARED_ROUTE else self._pipeline.outputs[route]
+        assert output
+        assert output.callables
+        return as_decoded(output.callables(_pixels(*head), key)), key
 
-    def finish(self, head: _Drawn, key: int, data: bytes, labels: bytes, id: int) -> tuple[Any, bytes] | str:
+    def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
+        array, expected = self._finish(route, head, key), self._pipeline.outputs[route].finished_shape
+        if array.shape != expected:
+            raise ValueError(
+                f"the steps gave the shape {array.shape}, and for the first image {expected}. Fix the size"
+            )
+        return array
+
+    def make(self, head: _Drawn, key: int, data: bytes, labels: bytes, id: int) -> tuple[Any, bytes] | str:
         assert self._pipeline.maker
         try:
             self._reserve(0)
             sample, made = self._pipeline.maker(_pixels(*head), key, data, np.frombuffer(labels, np.float32), id)
         except UndecodableError as reason:
             return str(reason)
-        return (np.ascontiguousarray(sample),), made.tobytes()
+        return np.ascontiguousarray(sample), made.tobytes()
+
+    def _finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
+        output = self._pipeline.outputs[route]
+        assert output.callables
+        assert output.finisher
+        return output.finisher(output.callables(_pixels(*head), key))
 
     def _reserve(self, size: int) -> None:
         self._workspace.reserve(size)
@@ -110,14 +144,21 @@ class Callbacks:
 
 
 class _SingleImageCallbacks(Callbacks):
-    """Here the stages' keys derive from the image's. Seeded runs of ImageDataset depend on that."""
+    """Without views, the stages' keys derive from the image's. Seeded runs of ImageDataset depend on that."""
 
     def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, key: int) -> None:
         super().__init__(pipeline, workspace, has_stopped=bool)
         self._key = key
+        self.finished: dict[int, NDArray[Any]] = {}
 
-    def transform(self, head: _Drawn, key: int) -> tuple[Decoded, int]:
-        return super().transform(head, _native.random_key(self._key, 0))[0], _native.random_key(self._key, 1)
+    def transform(self, route: int, head: _Drawn, key: int) -> tuple[Decoded, int]:
+        if self._pipeline.has_views:
+            return super().transform(route, head, key)
+        return super().transform(route, head, _native.random_key(self._key, 0))[0], _native.random_key(self._key, 1)
+
+    def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
+        self.finished[route] = self._finish(route, head, key)
+        return self.finished[route]
 
 
 def as_decoded(pixels: Pixels) -> Decoded:

@@ -9,7 +9,7 @@ class Transform:
     """A step of a transform list. Its public attributes are its checked arguments."""
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_")
         return f"{type(self).__name__}({arguments})"
 
 

@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from enum import Enum
 
 import numpy as np
 
-from recio._arguments import whole_number
+from recio._arguments import one_of, whole_number
 
 MAX_SIDE = 65535
+INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos")
+WARP_INTERPOLATIONS = INTERPOLATIONS[:3]
+_OTHER_FILTER_NAMES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 Size = int | Sequence[int]
+Interpolation = str | int | Enum
 
 
 def whole_numbers(name: str, value: Size, counts: Sequence[int], lowest: int, highest: int) -> tuple[int, ...]:
@@ -37,9 +42,7 @@ def positive_interval(name: str, bounds: Sequence[float]) -> tuple[float, float]
 
 
 def probability(p: float) -> float:
-    if not 0 <= p <= 1:
-        raise ValueError(f"p must lie between 0 and 1, not {p!r}")
-    return float(p)
+    return number("p", p, 0, 1)
 
 
 def channel_values(name: str, given: float | Sequence[float]) -> tuple[float, ...]:
@@ -47,3 +50,15 @@ def channel_values(name: str, given: float | Sequence[float]) -> tuple[float, ..
     if len(values) not in (1, 3) or not np.isfinite(values).all():
         raise ValueError(f"{name} must be 1 or 3 finite numbers, not {given!r}")
     return tuple(values.tolist())
+
+
+def number(name: str, value: float, lowest: float, highest: float) -> float:
+    if not lowest <= value <= highest:
+        raise ValueError(f"{name} must lie between {lowest:g} and {highest:g}, not {value!r}")
+    return float(value)
+
+
+def interpolation(choice: Interpolation, allowed: Sequence[str] = INTERPOLATIONS) -> str:
+    """The name of a filter that is given by name, or by torchvision's or Pillow's constant."""
+    value = choice.value if isinstance(choice, Enum) else choice
+    return one_of("interpolation", str(_OTHER_FILTER_NAMES.get(value, value)), allowed)

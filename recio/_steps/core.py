@@ -3,10 +3,36 @@
 A user's transform becomes one or more of these. csrc/python/steps.c reads them by their class and field names.
 """
 
+import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 Range = tuple[float, float]
 Color = tuple[int, ...]  # three levels
+
+BLACK = (0, 0, 0)
+UNLIMITED = (-math.inf, math.inf)
+IMAGE_CENTER = (math.nan, math.nan)
+
+
+class Amount(NamedTuple):
+    """The distribution of a step's argument. A level is drawn, and the argument is base + slope * level."""
+
+    level: Range  # uniform
+    deviation: float = 0  # of normal noise on the level
+    level_limits: Range = UNLIMITED
+    slope: float = 1
+    truncates: bool = False  # slope * level
+    is_signed: bool = False  # slope * level gets a random sign
+    base: float = 0
+    limits: Range = UNLIMITED
+
+    @classmethod
+    def exactly(cls, value: float) -> "Amount":
+        return cls((value, value))
+
+
+_NO_AMOUNT = Amount.exactly(0)
 
 
 @dataclass(frozen=True)
@@ -36,7 +62,21 @@ class FlipHorizontal(Moves): ...
 class FlipVertical(Moves): ...
 
 
-class CenterCrop(FixesSize): ...
+@dataclass(frozen=True)
+class CenterCrop(FixesSize):
+    mode: str = "constant"
+    fill: Color = BLACK
+
+
+@dataclass(frozen=True)
+class RandomCropOrPad(FixesSize):
+    mode: str
+    fill: Color
+
+
+@dataclass(frozen=True)
+class Trim(ChangesSize):
+    border: int
 
 
 class RandomCrop(FixesSize): ...
@@ -56,10 +96,26 @@ class Resize(FixesSize):
 
 @dataclass(frozen=True)
 class ResizeShorter(ChangesSize):
-    shorter: int
+    shorter: int  # 0: the longer side becomes `longest`
     longest: int  # 0: no limit
     interpolation: str
     antialias: bool
+
+
+@dataclass(frozen=True)
+class ResizeKeepRatio(ChangesSize):
+    """Covers the size if `longest` is 0, and fits inside it if that is 1."""
+
+    width: int
+    height: int
+    interpolation: str
+    antialias: bool
+    longest: float
+    scale_probability: float = 0
+    scale: Range = (1, 1)
+    scales_area: bool = False
+    aspect_probability: float = 0
+    aspect: Range = (1, 1)
 
 
 @dataclass(frozen=True)
@@ -99,11 +155,64 @@ class PadIfNeeded(ChangesSize):
     fill: Color
 
 
+@dataclass(frozen=True, kw_only=True)
+class Warps(Moves):
+    interpolation: str
+    fill: Color
+    center: Range = IMAGE_CENTER
+
+
+@dataclass(frozen=True)
+class Rotate(Warps):
+    amount: Amount  # degrees, counter-clockwise
+    expands: bool = False
+
+
+@dataclass(frozen=True)
+class Shear(Warps):
+    """About the top-left corner."""
+
+    amount: Amount
+    is_vertical: bool
+
+
+@dataclass(frozen=True)
+class Translate(Warps):
+    amount: Amount
+    is_vertical: bool
+    is_relative: bool  # to the side; otherwise in pixels
+    is_whole: bool
+
+
+@dataclass(frozen=True)
+class Affine(Warps):
+    degrees: Range  # clockwise
+    translate: Range  # the most along x and y, in shares of the sides
+    scale: Range
+    shear_x: Range
+    shear_y: Range
+
+
 @dataclass(frozen=True)
 class Apply(Step):
     """The next `count` steps happen only if this one does."""
 
     count: int
+
+
+@dataclass(frozen=True)
+class Choose(Step):
+    """The next `count` steps are alternatives: each an Apply with its steps, whose probability is its weight."""
+
+    count: int
+    draws: int
+    distinct: bool
+
+
+@dataclass(frozen=True)
+class Adjust(Step):
+    adjustment: str  # ADJUSTMENT_NAMES in csrc/python/steps.c
+    amount: Amount = _NO_AMOUNT
 
 
 @dataclass(frozen=True)
@@ -122,7 +231,9 @@ class Lighting(Step):
     deviation: float
 
 
-class Grayscale(Step): ...
+@dataclass(frozen=True)
+class Grayscale(Step):
+    channels: int = 0  # of the result; 0: as before
 
 
 @dataclass(frozen=True)
@@ -130,11 +241,6 @@ class Blur(Step):
     width: int
     height: int
     sigma: Range
-
-
-@dataclass(frozen=True)
-class Solarize(Step):
-    threshold: float
 
 
 @dataclass(frozen=True)
@@ -151,3 +257,4 @@ class EraseOutput(Step):
     scale: Range
     ratio: Range
     values: tuple[float, ...]  # three; NaN for noise
+    random_color: bool = False  # instead, one draw of the noise for each channel

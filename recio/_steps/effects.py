@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from recio._arguments import one_of, whole_number
 from recio._steps import checks, core
 from recio._steps.base import NativeTransform
 
@@ -28,6 +29,16 @@ class ColorJitter(NativeTransform):
 
     def _core_steps(self) -> list[core.Step]:
         return [core.ColorJitter(self.brightness, self.contrast, self.saturation, self.hue)]
+
+
+class Grayscale(NativeTransform):
+    """Turns the image gray, with one channel or three equal ones."""
+
+    def __init__(self, num_output_channels: int = 1) -> None:
+        self.num_output_channels = int(one_of("num_output_channels", num_output_channels, (1, 3)))
+
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Grayscale(self.num_output_channels)]
 
 
 class RandomGrayscale(NativeTransform):
@@ -58,13 +69,61 @@ class RandomSolarize(NativeTransform):
     """With probability `p`, inverts every value from `threshold` (0 to 255) up."""
 
     def __init__(self, threshold: float, p: float = 0.5) -> None:
-        if not 0 <= threshold <= 256:
-            raise ValueError(f"threshold must lie between 0 and 256, not {threshold!r}")
-        self.threshold = float(threshold)
+        self.threshold = checks.number("threshold", threshold, 0, 256)
         self.p = checks.probability(p)
 
     def _core_steps(self) -> list[core.Step]:
-        return [core.Solarize(self.threshold, probability=self.p)]
+        return [core.Adjust("solarize", core.Amount.exactly(self.threshold), probability=self.p)]
+
+
+class RandomPosterize(NativeTransform):
+    """With probability `p`, keeps only the highest `bits` (0 to 8) of every value."""
+
+    def __init__(self, bits: int, p: float = 0.5) -> None:
+        self.bits = whole_number("bits", bits, 0, 8)
+        self.p = checks.probability(p)
+
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Adjust("posterize", core.Amount.exactly(self.bits), probability=self.p)]
+
+
+class RandomAdjustSharpness(NativeTransform):
+    """With probability `p`, smooths (`sharpness_factor` below 1) or sharpens (above 1)."""
+
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        self.sharpness_factor = checks.number("sharpness_factor", sharpness_factor, 0, _MAX_FACTOR)
+        self.p = checks.probability(p)
+
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Adjust("sharpness", core.Amount.exactly(self.sharpness_factor), probability=self.p)]
+
+
+class _RandomAdjustment(NativeTransform):
+    _adjustment: str
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = checks.probability(p)
+
+    def _core_steps(self) -> list[core.Step]:
+        return [core.Adjust(self._adjustment, probability=self.p)]
+
+
+class RandomInvert(_RandomAdjustment):
+    """Gives the negative with probability `p`."""
+
+    _adjustment = "invert"
+
+
+class RandomAutocontrast(_RandomAdjustment):
+    """With probability `p`, stretches each channel until it reaches from 0 to 255."""
+
+    _adjustment = "autocontrast"
+
+
+class RandomEqualize(_RandomAdjustment):
+    """With probability `p`, flattens each channel's histogram."""
+
+    _adjustment = "equalize"
 
 
 class RandomErasing(NativeTransform):
@@ -94,7 +153,7 @@ class RandomErasing(NativeTransform):
         fill = checks.color("value", [int(level) for level in self.value])
         return [core.Erase(self.scale, self.ratio, fill, probability=self.p)]
 
-    def _step_after_normalize(self) -> core.Step:
+    def _step_on_floats(self) -> core.EraseOutput:
         values = (math.nan,) if isinstance(self.value, str) else self.value
         return core.EraseOutput(self.scale, self.ratio, (values * 3)[:3], probability=self.p)
 

@@ -1,43 +1,48 @@
 """Crops, resizes and flips. Sizes are (height, width), as in torchvision."""
 
 from collections.abc import Sequence
-from enum import Enum
 
 from recio._arguments import one_of, whole_number
-from recio._steps import core
+from recio._steps import checks, core
 from recio._steps.base import NativeTransform
-from recio._steps.checks import MAX_SIDE, Size, color, interval, positive_interval, probability, whole_numbers
+from recio._steps.checks import (
+    MAX_SIDE,
+    Interpolation,
+    Size,
+    color,
+    interval,
+    positive_interval,
+    probability,
+    whole_numbers,
+)
 
-INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
-
-Interpolation = str | int | Enum
 
 
 class Resize(NativeTransform):
-    """Resizes to (height, width) or, given one number, makes that the shorter side."""
+    """Resizes to (height, width). One number is the shorter side, and with None, `max_size` is the longer."""
 
     def __init__(
         self,
-        size: Size,
+        size: Size | None,
         interpolation: Interpolation = "bilinear",
         max_size: int | None = None,
         antialias: bool | None = True,
     ) -> None:
-        sides = whole_numbers("size", size, (1, 2), 1, MAX_SIDE)
+        sides = () if size is None else whole_numbers("size", size, (1, 2), 1, MAX_SIDE)
         if max_size is not None and len(sides) == 2:
             raise ValueError("max_size needs a size of one number, the shorter side")
-        self.size = sides[0] if len(sides) == 1 else sides
-        self.interpolation = _interpolation(interpolation)
-        self.max_size = None if max_size is None else whole_number("max_size", max_size, sides[0] + 1, MAX_SIDE)
-        self.antialias = antialias is None or bool(antialias)
+        if max_size is None and not sides:
+            raise ValueError("Resize needs a size, or a max_size for the longer side")
+        self.size = sides[0] if len(sides) == 1 else sides or None
+        self.interpolation, self.antialias = _filtering(interpolation, antialias)
+        self.max_size = None if max_size is None else whole_number("max_size", max_size, sum(sides) + 1, MAX_SIDE)
 
     def _core_steps(self) -> list[core.Step]:
         filtering = self.interpolation, self.antialias
-        if isinstance(self.size, int):
-            return [core.ResizeShorter(self.size, self.max_size or 0, *filtering)]
-        return [core.Resize(self.size[1], self.size[0], *filtering)]
+        if isinstance(self.size, tuple):
+            return [core.Resize(self.size[1], self.size[0], *filtering)]
+        return [core.ResizeShorter(self.size or 0, self.max_size or 0, *filtering)]
 
 
 class CenterCrop(NativeTransform):
@@ -101,8 +106,7 @@ class RandomResizedCrop(NativeTransform):
         self.size = _height_and_width(size)
         self.scale = interval("scale", scale)
         self.ratio = positive_interval("ratio", ratio)
-        self.interpolation = _interpolation(interpolation)
-        self.antialias = antialias is None or bool(antialias)
+        self.interpolation, self.antialias = _filtering(interpolation, antialias)
 
     def _core_steps(self) -> list[core.Step]:
         height, width = self.size
@@ -136,6 +140,8 @@ def _height_and_width(size: Size) -> tuple[int, int]:
     return sides[0], sides[-1]
 
 
-def _interpolation(choice: Interpolation) -> str:
-    name = choice.value if isinstance(choice, Enum) else choice
-    return one_of("interpolation", str(_PILLOW_FILTERS.get(name, name)), INTERPOLATIONS)  # type: ignore[arg-type]
+def _filtering(choice: Interpolation, antialias: bool | None) -> tuple[str, bool]:
+    name, antialias = checks.interpolation(choice), antialias is None or bool(antialias)
+    if name == "lanczos" and not antialias:
+        raise ValueError('interpolation="lanczos" always antialiases. Leave antialias out.')
+    return name, antialias

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from recio._imaging.output import Output
+from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
-from recio._imaging.pipeline import Pipeline, Pixels, RenderError, SampleMaker
+from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker
 
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 
@@ -22,8 +22,8 @@ def decoding_pipeline(channels: int, exif: bool) -> Pipeline:
 def making_pipeline(maker: SampleMaker, channels: int, element_type: str) -> Pipeline:
     """For samples that Python finishes. Their maker gets gray or RGB, and may call `with_alpha`."""
     decoding = decoding_pipeline(min(channels, 3), exif=True)
-    output = Output(color=_COLORS[channels], layout="NCHW", element_type=element_type)
-    return replace(decoding, head=decoding.outputs[0], maker=maker, outputs=(output,))
+    output = Output(color=_COLORS[channels], layout="NCHW", element_type=element_type, head=decoding.outputs[0])
+    return replace(decoding, maker=maker, outputs=(output,))
 
 
 def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:

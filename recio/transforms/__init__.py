@@ -1,6 +1,18 @@
 """The steps of a Loader's `transform` list, with torchvision's names, arguments and distributions."""
 
-from recio._steps.effects import ColorJitter, GaussianBlur, RandomErasing, RandomGrayscale, RandomSolarize
+from recio._steps.effects import (
+    ColorJitter,
+    GaussianBlur,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomErasing,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
 from recio._steps.geometry import (
     CenterCrop,
     Pad,
@@ -11,22 +23,39 @@ from recio._steps.geometry import (
     Resize,
 )
 from recio._steps.normalize import Normalize
-from recio._steps.wrappers import PIL, RandomApply
+from recio._steps.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from recio._steps.warps import RandomAffine, RandomRotation
+from recio._steps.wrappers import PIL, RandomApply, RandomChoice, Views
+from recio.transforms._compose import Compose
 
 __all__ = [
     "PIL",
+    "AutoAugment",
     "CenterCrop",
     "ColorJitter",
+    "Compose",
     "GaussianBlur",
+    "Grayscale",
     "Normalize",
     "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
     "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomPosterize",
     "RandomResizedCrop",
+    "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
     "Resize",
+    "TrivialAugmentWide",
+    "Views",
 ]

@@ -1,0 +1,85 @@
+"""torchvision's steps on pixels, v1 and v2."""
+
+from collections.abc import Callable
+from typing import Any
+
+from recio._steps import checks, core, effects, geometry, policies, warps
+from recio._steps.base import NativeTransform
+from recio._translation.form import Form
+from recio._translation.reading import Arguments, UntranslatableError
+
+# Each of these has the attributes listed, under the names of its arguments.
+_ALIKE: dict[Callable[..., NativeTransform], str] = {
+    geometry.Resize: "size interpolation max_size antialias",
+    geometry.RandomResizedCrop: "size scale ratio interpolation antialias",
+    geometry.CenterCrop: "size",
+    geometry.RandomCrop: "size padding pad_if_needed fill padding_mode",
+    geometry.Pad: "padding fill padding_mode",
+    geometry.RandomHorizontalFlip: "p",
+    geometry.RandomVerticalFlip: "p",
+    warps.RandomRotation: "degrees interpolation expand center fill",
+    warps.RandomAffine: "degrees translate scale shear interpolation fill center",
+    effects.ColorJitter: "brightness contrast saturation hue",
+    effects.Grayscale: "num_output_channels",
+    effects.RandomGrayscale: "p",
+    effects.GaussianBlur: "kernel_size sigma",
+    effects.RandomSolarize: "threshold p",
+    effects.RandomPosterize: "bits p",
+    effects.RandomAdjustSharpness: "sharpness_factor p",
+    effects.RandomInvert: "p",
+    effects.RandomAutocontrast: "p",
+    effects.RandomEqualize: "p",
+    effects.RandomErasing: "p scale ratio value",
+    policies.RandAugment: "num_ops magnitude num_magnitude_bins interpolation fill",
+    policies.TrivialAugmentWide: "num_magnitude_bins interpolation fill",
+    policies.AutoAugment: "policy interpolation fill",
+}
+_BY_NAME = {kind.__name__: (kind, names.split()) for kind, names in _ALIKE.items()}
+
+
+def pixel_steps(name: str, arguments: Arguments, form: Form, is_v2: bool) -> list[core.Step]:
+    step = own_step(name, arguments, form, is_v2)
+    if isinstance(step, policies.AutoAugment) and not is_v2:
+        return step._steps_of(arguments["policies"])  # which users edit
+    return step._core_steps()
+
+
+def own_step(name: str, arguments: Arguments, form: Form, is_v2: bool) -> NativeTransform:
+    """recio's step of the same name, with the arguments as they work on this form."""
+    if name not in _BY_NAME:
+        raise UntranslatableError("recio has no such step")
+    kind, names = _BY_NAME[name]
+    given = arguments.take(*names)
+    if "antialias" in given:
+        given["antialias"] = antialiases(given["interpolation"], given["antialias"], form)
+    if "fill" in given:
+        given["fill"] = form.fill(given["fill"])
+    if "threshold" in given:
+        given["threshold"] = min(form.level(given["threshold"]), 256)
+    if "value" in given and given["value"] is None:
+        given["value"] = "random"
+    if name == "RandomCrop" and is_v2 and given["padding"]:
+        given["padding"] = _v2_crop_padding(given)
+    step = kind(**given)
+    if is_v2 and isinstance(step, policies.RandAugment | policies.TrivialAugmentWide | policies.AutoAugment):
+        step._solarize_scale = 1
+    return step
+
+
+def antialiases(interpolation: checks.Interpolation, antialias: object, form: Form) -> bool:
+    """Pillow always does. Tensors do only when told, and their "nearest" picks other pixels."""
+    if not form.is_tensor:
+        return True
+    if (
+        checks.interpolation(interpolation) == "nearest"
+        and getattr(interpolation, "value", interpolation) != "nearest-exact"
+    ):
+        raise UntranslatableError('"nearest" picks other pixels in a tensor than in a Pillow image')
+    return antialias is True
+
+
+def _v2_crop_padding(given: dict[str, Any]) -> tuple[int, ...]:
+    if given["pad_if_needed"] and given["padding_mode"] in ("reflect", "symmetric"):
+        raise UntranslatableError("it mirrors `padding` and `pad_if_needed` in one go")
+    left, right, top, bottom = given["padding"]
+    return left, top, right, bottom
