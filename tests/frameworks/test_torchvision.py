@@ -23,6 +23,7 @@ sides = st.integers(2, 90)
 sizes = st.one_of(sides, st.tuples(sides, sides))
 modes = st.sampled_from(["constant", "edge", "reflect", "symmetric"])
 filters = st.sampled_from([V.InterpolationMode.NEAREST, V.InterpolationMode.BILINEAR, V.InterpolationMode.BICUBIC])
+resize_filters = st.one_of(filters, st.just(V.InterpolationMode.LANCZOS))
 
 
 def exactly(low, high):
@@ -31,7 +32,7 @@ def exactly(low, high):
 
 # Name, arguments that leave nothing to chance, and how many levels the result may be off.
 FIXED_STEPS = st.one_of(
-    st.tuples(st.just("Resize"), st.fixed_dictionaries({"size": sizes, "interpolation": filters}), st.just(2)),
+    st.tuples(st.just("Resize"), st.fixed_dictionaries({"size": sizes, "interpolation": resize_filters}), st.just(2)),
     st.tuples(
         st.just("Resize"),
         st.fixed_dictionaries({"size": st.integers(30, 40), "max_size": st.integers(41, 60)}),
@@ -59,6 +60,18 @@ FIXED_STEPS = st.one_of(
         st.just(0),
     ),
     st.tuples(st.just("ColorJitter"), st.fixed_dictionaries({"hue": exactly(-0.5, 0.5)}), st.just(0)),
+    st.tuples(st.sampled_from(["RandomInvert", "RandomAutocontrast", "RandomEqualize"]), st.just({"p": 1}), st.just(0)),
+    st.tuples(
+        st.just("RandomPosterize"), st.fixed_dictionaries({"bits": st.integers(1, 8), "p": st.just(1)}), st.just(0)
+    ),
+    st.tuples(
+        st.just("RandomAdjustSharpness"),
+        st.fixed_dictionaries({"sharpness_factor": st.floats(0, 4), "p": st.just(1)}),
+        st.just(0),
+    ),
+    st.tuples(
+        st.just("Grayscale"), st.fixed_dictionaries({"num_output_channels": st.sampled_from([1, 3])}), st.just(0)
+    ),
     st.tuples(
         st.just("GaussianBlur"),
         st.fixed_dictionaries({"kernel_size": st.sampled_from([1, 9, (3, 11)]), "sigma": exactly(0.1, 5)}),
@@ -71,17 +84,86 @@ def as_array(image):
     return np.asarray(image).reshape(image.height, image.width, -1)
 
 
-@settings(max_examples=900)
+@settings(max_examples=1200)
 @given(FIXED_STEPS, st.integers(6, 100), st.integers(6, 100), st.sampled_from(["rgb", "rgb", "gray"]))
 def test_each_step(load, step, width, height, color):
     name, arguments, levels = step
     data = jpeg(width, width, height)
     image = Image.open(io.BytesIO(data)).convert("L" if color == "gray" else "RGB")
-    assert_close(
-        load(data, getattr(T, name)(**arguments), color=color)[0],
-        as_array(getattr(V, name)(**arguments)(image)),
-        levels,
+    expected = as_array(getattr(V, name)(**arguments)(image))
+    for library in (T, V, v2):
+        assert_close(load(data, getattr(library, name)(**arguments), color=color)[0], expected, levels)
+
+
+def single(low, high):
+    """torchvision draws in single precision."""
+    return st.one_of(st.floats(low, high, width=32), st.integers(int(low) + 1, int(high))).map(
+        lambda value: (value, value)
     )
+
+
+angles = st.one_of(single(-400, 400), st.sampled_from([(each, each) for each in (0, 45, 90, 180, 270, -90, 360)]))
+centers = st.one_of(st.none(), st.tuples(st.integers(-9, 60), st.floats(-9, 60)))
+WARPS = st.one_of(
+    st.tuples(
+        st.just("RandomRotation"),
+        st.fixed_dictionaries({"degrees": angles, "expand": st.booleans(), "center": centers}),
+    ),
+    st.tuples(
+        st.just("RandomAffine"),
+        st.fixed_dictionaries(
+            {"degrees": angles, "center": centers},
+            optional={
+                "scale": single(0.25, 3),
+                "shear": st.tuples(single(-40, 40), single(-40, 40)).map(lambda both: sum(both, ())),
+            },
+        ),
+    ),
+)
+
+
+@settings(max_examples=1500)
+@given(WARPS, filters, st.integers(1, 70), st.integers(1, 70), st.sampled_from(["RGB", "L"]))
+def test_warps(step, interpolation, width, height, mode):
+    name, arguments = step
+    arguments = {**arguments, "interpolation": interpolation, "fill": (9, 99, 199)}
+    image = picture(width, width, height).convert(mode)
+    expected = np.asarray(getattr(V, name)(**arguments)(image.convert("RGB")))
+    levels = interpolation != V.InterpolationMode.NEAREST
+    assert_close(T.Compose([getattr(T, name)(**arguments)])(image), expected, levels)
+
+
+@pytest.mark.parametrize("interpolation", [V.InterpolationMode.BILINEAR, V.InterpolationMode.BICUBIC])
+def test_smooth_warps_have_no_bias(interpolation):
+    image, rotation = picture(0, 300, 200), V.RandomRotation((17, 17), interpolation)
+    image.paste((90, 140, 255), (0, 0, 150, 200))  # flat, where truncating shows any error
+    assert np.mean(T.Compose([rotation])(image) != np.asarray(rotation(image))) < 0.001
+
+
+def test_nearest_beyond_pillows_fixed_point():
+    image, shear = picture(0, 33000, 3), V.RandomAffine((0, 0), shear=(20, 20))
+    assert np.array_equal(T.Compose([shear])(image), shear(image))
+
+
+TONES = [
+    *(
+        V.RandomInvert(1),
+        V.RandomEqualize(1),
+        V.RandomAutocontrast(1),
+        V.RandomPosterize(3, 1),
+        V.RandomSolarize(99, 1),
+    ),
+    *(V.ColorJitter(**{name: (0.6, 0.6)}) for name in ("brightness", "contrast", "saturation")),
+    *(V.ColorJitter(brightness=(1.7, 1.7)), V.RandomHorizontalFlip(1), V.RandomGrayscale(1), V.Pad(2, (0, 90, 0))),
+    *(V.RandomRotation((30, 30), fill=(255, 0, 0)), V.RandomAdjustSharpness(2, 1), V.CenterCrop(30)),
+]
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from(TONES), max_size=6), st.sampled_from(["RGB", "L"]), st.integers(0, 9))
+def test_steps_in_a_row_are_what_they_are_apart(steps, mode, seed):
+    image = picture(seed, 50, 41).convert(mode)
+    assert np.array_equal(T.Compose(steps)(image), V.Compose(steps)(image.convert("RGB")))
 
 
 @pytest.mark.parametrize("hue", [0.001, 0.17, -0.31])
@@ -128,6 +210,7 @@ def assert_same_distribution(ours, theirs):
         ("RandomCrop", {"size": 30, "padding": 4, "pad_if_needed": True, "padding_mode": "edge"}),
         ("ColorJitter", {"brightness": 0.4, "contrast": 1.2, "saturation": 0.4, "hue": 0.1}),
         ("RandomGrayscale", {}),
+        ("RandomRotation", {"degrees": (-3, 9), "fill": 255}),
         ("RandomSolarize", {"threshold": 20}),
     ],
 )
@@ -139,6 +222,17 @@ def test_distributions(load, width, height, name, arguments):
     assert_same_distribution(
         *(np.hstack([each[:, 0, 0], each[:, -1, -1], each[:, -1, -1] - each[:, 0, 0]]) for each in (ours, theirs))
     )
+
+
+def test_the_distribution_of_random_affine(load):
+    """The map is read back from where three pixels of the result came from."""
+    arguments = {"degrees": (-5, 20), "translate": (0.05, 0.1), "scale": (0.9, 1.3), "shear": (-4, 15, -12, 3)}
+    grid = Image.fromarray(np.stack([*np.mgrid[:90, :120] * 2, np.zeros((90, 120))], -1).astype(np.uint8))
+    torch.manual_seed(0)
+    theirs = np.array([V.RandomAffine(**arguments)(grid) for _ in range(3000)])
+    ours = load(encode(grid, "BMP"), T.RandomAffine(**arguments), count=3000)
+    points = [each[:, [45, 45, 65], [60, 85, 60], :2].astype(int) for each in (ours, theirs)]
+    assert_same_distribution(*(np.hstack([each[:, :1], each[:, 1:] - each[:, :1]]) for each in points))
 
 
 @pytest.mark.parametrize("normalizes", [False, True])
@@ -162,13 +256,6 @@ def test_erasing_with_noise(load):
     noise = images[images > -50]
     assert stats.kstest(noise, "norm").statistic < 0.01
     assert abs(noise.std() - 1) < 0.01
-
-
-def test_torchvision_objects_need_wrapping(load):
-    for step in (V.RandAugment(), v2.RandomHorizontalFlip(), V.Compose([]), F.hflip, T.RandomApply([V.Resize(3)])):
-        with pytest.raises(TypeError, match=r"T\.PIL"):
-            load(jpeg(0), step)
-    assert np.array_equal(load(jpeg(0), T.PIL(F.hflip))[0], pillow(jpeg(0))[:, ::-1])
 
 
 def test_pack_numbers_classes_as_image_folder_does(tmp_path):
