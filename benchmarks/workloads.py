@@ -9,6 +9,7 @@ BATCH_SIZE = 100
 CROP = 224
 VAL_RESIZE = 256
 FACE = 112
+AREAS = (0.08, 1)  # the share of an image that a random crop shows
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
@@ -28,6 +29,37 @@ WORKLOADS = {
     "val-orig": Workload("orig", "val"),
     "faces": Workload("faces", "flip"),
 }
+# Training with heavy augmentation. These have their own peers, check and page.
+RECIPES = {
+    "randaugment": Workload("256", "train"),
+    "timm-recipe": Workload("orig", "train"),
+    "multi-crop": Workload("orig", "train"),
+}
+_ALL = WORKLOADS | RECIPES
+TIMM_OPTIONS = {
+    "is_training": True,
+    "auto_augment": "rand-m9-mstd0.5-inc1",
+    "interpolation": "random",
+    "re_prob": 0.25,
+    "re_mode": "pixel",
+}
+
+
+class Crop(NamedTuple):
+    """One view of `multi-crop`: a bicubic random crop and a flip, then jitter, gray, blur and solarize by chance."""
+
+    side: int
+    areas: tuple[float, float]
+    blur_chance: float
+    solarize_chance: float = 0
+
+
+# The chances of blur are those that DINOv2's code has in effect.
+CROPS = [Crop(CROP, (0.32, 1), 0), Crop(CROP, (0.32, 1), 0.9, 0.2), *[Crop(96, (0.05, 0.32), 0.5)] * 8]
+JITTER, JITTER_CHANCE = (0.4, 0.4, 0.2, 0.1), 0.8  # brightness, contrast, saturation and hue
+GRAY_CHANCE = 0.2
+BLUR_KERNEL, BLUR_SIGMAS = 9, (0.1, 2.0)
+SOLARIZE_THRESHOLD = 128
 
 
 @dataclass(frozen=True)
@@ -38,12 +70,21 @@ class Job:
     threads: int = 2
 
     @property
+    def dataset(self) -> str:
+        return _ALL[self.workload].dataset
+
+    @property
     def recipe(self) -> str:
-        return WORKLOADS[self.workload].recipe
+        return _ALL[self.workload].recipe
 
     @property
     def side(self) -> int:
         return FACE if self.recipe == "flip" else CROP
+
+    @property
+    def sides(self) -> list[int]:
+        """The side of each view."""
+        return [crop.side for crop in CROPS] if self.workload == "multi-crop" else [self.side]
 
     @property
     def shuffle(self) -> bool:
@@ -52,7 +93,7 @@ class Job:
     @property
     def rec(self) -> Path:
         """Has an .idx and a .rix."""
-        return self.data / f"{WORKLOADS[self.workload].dataset}.rec"
+        return self.data / f"{self.dataset}.rec"
 
     @property
     def bare_rec(self) -> Path:
@@ -65,5 +106,6 @@ class Job:
 
 
 # Every loader module has `versions()`, which names its libraries, and `open_loader(job)`, which returns this: a call
-# gives one epoch's image batches. It may have `prepare(job)`, which writes files of its own.
+# gives one epoch's image batches, which for `multi-crop` are lists with an array for each view. It may have
+# `prepare(job)`, which writes files of its own.
 Epochs = Callable[[], Iterable[object]]
