@@ -8,13 +8,13 @@ import math
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
 
-from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
+from benchmarks.workloads import AREAS, BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
 
 _SCALE = [1 / (255 * std) for std in STD]
 _BIAS = [-mean / std for mean, std in zip(MEAN, STD, strict=True)]
@@ -22,6 +22,7 @@ _LOG_RATIO = math.log(4 / 3)
 
 Window = tuple[int, int, int, int]  # x, y, width, height
 Chooser = Callable[[int, int], Window]  # takes the image's width and height
+Slot, Record, Result = TypeVar("Slot"), TypeVar("Record"), TypeVar("Result")
 
 
 class Decoder(Protocol):
@@ -39,9 +40,9 @@ def cut(image: np.ndarray, choose: Chooser) -> np.ndarray:
     return image[y : y + down, x : x + across]
 
 
-def _random_window(width: int, height: int) -> Window:
+def random_window(width: int, height: int, areas: tuple[float, float] = AREAS) -> Window:
     for _ in range(10):
-        area = width * height * random.uniform(0.08, 1)
+        area = width * height * random.uniform(*areas)
         ratio = math.exp(random.uniform(-_LOG_RATIO, _LOG_RATIO))
         across, down = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
         if 0 < across <= width and 0 < down <= height:
@@ -56,11 +57,11 @@ def _central_window(width: int, height: int) -> Window:
     return (width - side) // 2, (height - side) // 2, side, side
 
 
-def _load_into(out: np.ndarray, data: bytes, recipe: str, decoder: Decoder) -> None:
+def load_into(out: np.ndarray, data: bytes, recipe: str, decoder: Decoder) -> None:
     if recipe == "flip":
         decoder.decode_into(out, data)
     else:
-        window = decoder.decode_window(data, _random_window if recipe == "train" else _central_window)
+        window = decoder.decode_window(data, random_window if recipe == "train" else _central_window)
         cv2.resize(window, (CROP, CROP), out)
     if recipe != "val" and random.random() < 0.5:
         cv2.flip(out, 1, out)
@@ -70,38 +71,48 @@ def _fill(batch: np.ndarray, records: list[bytes], job: Job, decoder: Decoder) -
     recipe = job.recipe
     if not job.normalized:
         for out, data in zip(batch, records, strict=True):
-            _load_into(out, data, recipe, decoder)
+            load_into(out, data, recipe, decoder)
         return batch
     image = np.empty((job.side, job.side, 3), np.uint8)
     planes = list(np.empty((3, job.side, job.side), np.uint8))
     for out, data in zip(batch, records, strict=True):
-        _load_into(image, data, recipe, decoder)
+        load_into(image, data, recipe, decoder)
         cv2.split(image, planes)
         for plane, scale, bias, target in zip(planes, _SCALE, _BIAS, out, strict=True):
             cv2.addWeighted(plane, scale, plane, 0, bias, target, cv2.CV_32F)
     return batch
 
 
-def open_pool(job: Job, make_decoder: Callable[[], Decoder]) -> Epochs:
-    """A batch is valid until the next one is asked for."""
-    cv2.setNumThreads(0)
-    records = [path.read_bytes() for path in job.files()]
-    starts = range(0, len(records), BATCH_SIZE)
-    shape, dtype = ((3, job.side, job.side), np.float32) if job.normalized else ((job.side, job.side, 3), np.uint8)
-    depth = 2 * job.threads + 1
-    slots = itertools.cycle([(np.empty((BATCH_SIZE, *shape), dtype), make_decoder()) for _ in range(depth)])
+def run_ahead(
+    pool: Executor, fill: Callable[[Slot, list[Record]], Result], slots: list[Slot], records: list[Record], job: Job
+) -> Callable[[], Iterator[Result]]:
+    """Epochs of what `fill` returns for each batch of records, with a task under way for every slot."""
+    starts, free = range(0, len(records), BATCH_SIZE), itertools.cycle(slots)
 
-    def batches() -> Iterator[np.ndarray]:
-        with ThreadPoolExecutor(job.threads) as pool:
+    def batches() -> Iterator[Result]:
+        with pool:
             pending = deque()
             while True:
                 if job.shuffle:
                     random.shuffle(records)
                 for start in starts:
-                    batch, decoder = next(slots)
-                    pending.append(pool.submit(_fill, batch, records[start : start + BATCH_SIZE], job, decoder))
-                    if len(pending) == depth:
+                    pending.append(pool.submit(fill, next(free), records[start : start + BATCH_SIZE]))
+                    if len(pending) == len(slots):
                         yield pending.popleft().result()
 
     endless = batches()
     return lambda: itertools.islice(endless, len(starts))
+
+
+def open_pool(job: Job, make_decoder: Callable[[], Decoder]) -> Epochs:
+    """A batch is valid until the next one is asked for."""
+    cv2.setNumThreads(0)
+    records = [path.read_bytes() for path in job.files()]
+    shape, dtype = ((3, job.side, job.side), np.float32) if job.normalized else ((job.side, job.side, 3), np.uint8)
+    slots = [(np.empty((BATCH_SIZE, *shape), dtype), make_decoder()) for _ in range(2 * job.threads + 1)]
+
+    def fill(slot: tuple[np.ndarray, Decoder], chosen: list[bytes]) -> np.ndarray:
+        batch, decoder = slot
+        return _fill(batch, chosen, job, decoder)
+
+    return run_ahead(ThreadPoolExecutor(job.threads), fill, slots, records, job)
