@@ -4,6 +4,7 @@ That is faster than Pillow images on every workload. Turning antialiasing off ga
 """
 
 import functools
+from collections.abc import Callable
 
 import torch
 import torchvision
@@ -14,6 +15,7 @@ from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs
 
 _SCALE = 1 / (255 * torch.tensor(STD).view(3, 1, 1))
 _BIAS = -(torch.tensor(MEAN) / torch.tensor(STD)).view(3, 1, 1)
+_decode_to_tensor = functools.partial(io.decode_image, mode="RGB")
 
 
 def _normalize(image: torch.Tensor) -> torch.Tensor:
@@ -31,8 +33,11 @@ def open_loader(job: Job) -> Epochs:
         "val": [T.Resize(VAL_RESIZE), T.CenterCrop(CROP)],
         "flip": [T.RandomHorizontalFlip()],
     }[job.recipe] + [_normalize] * job.normalized
-    decode = functools.partial(io.decode_image, mode="RGB")
-    dataset = datasets.ImageFolder(job.rec.with_suffix(""), T.Compose(steps), loader=decode)
+    return open_folder(job, T.Compose(steps))
+
+
+def open_folder(job: Job, transform: Callable, decode: Callable[[str], object] = _decode_to_tensor) -> Epochs:
+    dataset = datasets.ImageFolder(job.rec.with_suffix(""), transform, loader=decode)
     loader = torch.utils.data.DataLoader(
         dataset, BATCH_SIZE, job.shuffle, num_workers=job.threads, persistent_workers=True
     )

@@ -72,7 +72,7 @@ def _native() -> SimpleNamespace:
     return native
 
 
-class _Decoder:
+class CroppingDecoder:
     """One libjpeg decompressor and one buffer, kept from image to image."""
 
     def __init__(self) -> None:
@@ -120,4 +120,4 @@ def versions() -> str:
 
 
 def open_loader(job: Job) -> Epochs:
-    return open_pool(job, _Decoder)
+    return open_pool(job, CroppingDecoder)

@@ -1,0 +1,36 @@
+"""recio with its defaults on the augmentation recipes. It fails if any step runs in Python."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import recio
+from benchmarks.loaders import recio_rix
+from benchmarks.loaders.view_steps import view_steps
+from benchmarks.workloads import BATCH_SIZE, CROP, CROPS, TIMM_OPTIONS, Epochs, Job, UnavailableError
+from recio import transforms as T
+
+versions = recio_rix.versions
+
+
+def _transform(workload: str) -> object:
+    if workload == "randaugment":
+        return [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip(), T.RandAugment()]
+    if workload == "multi-crop":
+        return [T.Views([view_steps(T, crop, "bicubic") for crop in CROPS])]
+    import timm.data  # not at the top, where torch would add to the other workloads' memory
+
+    return timm.data.create_transform(CROP, **TIMM_OPTIONS)
+
+
+def native_batches(loader: recio.Loader) -> Iterator[object]:
+    """An epoch's images. A measurement may end within the first epoch, so every batch is checked."""
+    for batch in loader:
+        if seconds := loader.stats()["callable_seconds"]:
+            raise UnavailableError(f"steps ran in Python for {seconds:.2g} s, where all must be built in")
+        yield batch.images
+
+
+def open_loader(job: Job, rec: Path | None = None) -> Epochs:
+    transform = _transform(job.workload)
+    loader = recio.Loader(rec or job.rec, BATCH_SIZE, transform=transform, threads=job.threads, shuffle=True)
+    return lambda: native_batches(loader)
