@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import recio
-from benchmarks import probes
-from benchmarks.workloads import BATCH_SIZE, FACE, VAL_RESIZE
+from benchmarks import probes, stripes
+from benchmarks.workloads import BATCH_SIZE, FACE, RECIPES, VAL_RESIZE
 
 RECORDS = 2000
 PROBE_RECORDS = 400
@@ -37,6 +37,14 @@ def build_checks(photos: Path, folder: Path, probe_records: int = PROBE_RECORDS)
     _emptied(data / "bare")
     for name in _REENCODING:
         _write(probes.draw(name, _emptied(data / "drawn" / name).resolve()), data, name, probe_records)
+
+
+def build_stripes(folder: Path, records: int = PROBE_RECORDS) -> None:
+    """Writes the data sets of the recipes' check, in which every record is the same image."""
+    _emptied(folder / "bare")
+    image = stripes.draw(folder.resolve() / "stripes.jpg")
+    for name in {workload.dataset for workload in RECIPES.values()}:
+        _write([image], folder, name, records)
 
 
 def _write(images: list[Path], data: Path, name: str, records: int, **options: object) -> None:

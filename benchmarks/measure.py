@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import psutil
 
-from benchmarks.workloads import BATCH_SIZE, Epochs, Job, UnavailableError
+from benchmarks.workloads import BATCH_SIZE, RECIPES, Epochs, Job, UnavailableError
 
 _WARM_UP_SECONDS = 1
 _never_finalised: list[Iterator[object]] = []  # several peers hang or crash when left mid-epoch
@@ -54,16 +54,17 @@ def _prepare(module: ModuleType, job: Job, _seconds: float = 0) -> str:
 
 
 def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
-    from benchmarks import pixels  # not at the top, where Pillow would add to every loader's memory
+    from benchmarks import pixels, rates  # not at the top, where Pillow would add to every loader's memory
 
     def open_loader(each: Job) -> Epochs:
         batches = iter(module.open_loader(each)())
         _never_finalised.append(batches)
         return lambda: batches
 
-    for each in pixels.jobs(job):
+    check = rates if job.workload in RECIPES else pixels
+    for each in check.jobs(job):
         _prepare(module, each)
-    return pixels.find_fault(open_loader, job)
+    return check.find_fault(open_loader, job)
 
 
 def _time(module: ModuleType, job: Job, seconds: float) -> dict[str, float]:

@@ -14,9 +14,9 @@ from PIL import Image, ImageOps
 
 from benchmarks import probes
 from benchmarks.probes import View
-from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, WORKLOADS, Epochs, Job
+from benchmarks.workloads import AREAS, BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Epochs, Job
 
-_AREAS, _RATIOS = (0.08, 1), (3 / 4, 4 / 3)
+_RATIOS = 3 / 4, 4 / 3
 # Errors are in levels of 255: the worst mean of any block of pixels, and of any channel's signed error.
 # They admit FFCV, whose fast IDCT darkens blue by 1.4 levels and whose area filter enlarges with errors of over 4.
 _BLOCK = 8
@@ -24,7 +24,7 @@ _BLOCK_ERROR, _CHANNEL_BIAS, _PHOTOGRAPH_ERROR = 5.5, 2, 10
 _THUMBNAIL = 14
 _EDGE_PIXELS = 2  # loaders round a window's edges differently
 # A correct loader fails a statistical test about once in ten million. The slack admits other samplers' roundings.
-_SIGMAS, _SLACK = 5.3, 0.01
+SIGMAS, _SLACK = 5.3, 0.01
 _SIMULATED_CROPS = 20_000
 
 
@@ -49,22 +49,27 @@ def jobs(job: Job) -> list[Job]:
 
 
 def _images(epoch: Epochs, job: Job) -> Iterator[np.ndarray]:
-    """An epoch's images as float32 RGB, rows first, in levels of 255."""
-    planar, interleaved = (BATCH_SIZE, 3, job.side, job.side), (BATCH_SIZE, job.side, job.side, 3)
-    dtype, shapes = ("float32", [planar]) if job.normalized else ("uint8", [planar, interleaved])
     count = 0
-    for batch in map(_as_array, epoch()):
-        if batch.dtype != dtype or batch.shape not in shapes:
-            raise WrongPixelsError(f"a batch is {batch.dtype} {batch.shape}, not {dtype} {shapes[0]}")
-        for image in batch:
-            if job.normalized:
-                image = (image * np.float32(STD)[:, None, None] + np.float32(MEAN)[:, None, None]) * 255
-                if not np.isfinite(image).all():
-                    raise WrongPixelsError("an image holds NaN or infinity")
-            yield np.ascontiguousarray(image.transpose(1, 2, 0) if batch.shape == planar else image, np.float32)
-        count += len(batch)
+    for batch in epoch():
+        yield from unbatch(batch, job.side, job.normalized)
+        count += BATCH_SIZE
     if count != len(job.files()):
         raise WrongPixelsError(f"an epoch has {count} images, not {len(job.files())}")
+
+
+def unbatch(batch: object, side: int, normalized: bool) -> Iterator[np.ndarray]:
+    """A batch's images as float32 RGB, rows first, in levels of 255. It must have the right shape and type."""
+    planar, interleaved = (BATCH_SIZE, 3, side, side), (BATCH_SIZE, side, side, 3)
+    dtype, shapes = ("float32", [planar]) if normalized else ("uint8", [planar, interleaved])
+    array = _as_array(batch)
+    if array.dtype != dtype or array.shape not in shapes:
+        raise WrongPixelsError(f"a batch is {array.dtype} {array.shape}, not {dtype} {shapes[0]}")
+    for image in array:
+        if normalized:
+            image = (image * np.float32(STD)[:, None, None] + np.float32(MEAN)[:, None, None]) * 255
+            if not np.isfinite(image).all():
+                raise WrongPixelsError("an image holds NaN or infinity")
+        yield np.ascontiguousarray(image.transpose(1, 2, 0) if array.shape == planar else image, np.float32)
 
 
 def _as_array(batch: object) -> np.ndarray:
@@ -88,11 +93,10 @@ def _fixed_box(job: Job, width: int, height: int) -> tuple[float, float, float, 
 
 
 def _check_probes(images: Iterator[np.ndarray], job: Job) -> None:
-    dataset = WORKLOADS[job.workload].dataset
     sources = [_decode(path) for path in job.files()[: probes.COUNT]]
     views = []
     for image in images:
-        view = probes.locate(dataset, image)
+        view = probes.locate(job.dataset, image)
         source = sources[view.probe]
         _check_window(view, job, *source.size)
         _compare(image[:, ::-1] if view.flipped else image, source, view, job)
@@ -111,7 +115,7 @@ def _check_window(view: View, job: Job, width: int, height: int) -> None:
         allowed = (
             min(left, top, width - right, height - bottom) >= -slack
             and min(across, down) > slack
-            and (across + slack) * (down + slack) >= _AREAS[0] * width * height
+            and (across + slack) * (down + slack) >= AREAS[0] * width * height
             and _RATIOS[0] * (down - slack) <= across <= _RATIOS[1] * (down + slack)
         )
     else:
@@ -150,7 +154,7 @@ def _check_order(order: list[int], job: Job) -> None:
 
 
 def _check_flips(flips: list[bool], job: Job) -> None:
-    expected, margin = (0, 0) if job.recipe == "val" else (0.5, _SIGMAS * 0.5 / math.sqrt(len(flips)))
+    expected, margin = (0, 0) if job.recipe == "val" else (0.5, SIGMAS * 0.5 / math.sqrt(len(flips)))
     if abs(np.mean(flips) - expected) > margin:
         raise WrongPixelsError(f"{np.mean(flips):.0%} of the images are flipped, not {expected:.0%}")
 
@@ -161,8 +165,8 @@ def _check_random_crops(views: list[View], sizes: list[tuple[int, int]]) -> None
     if len(np.unique(boxes.round(), axis=0)) < 0.9 * len(boxes):
         raise WrongPixelsError("the same crops come again and again")
     found = _statistics(boxes, np.array([sizes[view.probe] for view in views]))
-    for name, wanted in _statistics(*_simulate_crops(sizes)).items():
-        if abs(found[name].mean() - wanted.mean()) > _SIGMAS * wanted.std() / math.sqrt(len(views)) + _SLACK:
+    for name, wanted in _statistics(*simulate_crops(sizes, AREAS)).items():
+        if abs(found[name].mean() - wanted.mean()) > SIGMAS * wanted.std() / math.sqrt(len(views)) + _SLACK:
             raise WrongPixelsError(f"the crops' mean {name} is {found[name].mean():.2f}, not {wanted.mean():.2f}")
 
 
@@ -181,12 +185,12 @@ def _statistics(boxes: np.ndarray, sizes: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _simulate_crops(sizes: list[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
+def simulate_crops(sizes: list[tuple[int, int]], shares: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """Boxes drawn by the definition of RandomResizedCrop, and the size of each one's image."""
     random, boxes = np.random.default_rng(0), []
     each = _SIMULATED_CROPS // len(sizes)
     for size in sizes:
-        areas = size[0] * size[1] * random.uniform(*_AREAS, 10 * each)
+        areas = size[0] * size[1] * random.uniform(*shares, 10 * each)
         ratios = np.exp(random.uniform(*np.log(_RATIOS), 10 * each))
         extents = np.sqrt(np.column_stack([areas * ratios, areas / ratios]))
         extents = extents[(extents <= size).all(axis=1)][:each]
