@@ -15,13 +15,23 @@ class Contender(NamedTuple):
     name: str
     module: str
     requirements: tuple[str, ...] = ()  # none: it runs in this environment
+    only: tuple[str, ...] = ()  # the workloads that it takes part in; none: all of its suite's
+
+    def runs(self, workload: str) -> bool:
+        return not self.only or workload in self.only
+
+    def _environment(self, environments: Path) -> Path:
+        """The folder of its packages, named after the first, so that contenders with the same list share it."""
+        return environments / self.requirements[0].partition("==")[0]
 
     def python(self, environments: Path) -> Path:
-        return environments / self.module / "bin" / "python" if self.requirements else Path(sys.executable)
+        return self._environment(environments) / "bin" / "python" if self.requirements else Path(sys.executable)
 
     def install(self, environments: Path) -> None:
-        done, packages = environments / self.module / "installed.txt", ("psutil", "pillow", *self.requirements)
-        if not self.requirements or (done.exists() and done.read_text() == " ".join(packages)):
+        if not self.requirements:
+            return
+        done, packages = self._environment(environments) / "installed.txt", ("psutil", "pillow", *self.requirements)
+        if done.exists() and done.read_text() == " ".join(packages):
             return
         _run(sys.executable, "-m", "venv", done.parent)
         _run(self.python(environments), "-m", "pip", "install", "--quiet", *packages)
@@ -51,6 +61,10 @@ def _run(*command: object) -> str:
     return result.stdout
 
 
+# One list for everything that needs this torch, which takes 5 GB. recio itself is imported from the checkout.
+_TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "albumentations==2.0.8", "simplejpeg==1.9.0")
+_TORCH += ("opencv-python-headless", "tqdm")
+
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
     Contender("cropped libjpeg-turbo pool", "turbo_crop"),
@@ -58,6 +72,18 @@ PEERS = [
     Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
     # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
     Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless")),
-    Contender("torch DataLoader", "torch_folder", ("torch==2.14.1", "torchvision==0.29.1")),
+    Contender("torch DataLoader", "torch_folder", _TORCH),
     Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5", "opencv-python-headless<4.10")),
+]
+
+RECIO_ON_RECIPES = [
+    Contender("recio, with .rix", "recio_recipes", _TORCH),
+    Contender("recio, bare .rec", "recio_recipes_bare", _TORCH),
+]
+PEERS_ON_RECIPES = [
+    Contender("cropped libjpeg-turbo + torchvision pool", "turbo_randaugment", _TORCH, ("randaugment",)),
+    Contender("timm's loader", "timm_loader", _TORCH, ("timm-recipe",)),
+    Contender("timm's transform in a pool", "timm_pool", _TORCH, ("timm-recipe",)),
+    Contender("simplejpeg + albumentations pool", "albumentations_pool", _TORCH, ("multi-crop",)),
+    Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop")),
 ]
