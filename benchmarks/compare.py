@@ -1,4 +1,4 @@
-"""`make bench`: recio and its peers, in turns, on the four workloads. Writes docs/comparison.md and its chart."""
+"""`make bench`: recio and its peers, in turns, on one suite of workloads. Writes the suite's page and chart."""
 
 import argparse
 import functools
@@ -9,27 +9,27 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import datasets, report
-from benchmarks.peers import PEERS, RECIO, ROOT, Contender
-from benchmarks.workloads import WORKLOADS, Job, UnavailableError
+from benchmarks.peers import ROOT, Contender
+from benchmarks.suites import SUITES, Case, Suite
+from benchmarks.workloads import Job, UnavailableError
 
-_CASES = list(itertools.product((False, True), WORKLOADS))
 
-
-def _prepare(contender: Contender, environments: Path, data: Path) -> report.Standing:
+def _prepare(contender: Contender, suite: Suite, environments: Path, data: Path) -> report.Standing:
     print(f"preparing {contender.name}", file=sys.stderr)
     try:
         contender.install(environments)
-        for workload in {each.dataset: name for name, each in WORKLOADS.items()}.values():
-            versions = contender.prepare(environments, Job(data, workload))
+        jobs = [Job(data, workload) for _, workload in suite.cases(contender)]
+        for job in {job.dataset: job for job in jobs}.values():
+            versions = contender.prepare(environments, job)
     except UnavailableError as error:
         return report.Standing(problems=[f"could not be installed: {error}"])
     return report.Standing(versions)
 
 
-def _check(contender: Contender, environments: Path, checks: Path, threads: int) -> dict[report.Case, str]:
+def _check(contender: Contender, suite: Suite, environments: Path, checks: Path, threads: int) -> dict[Case, str]:
     """The cases in which a contender is not ranked, and why."""
     faults = {}
-    for normalized, workload in _CASES:
+    for normalized, workload in suite.cases(contender):
         try:
             fault = contender.find_fault(environments, Job(checks, workload, normalized, threads))
         except UnavailableError as error:
@@ -43,30 +43,33 @@ def _check(contender: Contender, environments: Path, checks: Path, threads: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
+    parser.add_argument("--suite", choices=SUITES, default="basic")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="of each measurement")
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="for data and environments")
     parser.add_argument("--output", type=Path, default=ROOT / "docs")
     options = parser.parse_args()
-    data, checks, environments = (options.work.resolve() / name for name in ("data", "checks", "environments"))
+    suite, work = SUITES[options.suite], options.work.resolve()
+    data, checks, environments = work / "data", work / "checks" / options.suite, work / "environments"
     photographs = datasets.build(options.images, data)
-    datasets.build_checks(options.images, checks)
+    suite.build_checks(options.images, checks)
     options.output.mkdir(parents=True, exist_ok=True)
 
-    standings = {contender: _prepare(contender, environments, data) for contender in RECIO + PEERS}
+    standings = {contender: _prepare(contender, suite, environments, data) for contender in suite.own + suite.peers}
     available = [contender for contender, standing in standings.items() if standing.versions]
     # The checks are not timed, so two run at once. FFCV's takes about as long as all the others.
     longest_first = sorted(available, key=lambda contender: contender.name != "FFCV")
     with ThreadPoolExecutor(2) as pool:
-        check = functools.partial(_check, environments=environments, checks=checks, threads=options.threads)
+        check = functools.partial(
+            _check, suite=suite, environments=environments, checks=checks, threads=options.threads
+        )
         for contender, faults in zip(longest_first, pool.map(check, longest_first), strict=True):
             standings[contender].faults.update(faults)
 
     runs = []
-    for turn, (normalized, workload), contender in itertools.product(range(options.rounds), _CASES, available):
-        faults = standings[contender].faults
-        if (normalized, workload) in faults:
+    for turn, (normalized, workload), contender in itertools.product(range(options.rounds), suite.cases(), available):
+        if not contender.runs(workload) or (normalized, workload) in standings[contender].faults:
             continue
         try:
             result = contender.measure(environments, Job(data, workload, normalized, options.threads), options.seconds)
@@ -75,13 +78,13 @@ def main() -> None:
             continue
         runs.append({"loader": contender.name, "workload": workload, "normalized": normalized, **result})
         print(f"round {turn + 1}, {workload}, {contender.name}: {result['rate']:,.0f} images/s", file=sys.stderr)
-    (options.work / "runs.json").write_text(json.dumps(runs))
+    (work / f"runs-{options.suite}.json").write_text(json.dumps(runs))
     method = (
         f"{datasets.RECORDS:,} records made from {photographs:,} photographs, {options.threads} threads, "
         f"median of {options.rounds} rounds of {options.seconds:g} s taken in turns"
     )
-    print(report.write(options.output, runs, {each.name: standing for each, standing in standings.items()}, method))
-    if any(standings[own].faults or standings[own].problems for own in RECIO):
+    print(report.write(options.output, suite, runs, standings, method))
+    if any(standings[own].faults or standings[own].problems for own in suite.own):
         raise SystemExit("recio itself failed; the report says how.")
 
 
