@@ -62,8 +62,9 @@ def _run(*command: object) -> str:
 
 
 # One list for everything that needs this torch, which takes 5 GB. recio itself is imported from the checkout.
-_TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "albumentations==2.0.8", "simplejpeg==1.9.0")
-_TORCH += ("opencv-python-headless", "tqdm")
+_TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "opencv-python-headless", "tqdm")
+# It imports torch wherever that is installed, which would count in its memory.
+_ALBUMENTATIONS = ("albumentations==2.0.8", "simplejpeg==1.9.0")
 
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
@@ -84,6 +85,6 @@ PEERS_ON_RECIPES = [
     Contender("cropped libjpeg-turbo + torchvision pool", "turbo_randaugment", _TORCH, ("randaugment",)),
     Contender("timm's loader", "timm_loader", _TORCH, ("timm-recipe",)),
     Contender("timm's transform in a pool", "timm_pool", _TORCH, ("timm-recipe",)),
-    Contender("simplejpeg + albumentations pool", "albumentations_pool", _TORCH, ("multi-crop",)),
+    Contender("simplejpeg + albumentations pool", "albumentations_pool", _ALBUMENTATIONS, ("multi-crop",)),
     Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop")),
 ]
