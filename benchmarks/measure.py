@@ -68,7 +68,7 @@ def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
 
 
 def _time(module: ModuleType, job: Job, seconds: float) -> dict[str, float]:
-    module.versions()  # builds the cropped peer's C file, which is no part of its start-up
+    _prepare(module, job)  # builds the cropped peer's C file and makes late imports, which are no part of start-up
     opened = time.perf_counter()
     epoch = module.open_loader(job)
     batches = (batch for _ in itertools.count() for batch in epoch())

@@ -107,5 +107,5 @@ class Job:
 
 # Every loader module has `versions()`, which names its libraries, and `open_loader(job)`, which returns this: a call
 # gives one epoch's image batches, which for `multi-crop` are lists with an array for each view. It may have
-# `prepare(job)`, which writes files of its own.
+# `prepare(job)`, which writes files of its own or imports what only that job needs.
 Epochs = Callable[[], Iterable[object]]

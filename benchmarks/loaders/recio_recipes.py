@@ -1,5 +1,6 @@
 """recio with its defaults on the augmentation recipes. It fails if any step runs in Python."""
 
+import importlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,9 +18,13 @@ def _transform(workload: str) -> object:
         return [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip(), T.RandAugment()]
     if workload == "multi-crop":
         return [T.Views([view_steps(T, crop, "bicubic") for crop in CROPS])]
-    import timm.data  # not at the top, where torch would add to the other workloads' memory
+    return importlib.import_module("timm.data").create_transform(CROP, **TIMM_OPTIONS)
 
-    return timm.data.create_transform(CROP, **TIMM_OPTIONS)
+
+def prepare(job: Job) -> None:
+    """Imports timm before the clock starts. At the top, it would add torch to the other workloads' memory."""
+    if job.workload == "timm-recipe":
+        importlib.import_module("timm.data")
 
 
 def native_batches(loader: recio.Loader) -> Iterator[object]:

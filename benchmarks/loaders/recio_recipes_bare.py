@@ -3,7 +3,7 @@
 from benchmarks.loaders import recio_recipes
 from benchmarks.workloads import Epochs, Job
 
-versions = recio_recipes.versions
+prepare, versions = recio_recipes.prepare, recio_recipes.versions
 
 
 def open_loader(job: Job) -> Epochs:
