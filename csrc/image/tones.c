@@ -51,8 +51,8 @@ static enum status mean_gray(const struct planar_picture *image, struct scratch 
 
 static void stretch_from(uint8_t base, const struct effect *effect, uint8_t *values, size_t count)
 {
-    uint8_t bases[1024];
-    memset(bases, base, sizeof bases);
+    uint8_t bases[8192];
+    memset(bases, base, MIN(sizeof bases, count));
     for (size_t at = 0; at < count; at += sizeof bases)
         kernels.stretch(values + at, bases, (float)effect->amount, effect->rounding,
                         (int)MIN(sizeof bases, count - at));

@@ -7,11 +7,6 @@
 
 enum { FIXED_BITS = 16, FIXED_ONE = 1 << FIXED_BITS, FIXED_LIMIT = 1 << 15 };
 
-/* Where the first pixel's centre lies in the source, and how that moves with x and with y. */
-struct lattice {
-    double origin[2], along[2], down[2];
-};
-
 static bool is_inside(const struct picture *source, double x, double y)
 {
     return x >= 0 && x < source->width && y >= 0 && y < source->height;
@@ -29,58 +24,94 @@ static bool fits_fixed_point(const struct warp *warp)
     return true;
 }
 
-static double to_fixed_point(double value)
+static int64_t to_fixed_point(double value)
 {
-    return floor(value * FIXED_ONE + 0.5) / FIXED_ONE;
+    return (int64_t)floor(value * FIXED_ONE + 0.5);
 }
 
-/* Pillow adds up the steps. For all but scalings and huge images they are in fixed point, and the sums exact.
- */
-static struct lattice nearest_lattice(const struct warp *warp)
+ALWAYS_INLINE void copy_pixel(uint8_t *out, size_t out_plane, const uint8_t *in, size_t in_plane,
+                              const int planes)
 {
-    const bool is_fixed = (warp->matrix[0][1] != 0 || warp->matrix[1][0] != 0) && fits_fixed_point(warp);
-    struct lattice lattice;
-    for (int axis = 0; axis < 2; axis++) {
-        const double *row = warp->matrix[axis];
-        lattice.origin[axis] = is_fixed ? to_fixed_point(row[2] + row[0] * 0.5 + row[1] * 0.5)
-                                        : row[2] + row[1] * 0.5 + row[0] * 0.5;
-        lattice.along[axis] = is_fixed ? to_fixed_point(row[0]) : row[0];
-        lattice.down[axis] = is_fixed ? to_fixed_point(row[1]) : row[1];
+    for (int plane = 0; plane < planes; plane++)
+        out[plane * out_plane] = in[plane * in_plane];
+}
+
+/* Pillow adds up the steps from pixel to pixel: as doubles for scalings and huge images, otherwise in fixed
+ * point. */
+static void nearest_in_doubles(const struct planar_picture *result, const struct planar_picture *source,
+                               const struct warp *warp)
+{
+    const double *across = warp->matrix[0], *down = warp->matrix[1];
+    double row_x = across[2] + across[1] * 0.5 + across[0] * 0.5,
+           row_y = down[2] + down[1] * 0.5 + down[0] * 0.5;
+    for (int row = 0; row < warp->size.height; row++, row_x += across[1], row_y += down[1]) {
+        double x = row_x, y = row_y;
+        for (int at = 0; at < warp->size.width; at++, x += across[0], y += down[0])
+            if (is_inside(&source->picture, x, y))
+                copy_pixel(planar_row(result, 0, row) + at, plane_size(result),
+                           planar_row(source, 0, (int)y) + (int)x, plane_size(source),
+                           source->picture.planes);
     }
-    return lattice;
 }
 
-ALWAYS_INLINE void nearest_row(uint8_t *restrict out, size_t out_plane, const struct planar_picture *source,
-                               const struct lattice *lattice, int width, const int planes)
+/* Narrows [*first, *end) to the pixels i for which start + i * step lies within `size` whole pixels. */
+static void keep_inside(int64_t start, int64_t step, int size, int *first, int *end)
 {
-    const struct picture bounds = source->picture;
-    const uint8_t *restrict pixels = source->pixels;
-    const size_t in_plane = plane_size(source);
-    const double along_x = lattice->along[0], along_y = lattice->along[1];
-    double x = lattice->origin[0], y = lattice->origin[1];
-    for (int at = 0; at < width; at++, x += along_x, y += along_y) {
-        if (!is_inside(&bounds, x, y))
+    const int64_t last = (int64_t)size * FIXED_ONE - 1;
+    if (step < 0) {
+        start = last - start;
+        step = -step;
+    }
+    if (start > last || (start < 0 && !step)) {
+        *end = 0;
+    } else if (step) {
+        *first = (int)MIN(MAX(*first, CEIL_DIV(-start, step)), *end);
+        *end = (int)MIN(*end, (last - start) / step + 1);
+    }
+}
+
+ALWAYS_INLINE void nearest_in_fixed_point(const struct planar_picture *result,
+                                          const struct planar_picture *source, const struct warp *warp,
+                                          const int planes)
+{
+    const double *across = warp->matrix[0], *down = warp->matrix[1];
+    const int64_t step_x = to_fixed_point(across[0]), step_y = to_fixed_point(down[0]),
+                  stride = source->picture.width;
+    int64_t row_x = to_fixed_point(across[2] + across[0] * 0.5 + across[1] * 0.5);
+    int64_t row_y = to_fixed_point(down[2] + down[0] * 0.5 + down[1] * 0.5);
+    const size_t out_plane = plane_size(result), in_plane = plane_size(source);
+    const uint8_t *const pixels = source->pixels;
+    for (int row = 0; row < warp->size.height;
+         row++, row_x += to_fixed_point(across[1]), row_y += to_fixed_point(down[1])) {
+        int first = 0, end = warp->size.width;
+        keep_inside(row_x, step_x, source->picture.width, &first, &end);
+        keep_inside(row_y, step_y, source->picture.height, &first, &end);
+        uint8_t *const out = planar_row(result, 0, row);
+        int64_t x = row_x + first * step_x, y = row_y + first * step_y;
+        if (first < end && step_x == FIXED_ONE && !step_y) { /* a shear along the rows */
+            for (int plane = 0; plane < planes; plane++)
+                memcpy(out + plane * out_plane + first,
+                       planar_row(source, plane, (int)(y >> FIXED_BITS)) + (x >> FIXED_BITS),
+                       (size_t)(end - first));
             continue;
-        const uint8_t *in = pixels + (int)y * bounds.width + (int)x;
-        for (int plane = 0; plane < planes; plane++)
-            out[plane * out_plane + at] = in[plane * in_plane];
+        }
+        for (int64_t at = first; at < end; at++, x += step_x, y += step_y)
+            copy_pixel(out + at, out_plane, pixels + (y >> FIXED_BITS) * stride + (x >> FIXED_BITS), in_plane,
+                       planes);
     }
 }
 
 static void warp_nearest(const struct planar_picture *result, const struct planar_picture *source,
                          const struct warp *warp)
 {
-    struct lattice lattice = nearest_lattice(warp);
     for (int plane = 0; plane < source->picture.planes; plane++)
         memset(planar_row(result, plane, 0), warp->warping->fill[plane], plane_size(result));
-    for (int y = 0; y < warp->size.height; y++) {
-        if (source->picture.planes == 1)
-            nearest_row(planar_row(result, 0, y), plane_size(result), source, &lattice, warp->size.width, 1);
-        else
-            nearest_row(planar_row(result, 0, y), plane_size(result), source, &lattice, warp->size.width, 3);
-        lattice.origin[0] += lattice.down[0];
-        lattice.origin[1] += lattice.down[1];
-    }
+    if ((warp->matrix[0][1] == 0 && warp->matrix[1][0] == 0) || !fits_fixed_point(warp))
+        nearest_in_doubles(result, source, warp);
+    else if (source->picture.planes == 1)
+        nearest_in_fixed_point(result, source, warp, 1);
+    else
+        nearest_in_fixed_point(result, source, warp, 3);
 }
 
 /* Copies the source with a margin, which spares the kernels any test for its edges. */

@@ -34,6 +34,18 @@ AVX2_INLINE __m256i load_widened(const void *from)
     return _mm256_cvtepu8_epi16(_mm_loadu_si128(from));
 }
 
+AVX2_INLINE __m256 load_as_floats(const uint8_t *from)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
+}
+
+/* Saturates. Each half of the result has four values of each argument. */
+AVX2_INLINE __m256i truncate_to_bytes(__m256 a, __m256 b, __m256 c, __m256 d)
+{
+    return _mm256_packus_epi16(_mm256_packs_epi32(_mm256_cvttps_epi32(a), _mm256_cvttps_epi32(b)),
+                               _mm256_packs_epi32(_mm256_cvttps_epi32(c), _mm256_cvttps_epi32(d)));
+}
+
 /* The operand of a multiply-add. */
 AVX2_INLINE __m256i repeat_pair(int first, int second)
 {
@@ -46,6 +58,7 @@ void kernels_add_color_avx2(struct kernels *table);
 void kernels_add_resample_avx2(struct kernels *table);
 void kernels_add_effects_avx2(struct kernels *table);
 void kernels_add_warps_avx2(struct kernels *table);
+void kernels_add_hue_avx2(struct kernels *table);
 void kernels_add_tones_avx2(struct kernels *table);
 void kernels_add_store_avx2(struct kernels *table);
 

@@ -32,6 +32,7 @@ void kernels_upgrade_x86(struct kernels *table)
     kernels_add_effects_avx2(table);
     kernels_add_warps_avx2(table);
     kernels_add_tones_avx2(table);
+    kernels_add_hue_avx2(table);
     kernels_add_store_avx2(table);
 }
 

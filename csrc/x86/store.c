@@ -57,7 +57,7 @@ AVX2_INLINE __m128i round_to_bfloat16(__m256 values)
 AVX2_INLINE void convert_eight(void *out, const uint8_t *in, int x, const struct affine *affine, int phase,
                                const int type)
 {
-    __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(in + x))));
+    __m256 values = load_as_floats(in + x);
     values = _mm256_mul_ps(_mm256_add_ps(values, _mm256_loadu_ps(affine->bias + phase)),
                            _mm256_loadu_ps(affine->scale + phase));
     if (type == FLOAT32)

@@ -229,8 +229,11 @@ static size_t run_blend_rows(const struct kernels *table, uint8_t *out)
 
 static size_t run_stretch(const struct kernels *table, uint8_t *out)
 {
-    table->stretch(memcpy(out + 65, PLANES[0], (size_t)problem.width), PLANES[1], problem.bytes[0] / 99.0f,
-                   problem.planes == 1 ? 0.5f : 0, problem.width);
+    /* Simple fractions give products at the edge of a whole number, and so do their neighbours. */
+    const float factor =
+        problem.bytes[0] / 99.0f + (float)(problem.bytes[1] >> problem.bytes[2] % 9) / (1 << 18);
+    table->stretch(memcpy(out + 65, PLANES[0], 5 * (size_t)problem.width), PLANES[1], factor,
+                   problem.planes == 1 ? 0.5f : 0, 5 * problem.width);
     return PLANE;
 }
 
