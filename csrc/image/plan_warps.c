@@ -77,7 +77,8 @@ static enum status expand(struct warp *warp)
 /* Pillow rounds a sine to 15 decimals, which makes those of right angles exact. */
 static double without_residue(double value)
 {
-    return rint(value * 1e15) / 1e15;
+    const double whole = rint(value * 1e15);
+    return (whole + rint(fma(value, 1e15, -whole))) / 1e15; /* the first product's rounding can make a tie */
 }
 
 static enum status rotate(struct plan *plan, const struct motion *step, double degrees)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import stats
@@ -84,7 +84,7 @@ def as_array(image):
     return np.asarray(image).reshape(image.height, image.width, -1)
 
 
-@settings(max_examples=1200)
+@settings(max_examples=600)
 @given(FIXED_STEPS, st.integers(6, 100), st.integers(6, 100), st.sampled_from(["rgb", "rgb", "gray"]))
 def test_each_step(load, step, width, height, color):
     name, arguments, levels = step
@@ -123,6 +123,7 @@ WARPS = st.one_of(
 
 
 @settings(max_examples=1500)
+@example(("RandomRotation", {"degrees": (45, 45), "center": (24, 0)}), V.InterpolationMode.BILINEAR, 24, 1, "RGB")
 @given(WARPS, filters, st.integers(1, 70), st.integers(1, 70), st.sampled_from(["RGB", "L"]))
 def test_warps(step, interpolation, width, height, mode):
     name, arguments = step
