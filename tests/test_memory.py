@@ -236,3 +236,19 @@ def test_huge_images_take_turns_outside_the_workers_own_path_too(tmp_path, user)
         path,
     )
     assert 4 * pixels < grown < 4 * 32 * MB + 16 * pixels
+
+
+def test_views_of_large_images_stay_within_the_bound(tmp_path):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0, 1600, 1200)] * 48)
+    before, bound, plain, peak = measure(
+        """
+        before = memory()
+        view = [T.RandomResizedCrop(320), T.RandAugment(interpolation="bicubic"), T.Normalize(0, 1)]
+        loader = recio.Loader(sys.argv[1], 4, transform=[T.Views([view] * 10)], threads=2, prefetch=2)
+        drain(loader)
+        report(before, loader.memory_bound, make(4, threads=2, prefetch=2).memory_bound, memory("VmHWM"))
+        """,
+        path,
+    )
+    assert peak - before < bound
+    assert bound - plain > 0.95 * 4 * 4 * 10 * 3 * 320 * 320 * 4

@@ -109,8 +109,10 @@ class _Compiler:
         if not items or not isinstance(views := items[-1].step, Views):
             output = self._output(self._read(items, way), self._channels)
             return Pipeline((output,), self._exif, listing=tuple(self._listing))
-        if self._read(items[:-1], way).finisher:
-            raise ValueError("the steps before T.Views must give an image of bytes. Move the others into each view.")
+        if self._read(items[:-1], way).finisher or way.form.is_final:
+            raise ValueError(
+                "the steps before T.Views must give an image of bytes. Move Normalize and its like into each view."
+            )
         self._check_boxes(way.parts)
         outputs = []
         for number, view in enumerate(views.views):

@@ -41,6 +41,9 @@ class Arguments:
         self._unread.discard(name)
         return getattr(self._step, name, default)
 
+    def ignore(self, *names: str) -> None:
+        self._unread.difference_update(names)
+
     def take(self, *names: str) -> dict[str, Any]:
         return {name: self[name] for name in names}
 

@@ -69,6 +69,9 @@ def _convert(family: str, name: str, arguments: Arguments, form: Form) -> Form |
             return Form(form.channels)
         case "v1" | "v2", "ConvertImageDtype" | "ConvertDtype" | "ToDtype" if form.is_tensor:
             return _with_type(form, arguments["dtype"], scales=name != "ToDtype" or arguments["scale"])
+        case "v2", "ConvertImageDtype" | "ConvertDtype" | "ToDtype":  # these pass a Pillow image on
+            arguments.ignore("dtype", "scale")
+            return form
         case "v1" | "v2", "Normalize" if form.is_float or not form.is_tensor:
             return (form if form.is_float else form.as_floats()).normalized(arguments["mean"], arguments["std"])
         case "v1" | "v2", "RandomErasing" if form.is_float:
