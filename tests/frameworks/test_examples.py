@@ -77,6 +77,18 @@ def test_it_learns(digits, example, count):
     assert (total, correct > 0.85 * total) == (count, True)
 
 
+def test_timms_recipe_learns_with_no_step_in_python(digits):
+    output = run("examples/timm_recipe.py", digits)
+    correct, total = score(output)
+    assert (total, correct > 0.85 * total) == (359, True)
+    assert ("C       RandAugment" in output, "Python" in output) == (True, False)
+
+
+def test_multi_crop_learns_without_labels(digits):
+    (before, _), (after, total) = map(score, run("examples/multi_crop.py", digits).splitlines())
+    assert after > max(before + 0.05 * total, 0.85 * total)
+
+
 def test_faces(tmp_path):
     faces = recio.RecordFile(GOLDEN / "face")
     (tmp_path / "lfw.bin").write_bytes(pickle.dumps(([faces[index].data for index in (0, 0, 0, 9)], [True, False])))
