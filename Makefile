@@ -20,7 +20,7 @@ NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
-.PHONY: gpu-report test-gpu-report
+.PHONY: gpu-report test-gpu-report test-old-recipes
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -35,6 +35,10 @@ test-packages: dist
 
 test-frameworks test-gpu test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
+
+test-old-recipes: build/old-recipes/.requirements $(VENV)/.installed
+	PYTHONPATH="$(CURDIR):$(<D)" $(VENV)-frameworks/bin/python -m pytest -p tests.frameworks.recipes.old_torchvision \
+		tests/frameworks/recipes -k "not (comparison or random_magnitudes or third_magnitude or frequencies)"
 
 test-gpu: test-gpu-report
 
@@ -118,6 +122,11 @@ $(VENV)-%/.requirements: requirements/%.txt requirements/common.txt
 # Shares the environment, so that PyTorch is installed only once.
 $(VENV)-frameworks/.cupy: requirements/gpu-torch.txt $(VENV)-frameworks/.requirements
 	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+build/old-recipes/.requirements: requirements/old-recipes.txt $(VENV)-frameworks/.requirements
+	rm -rf $(@D)
+	$(VENV)-frameworks/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
 	touch $@
 
 $(NATIVE)/core.o: $(C_FILES)

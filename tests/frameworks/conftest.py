@@ -6,9 +6,10 @@ from tests.frameworks.jobs import run
 
 
 @pytest.fixture(autouse=True)
-def on_loopback_and_offline(monkeypatch):
+def on_loopback_and_offline(monkeypatch, request):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    if not request.node.get_closest_marker("downloads"):
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
 def keep_records(idx, count):

@@ -8,6 +8,8 @@ import recio
 from tests.helpers import public_files, write_rec
 
 
+@pytest.mark.downloads
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # timm's reader leaves its files open
 def test_resnet18_predicts_as_through_timms_loader(tmp_path):
     paths = public_files("photos/*.JPEG")
     try:

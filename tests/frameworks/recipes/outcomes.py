@@ -37,7 +37,7 @@ def ours(transform, count, image=IMAGE):
 
 
 def same_frequencies(first, second, levels=0):
-    """A chi-squared test of two samples of images, each of few outcomes. Images within `levels` are one outcome."""
+    """Tests two samples of images, each of few outcomes, overall and for each. Images within `levels` are one."""
     known, numbers = [], {}
 
     def outcome(image):
@@ -53,7 +53,11 @@ def same_frequencies(first, second, levels=0):
     rare = table.sum(axis=0) < 10
     table = np.column_stack([table[:, ~rare], table[:, rare].sum(axis=1)])
     assert table[1, -1] < 0.4 * len(second), "too few samples to tell"
-    return stats.chi2_contingency(table[:, table.any(axis=0)]).pvalue > SIGNIFICANCE
+    table = table[:, table.any(axis=0)]
+    # Among hundreds of outcomes, the overall test alone would miss a change to a few.
+    as_few = stats.hypergeom.cdf(table, table.sum(), table.sum(axis=0), table.sum(axis=1, keepdims=True))
+    least_likely = as_few.min() * table.size
+    return min(stats.chi2_contingency(table).pvalue, least_likely) > SIGNIFICANCE
 
 
 def same_spread(first, second):

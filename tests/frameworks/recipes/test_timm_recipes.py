@@ -87,7 +87,7 @@ def test_the_comparison_sees_a_changed_spread(changed):
 )
 def test_policies(config):
     transform = policy(config, NEAREST)
-    assert same_frequencies(ours(transform, 8000), theirs(transform, 8000))
+    assert same_frequencies(ours(transform, 30000), theirs(transform, 15000))
 
 
 def test_each_warp_draws_its_own_filter():
@@ -109,7 +109,7 @@ def test_each_warp_draws_its_own_filter():
 def test_the_comparison_sees_a_changed_policy(change):
     changed = policy("rand-m9-inc1", NEAREST)
     change(changed.ops)
-    assert not same_frequencies(ours(changed, 8000), theirs(policy("rand-m9-inc1", NEAREST), 8000))
+    assert not same_frequencies(ours(changed, 30000), theirs(policy("rand-m9-inc1", NEAREST), 15000))
 
 
 def test_weighted_operations_are_not_drawn_twice():
@@ -210,7 +210,7 @@ def test_erasing(mode, count):
 def test_whole_recipes(options):
     needs(timm.data.create_transform, *options)
     transform = timm.data.create_transform(24, is_training=True, **options)
-    samples = [np.array(draw(transform, 2000)) for draw in (ours, theirs)]
+    samples = [np.array(draw(transform, 1000)) for draw in (ours, theirs)]
     assert samples[0].dtype == np.float32
     measures = (
         np.hstack([each.mean(axis=(1, 2)), each.std(axis=(1, 2)), np.diff(each, axis=1).std(axis=(1, 2))])

@@ -26,14 +26,14 @@ def drawn(library, name, count, **arguments):
         ("RandAugment", 6000, {}),
         ("RandAugment", 1000, {"num_ops": 1, "magnitude": 7, "num_magnitude_bins": 10, "fill": (1, 2, 250)}),
         ("TrivialAugmentWide", 6000, {}),
-        *(("AutoAugment", 2500, {"policy": policy}) for policy in V.AutoAugmentPolicy),
+        *(("AutoAugment", 6000, {"policy": policy}) for policy in V.AutoAugmentPolicy),
     ],
 )
 def test_frequencies(library, name, count, arguments):
     expected = drawn(library, name, count, **arguments)
-    assert same_frequencies(ours(getattr(library, name)(**arguments), count), expected)
+    assert same_frequencies(ours(getattr(library, name)(**arguments), 4 * count), expected)
     if library is V:
-        assert same_frequencies(ours(getattr(T, name)(**arguments), count), expected)
+        assert same_frequencies(ours(getattr(T, name)(**arguments), 4 * count), expected)
 
 
 @pytest.mark.parametrize("library", [V, v2])
@@ -71,8 +71,8 @@ def edited(change):
     ids=["operation", "probability", "magnitude"],
 )
 def test_the_comparison_sees_a_changed_policy_and_recio_follows_it(change):
-    actual = ours(edited(change), 10000)
-    assert not same_frequencies(actual, drawn(V, "AutoAugment", 2500, policy=V.AutoAugmentPolicy.IMAGENET))
+    actual = ours(edited(change), 24000)
+    assert not same_frequencies(actual, drawn(V, "AutoAugment", 6000, policy=V.AutoAugmentPolicy.IMAGENET))
     assert same_frequencies(actual, theirs(edited(change), 1500))
 
 

@@ -108,6 +108,15 @@ def test_erasing_is_on_the_scale_of_its_place(load, library):
         assert 0.25 < (load(jpeg(0), V.ToTensor(), *steps) == value).all(axis=3).mean() < 0.45
 
 
+@needs_new_v2
+@pytest.mark.parametrize("name", ["MixUp", "CutMix"])
+def test_mixing_works_on_batches(rec, name):
+    transform, mix = V.Compose([V.ToTensor(), NORMALIZE]), getattr(v2, name)(num_classes=6)
+    [batch] = recio.Loader(rec, 6, transform=transform, framework="torch")
+    inputs = (batch, (expected(transform, rec), torch.arange(6)))
+    torch.testing.assert_close(*((torch.manual_seed(0), mix(*each))[1] for each in inputs))
+
+
 class Darker(V.RandomInvert):
     def forward(self, image):
         return image.point(lambda level: level // 2)
