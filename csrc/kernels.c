@@ -8,6 +8,7 @@ void kernels_init(struct kernels *table, bool scalar_only)
     kernels_add_crc32c(table);
     kernels_add_entropy(table);
     kernels_add_jpeg_pixels(table);
+    kernels_add_png(table);
     kernels_add_rows(table);
     kernels_add_effects_scalar(table);
     kernels_add_warps_scalar(table);

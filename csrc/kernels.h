@@ -55,6 +55,10 @@ struct kernels {
     void (*ycc_half_to_rgb)(uint8_t *const rgb[3], const uint8_t *luma, const struct half_chroma *chroma,
                             int width);
 
+    /* A row of a PNG (png/filters.h). */
+    void (*unfilter)(uint8_t *out, const uint8_t *in, const uint8_t *above, int filter, int pixel_bytes,
+                     size_t size);
+
     void (*rgb_to_gray)(uint8_t *gray, const uint8_t *const rgb[3], int width);
     resample_kernel *resample_narrow, *resample_wide; /* along a row; the layouts are in image/filter.h */
     /* Across rows. `taps` is even. */
@@ -91,6 +95,7 @@ void kernels_init(struct kernels *table, bool scalar_only);
 void kernels_add_crc32c(struct kernels *table);
 void kernels_add_entropy(struct kernels *table);
 void kernels_add_jpeg_pixels(struct kernels *table);
+void kernels_add_png(struct kernels *table);
 void kernels_add_rows(struct kernels *table);
 void kernels_add_effects_scalar(struct kernels *table);
 void kernels_add_warps_scalar(struct kernels *table);

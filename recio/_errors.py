@@ -92,6 +92,8 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         f"the {{width}}x{{height}} image has, or would grow to, {TOO_MANY_PIXELS}.",
     ),
     "JPEG_CUT_SHORT": (DecodeError, "the JPEG is truncated: it has no end marker and its data stops early."),
+    "PNG_CUT_SHORT": (DecodeError, "the PNG is truncated: its data stops before its last row."),
+    "PNG_TOO_LONG": (DecodeError, "the PNG is damaged: its data goes on for megabytes after its last row."),
     "UNDECODABLE": (DecodeError, "{reason}."),
     "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
     "WRONG_SIZE": (

@@ -23,6 +23,8 @@ COUNTERS: str  # names, with spaces between them
 MAX_PIXELS: int
 MAX_LABELS: int
 MAX_STEPS: int
+MAX_SCANS: int
+NEARLY_BLACK: int
 MAX_OUTPUTS: int
 MAX_ERASURES: int
 ERASURES_BYTES: int
@@ -34,6 +36,7 @@ class Failure(Exception):
 def parse_idx(lines: _Bytes, keys: NDArray[Any], offsets: NDArray[Any], /) -> int: ...
 def crc32c(data: _Bytes, so_far: int = 0, /) -> int: ...
 def exif_orientation(tiff: _Bytes, /) -> int: ...
+def current_cpu() -> int: ...
 def random_key(key: int, value: int, /) -> int: ...
 def permute(values: NDArray[Any], size: int, key: int, rounds: NDArray[Any] = ..., /) -> None:
     """With `rounds`, each value has the key random_key(key, its round)."""
@@ -61,7 +64,7 @@ class File:
     def expect_probes(self, probes: bytes, /) -> None: ...
 
 class Pipeline:
-    def __init__(self, routes: tuple[Any, ...], shared: Any, exif: bool, takes_luma: bool, /) -> None:
+    def __init__(self, routes: tuple[Any, ...], shared: Any, exif: bool, convention: int, /) -> None:
         """A route is its Python stage, its head and its output."""
 
 class Workspace:
@@ -75,8 +78,11 @@ class Workspace:
     def reserve(self, size: int, /) -> None:
         """Waits until the image that is being made may use this much more memory."""
 
-    def rix_entry(self, payload: _Bytes, /) -> tuple[bytes, int, int, int, int]:
-        """The entry; if it has seek points, width, height and orientation; and whether C takes the header."""
+    def to_baseline(self, image: _Bytes, /) -> bytes | None:
+        """A gray or YCbCr JPEG's coefficients in one scan, with its metadata. None for anything else."""
+
+    def rix_entry(self, payload: _Bytes, /) -> tuple[bytes, int, int, int, str, int]:
+        """The entry; width, height, orientation and kind if a codec takes the header; and whether all decodes."""
 
 class Ring:
     """A pool of slots. One that comes back to a full ring is freed."""

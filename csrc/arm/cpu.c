@@ -10,6 +10,7 @@ void kernels_upgrade_arm(struct kernels *table)
     kernels_add_bytes_neon(table);
     kernels_add_idct_neon(table);
     kernels_add_color_neon(table);
+    kernels_add_png_neon(table);
     kernels_add_resample_neon(table);
     kernels_add_tones_neon(table);
     kernels_add_store_neon(table);

@@ -14,6 +14,7 @@ ALWAYS_INLINE int16x8_t widen(uint8x8_t bytes)
 void kernels_add_bytes_neon(struct kernels *table);
 void kernels_add_idct_neon(struct kernels *table);
 void kernels_add_color_neon(struct kernels *table);
+void kernels_add_png_neon(struct kernels *table);
 void kernels_add_resample_neon(struct kernels *table);
 void kernels_add_tones_neon(struct kernels *table);
 void kernels_add_store_neon(struct kernels *table);

@@ -20,6 +20,7 @@
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define UNUSED __attribute__((unused))
 /* These evaluate their arguments twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -39,6 +40,11 @@ struct rect {
     int x, y, width, height;
 };
 
+struct bytes {
+    uint8_t *data;
+    size_t size;
+};
+
 #define DEFINE_LOAD(name, type)                                                                              \
     ALWAYS_INLINE type name(const void *from)                                                                \
     {                                                                                                        \
@@ -53,6 +59,11 @@ DEFINE_LOAD(load_le64, uint64_t)
 ALWAYS_INLINE uint16_t load_be16(const void *from)
 {
     return __builtin_bswap16(load_le16(from));
+}
+
+ALWAYS_INLINE uint32_t load_be32(const void *from)
+{
+    return __builtin_bswap32(load_le32(from));
 }
 
 ALWAYS_INLINE uint64_t load_be64(const void *from)

@@ -20,6 +20,8 @@
     X(EMPTY_IMAGE)                                                                                           \
     X(TOO_MANY_PIXELS)                                                                                       \
     X(JPEG_CUT_SHORT)                                                                                        \
+    X(PNG_CUT_SHORT)                                                                                         \
+    X(PNG_TOO_LONG)                                                                                          \
     X(UNDECODABLE)                                                                                           \
     X(CALLABLE_FAILED)                                                                                       \
     X(WRONG_SIZE)                                                                                            \

@@ -1,18 +1,40 @@
-/* The table of codecs. A codec turns a record's bytes into a picture, and is chosen by their content. */
+/* The table of native codecs. A codec turns an image's bytes into a picture, and is chosen by their content.
+ * What none of them takes, or one gives up on, goes to Python. */
 #ifndef RECIO_BATCH_CODECS_H
 #define RECIO_BATCH_CODECS_H
 
-#include "batch/sample.h"
+#include "batch/workspace.h"
 
+/* What MXNet's users get from OpenCV, and where that differs from Pillow. */
+enum convention { AS_PILLOW, AS_OPENCV, AS_OPENCV_GRAY, CONVENTIONS };
+
+/* Hints are the part of a .rix entry behind its checksum (docs/formats.md). */
 struct codec {
     const char *signature; /* how its files begin */
     size_t signature_size;
-    /* Reads the header. Both this and the picture may answer STATUS_DECLINED. */
-    enum status (*open)(struct sample *sample, struct picture **picture);
+    /* Reads the header. Both this and the picture may answer STATUS_DECLINED. It sets `picture` in any case.
+     */
+    enum status (*open)(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
+                        struct picture **picture);
+    /* Checks all of the open image, and makes its hints in scratch memory: about `budget` bytes, if it can
+     * choose. */
+    enum status (*make_hints)(struct workspace *workspace, int64_t budget, struct bytes *hints);
+    /* False if they cannot be the open image's. They must outlive the picture. */
+    bool (*use_hints)(struct workspace *workspace, struct bytes hints);
+    /* What the open image is, for people. Mirrored in recio/_tools/survey.py. */
+    const char *(*kind)(const struct workspace *workspace);
 };
 
-/* The first codec for these bytes behind the one that `declined` them, if any did. The last one calls into
- * Python, takes everything and never declines. */
-const struct codec *codec_for(const uint8_t *data, size_t size, const struct codec *declined);
+/* Those of an image that no codec could check. */
+enum { EMPTY_HINTS_BYTES = 4 };
+
+struct opened {
+    const struct codec *codec;
+    struct picture *picture;
+};
+
+/* With the first codec that does not decline. */
+enum status codec_open(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
+                       struct opened *opened);
 
 #endif

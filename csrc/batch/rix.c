@@ -5,10 +5,9 @@
 
 enum {
     CRC_BYTES = 4,
-    ENTRY_HEADER_BYTES = 8, /* the checksum and the step */
-    COLUMN_BYTES = 36,      /* what a record costs in the columns */
-    BUDGET_PER_MILLE = 35,  /* of the record's size */
-    MIN_STEP = 4,
+    ENTRY_HEADER_BYTES = CRC_BYTES + EMPTY_HINTS_BYTES,
+    COLUMN_BYTES = 36,     /* what a record costs in the columns */
+    BUDGET_PER_MILLE = 35, /* of the record's size */
     MAX_ENTRY_BYTES = 16 << 20,
 };
 
@@ -17,41 +16,31 @@ static uint32_t checksum(const uint8_t *payload, size_t size, const uint8_t *ent
     return crc32c(crc32c(0, payload, size), entry + CRC_BYTES, entry_size - CRC_BYTES);
 }
 
-/* As many points as the budget allows, but always one for each row. */
-static int choose_step(const struct jpeg_header *header, size_t record_size)
+enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size,
+                           struct rix_entry *entry)
 {
-    int64_t budget = (int64_t)record_size * BUDGET_PER_MILLE / 1000 - COLUMN_BYTES - ENTRY_HEADER_BYTES;
-    int64_t per_row = MAX(budget / (int64_t)sizeof(struct seek_point) / header->mcus_down, 1);
-    return (int)MIN(MAX(CEIL_DIV(header->mcus_across, per_row), MIN_STEP), header->mcus_across);
-}
-
-enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size, uint8_t **entry,
-                           size_t *entry_size)
-{
-    const struct jpeg_header *header = &workspace->jpeg.header;
+    const int64_t budget = (int64_t)size * BUDGET_PER_MILLE / 1000 - COLUMN_BYTES - CRC_BYTES;
     struct image_record record;
-    uint32_t step = 0;
-    size_t count = 0;
-    if (record_parse(payload, size, &record) == STATUS_OK &&
-        jpeg_open(&workspace->jpeg, record.body, record.body_size, &workspace->scratch) == STATUS_OK) {
-        step = (uint32_t)choose_step(header, size);
-        count = (size_t)header->mcus_down * CEIL_DIV(header->mcus_across, step);
-    }
-    *entry = scratch_alloc(&workspace->scratch, ENTRY_HEADER_BYTES + count * sizeof(struct seek_point));
-    if (!*entry)
+    struct bytes hints;
+    enum status status = record_parse(payload, size, &record);
+    if (status == STATUS_OK)
+        status = codec_open(workspace, record.body, record.body_size, AS_PILLOW, &entry->opened);
+    if (status == STATUS_OK)
+        status = entry->opened.codec->make_hints(workspace, budget, &hints);
+    else
+        entry->opened = (struct opened){0};
+    if (status == STATUS_NO_MEMORY)
+        return status;
+    uint8_t empty[EMPTY_HINTS_BYTES] = {0};
+    if (!(entry->is_checked = status == STATUS_OK && hints.size <= MAX_ENTRY_BYTES - CRC_BYTES))
+        hints = (struct bytes){empty, sizeof empty};
+    struct bytes *bytes = &entry->bytes;
+    *bytes =
+        (struct bytes){scratch_alloc(&workspace->scratch, CRC_BYTES + hints.size), CRC_BYTES + hints.size};
+    if (!bytes->data)
         return STATUS_NO_MEMORY;
-    if (step) {
-        enum status status =
-            jpeg_find_seek_points(&workspace->jpeg, (int)step, (void *)(*entry + ENTRY_HEADER_BYTES));
-        if (status == STATUS_NO_MEMORY)
-            return status;
-        if (status != STATUS_OK)
-            count = step = 0;
-    }
-    *entry_size = ENTRY_HEADER_BYTES + count * sizeof(struct seek_point);
-    memcpy(*entry + CRC_BYTES, &step, sizeof step);
-    uint32_t crc = checksum(payload, size, *entry, *entry_size);
-    memcpy(*entry, &crc, sizeof crc);
+    memcpy(bytes->data + CRC_BYTES, hints.data, hints.size);
+    memcpy(bytes->data, &(uint32_t){checksum(payload, size, bytes->data, bytes->size)}, CRC_BYTES);
     return STATUS_OK;
 }
 
@@ -75,18 +64,16 @@ void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_
     rix->storage->read_ahead(rix->storage, first);
 }
 
-bool rix_apply_entry(struct workspace *workspace, const struct rix_file *rix, int64_t row,
-                     const uint8_t *payload, size_t size)
+bool rix_read_hints(const struct rix_file *rix, int64_t row, const uint8_t *payload, size_t size,
+                    struct scratch *scratch, struct bytes *hints)
 {
     struct byte_range range;
     if (!locate_entry(rix, row, &range))
         return false;
     size_t entry_size = (size_t)range.size;
-    uint8_t *entry = scratch_alloc(&workspace->scratch, entry_size);
-    if (!entry || rix->storage->read(rix->storage, entry, entry_size, range.offset) != STATUS_OK ||
-        load_le32(entry) != checksum(payload, size, entry, entry_size))
+    uint8_t *entry = scratch_alloc(scratch, entry_size);
+    if (!entry || rix->storage->read(rix->storage, entry, entry_size, range.offset) != STATUS_OK)
         return false;
-    uint32_t step = load_le32(entry + CRC_BYTES);
-    return !step || jpeg_use_seek_points(&workspace->jpeg, (void *)(entry + ENTRY_HEADER_BYTES),
-                                         (entry_size - ENTRY_HEADER_BYTES) / sizeof(struct seek_point), step);
+    *hints = (struct bytes){entry + CRC_BYTES, entry_size - CRC_BYTES};
+    return load_le32(entry) == checksum(payload, size, entry, entry_size);
 }

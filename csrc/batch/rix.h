@@ -1,8 +1,8 @@
-/* One record's entry in a .rix (docs/formats.md): a checksum and the JPEG's seek points. */
+/* One record's entry in a .rix (docs/formats.md): a checksum, and a codec's hints. */
 #ifndef RECIO_BATCH_RIX_H
 #define RECIO_BATCH_RIX_H
 
-#include "batch/workspace.h"
+#include "batch/codecs.h"
 #include "storage/storage.h"
 
 struct rix_file {
@@ -10,15 +10,19 @@ struct rix_file {
     int64_t starts_at; /* the column of entry offsets */
 };
 
-/* Makes the entry for a payload, in scratch memory. It has seek points if the native decoder takes the image,
- * whose header is then in workspace->jpeg. */
-enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size, uint8_t **entry,
-                           size_t *entry_size);
+struct rix_entry {
+    struct bytes bytes;   /* in scratch memory */
+    struct opened opened; /* no codec if none took the image's header */
+    bool is_checked;      /* it decodes natively, to its end */
+};
+
+enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size,
+                           struct rix_entry *entry);
 
 void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_row);
 
-/* Gives the open JPEG its seek points, if it has any. False when the entry is not this payload's. */
-bool rix_apply_entry(struct workspace *workspace, const struct rix_file *rix, int64_t row,
-                     const uint8_t *payload, size_t size);
+/* False when the entry is not this payload's. */
+bool rix_read_hints(const struct rix_file *rix, int64_t row, const uint8_t *payload, size_t size,
+                    struct scratch *scratch, struct bytes *hints);
 
 #endif

@@ -1,6 +1,6 @@
 #include "batch/sample.h"
 
-#include "batch/codecs.h"
+#include "batch/rix.h"
 
 static const struct route *route_at(const struct sample *sample, int index)
 {
@@ -20,13 +20,12 @@ static enum status plan_output(struct sample *sample, const struct output *outpu
     return fail_with(&sample->failure, status, plan->width, plan->height);
 }
 
-/* The JPEG decoder works while its rows are drawn, and keeps its own time. */
-static void count_drawing_time(struct sample *sample)
+/* A codec works while its rows are drawn, and keeps its own time. */
+static void count_drawing_time(struct sample *sample, struct picture *picture)
 {
-    int64_t *decoding = &sample->workspace->jpeg.nanoseconds;
-    sample->counters->decode_nanoseconds += *decoding;
-    sample->counters->resample_nanoseconds -= *decoding;
-    *decoding = 0;
+    sample->counters->decode_nanoseconds += picture->nanoseconds;
+    sample->counters->resample_nanoseconds -= picture->nanoseconds;
+    picture->nanoseconds = 0;
     sample_lap(sample, &sample->counters->resample_nanoseconds);
 }
 
@@ -47,7 +46,7 @@ static enum status draw(struct sample *sample, const struct output *output, stru
     if (target->erasures)
         memcpy(target->erasures, plan->trace.erasures, sizeof plan->trace.erasures);
     enum status status = output_draw(output, picture, plan, scratch, target->pixels);
-    count_drawing_time(sample);
+    count_drawing_time(sample, picture);
     return status;
 }
 
@@ -120,6 +119,7 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
     struct planar_picture decoded;
     TRY(planar_picture_copy(&decoded, output_prepare(first_of(pipeline->routes), picture, &prepared, scratch),
                             needed, scratch));
+    count_drawing_time(sample, picture);
     for (int index = 0; index < pipeline->output_count; index++) {
         const struct scratch_mark mark = scratch_mark(scratch);
         sample->random = views[index].random;
@@ -161,20 +161,46 @@ enum status sample_make_from(struct sample *sample, struct picture *picture)
     return status;
 }
 
-enum status sample_make(struct sample *sample)
+static void use_rix(struct sample *sample, const struct codec *codec)
+{
+    const struct record *record = &sample->record;
+    struct bytes hints;
+    sample->rix_mismatch = !rix_read_hints(record->rix, record->rix_row, record->payload,
+                                           record->payload_size, &sample->workspace->scratch, &hints);
+    if (sample->rix_mismatch || hints.size == EMPTY_HINTS_BYTES)
+        return;
+    sample->rix_mismatch = !codec->use_hints(sample->workspace, hints);
+    sample->counters->rix_hits += !sample->rix_mismatch;
+}
+
+static enum status make_natively(struct sample *sample)
 {
     const struct image_record *image = &sample->record.image;
-    if (!image->body_size)
+    struct counters *counters = sample->counters;
+    struct opened opened;
+    enum status status =
+        codec_open(sample->workspace, image->body, image->body_size, sample->pipeline->convention, &opened);
+    if (status == STATUS_DECLINED)
+        return status;
+    TRY(fail_with(&sample->failure, status, opened.picture->width, opened.picture->height));
+    if (sample->record.rix)
+        use_rix(sample, opened.codec);
+    sample_lap(sample, &counters->read_nanoseconds);
+    return sample_make_from(sample, opened.picture);
+}
+
+enum status sample_make(struct sample *sample)
+{
+    if (!sample->record.image.body_size)
         return STATUS_EMPTY_IMAGE;
     const struct random random = sample->random;
-    enum status status = STATUS_DECLINED;
-    /* A codec may decline as late as its last row, and the next one then starts over. */
-    for (const struct codec *codec = NULL; status == STATUS_DECLINED;) {
-        codec = codec_for(image->body, image->body_size, codec);
-        sample->random = random;
-        struct picture *picture;
-        if ((status = codec->open(sample, &picture)) == STATUS_OK)
-            status = sample_make_from(sample, picture);
-    }
-    return status;
+    enum status status = make_natively(sample);
+    if (status != STATUS_DECLINED)
+        return status;
+    sample->random = random; /* a codec may decline as late as its last row */
+    struct picture *picture;
+    status = sample->python->decode(sample, &picture);
+    sample->counters->pillow_fallbacks += status == STATUS_OK;
+    sample_lap(sample, &sample->counters->decode_nanoseconds);
+    return status == STATUS_OK ? sample_make_from(sample, picture) : status;
 }

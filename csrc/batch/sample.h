@@ -27,7 +27,7 @@ enum { SHARED_ROUTE = -1 };
 
 struct pipeline {
     int applies_exif;
-    int takes_luma; /* gray is a JPEG's Y plane, as in OpenCV, and not computed from its RGB */
+    int convention; /* of batch/codecs.h */
     int has_shared;
     struct route shared; /* to the picture that the others start from; its format is planar bytes */
     int output_count;

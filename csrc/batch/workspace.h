@@ -5,9 +5,13 @@
 #include <stdlib.h>
 
 #include "jpeg/decoder.h"
+#include "jpeg/multiscan.h"
+#include "png/decoder.h"
 
 struct workspace {
     struct jpeg_decoder jpeg;
+    struct multiscan_decoder multiscan;
+    struct png_decoder png;
     struct scratch scratch;
 };
 

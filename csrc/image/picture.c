@@ -1,6 +1,6 @@
 #include "image/picture.h"
 
-#include "kernels.h"
+#include "image/rows.h"
 
 static enum status planar_select(struct picture *picture, struct rect region)
 {
@@ -57,14 +57,18 @@ static enum status packed_read(struct picture *picture, int y, const uint8_t *ro
 {
     const struct packed_picture *packed = (struct packed_picture *)picture;
     const int planes = picture->planes, width = packed->region.width;
+    const ptrdiff_t step = packed->strides[1], plane_step = packed->strides[2];
     const uint8_t *in =
-        packed->pixels + ((size_t)(packed->region.y + y) * picture->width + packed->region.x) * planes;
-    if (planes == 1)
-        memcpy(packed->row, in, (size_t)width); /* for the slack behind it */
-    else
-        kernels.deinterleave(packed->row, in, width);
-    for (int plane = 0; plane < planes; plane++)
-        rows[plane] = packed->row + (size_t)plane * width;
+        packed->pixels + (packed->region.y + y) * packed->strides[0] + packed->region.x * step;
+    const bool is_dense = planes == 3 && step == 3 && (plane_step == 1 || plane_step == -1);
+    if (is_dense)
+        kernels.deinterleave(packed->row, plane_step < 0 ? in - 2 : in, width);
+    for (int plane = 0; plane < planes; plane++) {
+        uint8_t *row = packed->row + (size_t)(is_dense && plane_step < 0 ? 2 - plane : plane) * width;
+        if (!is_dense)
+            pick_bytes(row, in + plane * plane_step, step, width);
+        rows[plane] = row;
+    }
     return STATUS_OK;
 }
 
@@ -74,6 +78,7 @@ void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, i
     *packed = (struct packed_picture){
         .picture = {width, height, planes, orientation, packed_select, packed_read},
         .pixels = pixels,
+        .strides = {(ptrdiff_t)width * planes, planes, 1},
         .scratch = scratch,
     };
 }

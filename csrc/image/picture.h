@@ -14,6 +14,7 @@ struct picture {
     /* Row `y` of the region; y never decreases. The rows have ROW_SLACK behind them and last until the next
      * call. */
     enum status (*read)(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES]);
+    int64_t nanoseconds; /* that a codec has spent in those two, for the caller to read and reset */
 };
 
 /* Whole planes, one after another. */
@@ -27,6 +28,7 @@ struct planar_picture {
 struct packed_picture {
     struct picture picture;
     const uint8_t *pixels;
+    ptrdiff_t strides[3]; /* of those three; without gaps, unless they are changed */
     struct scratch *scratch;
     uint8_t *row;
     struct rect region;

@@ -54,6 +54,19 @@ static void blend_rows_scalar(uint8_t *out, const uint8_t *const rows[], const i
     }
 }
 
+void pick_bytes(uint8_t *restrict out, const uint8_t *restrict in, ptrdiff_t step, int count)
+{
+    if (step == 1) {
+        memcpy(out, in, (size_t)count);
+    } else if (step == 4) { /* a constant step vectorises */
+        for (ptrdiff_t at = 0; at < count; at++)
+            out[at] = in[4 * at];
+    } else {
+        for (ptrdiff_t at = 0; at < count; at++)
+            out[at] = in[step * at];
+    }
+}
+
 void look_up_scalar(uint8_t *pixels, const uint8_t table[256], int count)
 {
     for (int at = 0; at < count; at++)

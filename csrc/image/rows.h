@@ -11,6 +11,7 @@ enum { GRAY_FROM_RED = 19595, GRAY_FROM_GREEN = 38470, GRAY_FROM_BLUE = 7471 };
 void store_float(void *out, size_t index, int type, float value);
 
 /* For rows shorter than a vector. */
+void pick_bytes(uint8_t *out, const uint8_t *in, ptrdiff_t step, int count);
 void look_up_scalar(uint8_t *pixels, const uint8_t table[256], int count);
 void reverse_scalar(uint8_t *out, const uint8_t *in, int width);
 void interleave_scalar(uint8_t *out, const uint8_t *const in[3], int width);

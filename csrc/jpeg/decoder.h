@@ -1,9 +1,11 @@
-/* A JPEG as a picture: decodes the rows of MCUs that a region needs, several at a time, into a small ring. */
+/* A baseline JPEG as a picture: decodes the rows of MCUs that a region needs, several at a time, into a small
+ * ring. */
 #ifndef RECIO_JPEG_DECODER_H
 #define RECIO_JPEG_DECODER_H
 
 #include "image/picture.h"
 #include "jpeg/lanes.h"
+#include "jpeg/samples.h"
 #include "jpeg/walk.h"
 
 /* The stretch of one row that a lane is decoding. It ends with the region or at a restart marker. */
@@ -11,12 +13,6 @@ struct run {
     uint8_t *coefficients;
     int row, column, length;
     int16_t dc[MAX_PLANES];
-};
-
-struct sample_ring {
-    uint8_t *samples; /* the first sample of MCU column `first_column` */
-    ptrdiff_t stride;
-    int rows_per_mcu;
 };
 
 /* One per thread; must start out zeroed. */
@@ -27,24 +23,20 @@ struct jpeg_decoder {
     struct jpeg_header header;
     struct jpeg_scan scan;
     struct scratch *scratch;
-    int64_t nanoseconds; /* spent on entropy decoding and the IDCT, for the caller to read and reset */
 
     struct seek_grid grid;
     const struct seek_point *points; /* NULL: the scan is walked to find them */
 
-    struct rect region;
-    int first_column, end_column, next_row, end_row; /* in MCUs */
+    struct jpeg_samples samples;
+    int next_row;   /* of MCUs, that no lane has begun */
     int ready_rows; /* every row before this one is in the ring, or has been */
-    int16_t quant[MAX_PLANES][BLOCK_COEFFICIENTS];
-    struct sample_ring rings[MAX_PLANES];
-    uint8_t *rgb[3], *blended_chroma[2];
 
     int active_lanes;
     struct decode_lane lanes[MAX_LANES];
     struct run runs[MAX_LANES];
 };
 
-/* Reads the header and sets up `decoder->picture`. `data` must outlive it. */
+/* Sets up `decoder->picture`, if the header says that it is baseline. `data` must outlive it. */
 enum status jpeg_open(struct jpeg_decoder *decoder, const uint8_t *data, size_t size,
                       struct scratch *scratch);
 

@@ -18,8 +18,7 @@ static int dc_table(int slot)
     return (slot + 1) * COMPONENT_ENTRIES - (1 << DC_BITS) - DC_BITS;
 }
 
-/* Assigns the canonical codes (T.81, annex C). */
-static bool define_code(struct huffman_code *code, struct huffman_spec spec, bool is_dc)
+bool huffman_define_code(struct huffman_code *code, struct huffman_spec spec, bool is_dc)
 {
     code->spec_size = 0;
     uint32_t next = 0;
@@ -172,7 +171,7 @@ static int find_slot(struct huffman_tables *tables, int component, struct huffma
         if (holds(&codes[slot], spec))
             return slot;
     tables->version++;
-    if (!define_code(&codes[component], spec, is_dc))
+    if (!huffman_define_code(&codes[component], spec, is_dc))
         return -1;
     if (is_dc)
         build_singles(tables->entries + dc_table(component), DC_BITS, &codes[component], true, NULL);
@@ -189,7 +188,7 @@ enum status huffman_prepare(struct huffman_tables *tables, const struct jpeg_hea
         int ac = find_slot(tables, component, header->components[component].ac, false);
         if (dc < 0 || ac < 0)
             return STATUS_DECLINED;
-        for (int left = component ? 1 : header->luma_across * header->luma_down; left; left--, mcu.blocks++) {
+        for (int left = component ? 1 : header->max_across * header->max_down; left; left--, mcu.blocks++) {
             mcu.component[mcu.blocks] = (uint8_t)component;
             mcu.dc[mcu.blocks] = (uint8_t)dc;
             mcu.ac[mcu.blocks] = (uint8_t)ac;
@@ -212,11 +211,7 @@ struct huffman_entry huffman_decode_slowly(const struct huffman_tables *tables, 
     bool is_dc = coefficient == 0;
     const struct huffman_code *code =
         is_dc ? &tables->dc[tables->mcu.dc[block]] : &tables->ac[tables->mcu.ac[block]];
-    /* Counted, not searched: the branch that led here has already cost one misprediction. */
-    int length = 1;
-    _Pragma("GCC unroll 1") /* left whole, this becomes vector code */
-        for (int tried = 0; tried < MAX_CODE_BITS; tried++) length +=
-        (int32_t)(bits >> (64 - MAX_CODE_BITS)) >= code->ceiling[tried];
+    const int length = huffman_length(code, bits);
     if (length > MAX_CODE_BITS || coefficient >= BLOCK_COEFFICIENTS)
         return (struct huffman_entry){0};
     uint32_t word = (uint32_t)(bits >> (64 - length));

@@ -68,6 +68,20 @@ enum status huffman_prepare(struct huffman_tables *tables, const struct jpeg_hea
 struct huffman_entry huffman_decode_slowly(const struct huffman_tables *tables, size_t block,
                                            size_t coefficient, uint64_t bits);
 
+/* Assigns the canonical codes (T.81, annex C). False for an invalid table. */
+bool huffman_define_code(struct huffman_code *code, struct huffman_spec spec, bool is_dc);
+
+/* Of the code at the top of `bits`; above MAX_CODE_BITS if there is none. It is counted, not searched: the
+ * branch that led here has already cost one misprediction. */
+static inline int huffman_length(const struct huffman_code *code, uint64_t bits)
+{
+    int length = 1;
+    _Pragma("GCC unroll 1") /* left whole, this becomes vector code */
+        for (int tried = 0; tried < MAX_CODE_BITS; tried++) length +=
+        (int32_t)(bits >> (64 - MAX_CODE_BITS)) >= code->ceiling[tried];
+    return length;
+}
+
 static inline int huffman_symbol(const struct huffman_code *code, uint32_t word, int length)
 {
     return code->spec[code->symbol_at[length] + (int32_t)word];

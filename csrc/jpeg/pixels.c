@@ -1,8 +1,6 @@
 /* The scalar kernels from coefficients to RGB. */
 #include "jpeg/pixels.h"
 
-#include "kernels.h"
-
 const uint8_t ZIGZAG[BLOCK_SIDE][BLOCK_SIDE] = {
     {0, 1, 5, 6, 14, 15, 27, 28},     {2, 4, 7, 13, 16, 26, 29, 42},    {3, 8, 12, 17, 25, 30, 41, 43},
     {9, 11, 18, 24, 31, 40, 44, 53},  {10, 19, 23, 32, 39, 45, 52, 54}, {20, 22, 33, 38, 46, 51, 55, 60},
@@ -68,13 +66,6 @@ static void ycc_to_rgb_scalar(uint8_t *const rgb[3], const uint8_t *const ycc[3]
 {
     for (int x = 0; x < width; x++)
         store_rgb(rgb, x, ycc[0][x], ycc[1][x], ycc[2][x]);
-}
-
-static int upsampled(const struct half_chroma *chroma, int plane, int x)
-{
-    const uint8_t *near = chroma->near[plane] + x / 2, *far = chroma->far[plane] + x / 2;
-    int side = x % 2 ? 1 : -1, bias = x % 2 ? chroma->odd_bias : chroma->even_bias;
-    return (3 * (3 * near[0] + far[0]) + 3 * near[side] + far[side] + bias) >> 4;
 }
 
 static void ycc_half_to_rgb_scalar(uint8_t *const rgb[3], const uint8_t *luma,

@@ -4,6 +4,7 @@
 #define RECIO_JPEG_PIXELS_H
 
 #include "jpeg/header.h"
+#include "kernels.h"
 
 /* By row and column, the place in zigzag order. */
 extern const uint8_t ZIGZAG[BLOCK_SIDE][BLOCK_SIDE];
@@ -33,6 +34,13 @@ enum {
     IDCT_COLUMN_BIAS = 1 << (IDCT_COLUMN_SHIFT - 1),
     IDCT_ROW_BIAS = (1 << (IDCT_ROW_SHIFT - 1)) + (128 << IDCT_ROW_SHIFT),
 };
+
+static inline int upsampled(const struct half_chroma *chroma, int plane, int x)
+{
+    const uint8_t *near = chroma->near[plane] + x / 2, *far = chroma->far[plane] + x / 2;
+    int side = x % 2 ? 1 : -1, bias = x % 2 ? chroma->odd_bias : chroma->even_bias;
+    return (3 * (3 * near[0] + far[0]) + 3 * near[side] + far[side] + bias) >> 4;
+}
 
 /* JFIF's colour matrix, scaled by 2^16. */
 enum { RED_FROM_CR = 91881, GREEN_FROM_CB = -22554, GREEN_FROM_CR = -46802, BLUE_FROM_CB = 116130 };

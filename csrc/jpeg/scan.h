@@ -14,10 +14,11 @@ struct jpeg_scan {
     /* The bit at which each restart interval starts, and behind them the bit at which the data ends. */
     const uint32_t *interval_starts;
     int interval_count;
-    bool has_end_marker;
+    const uint8_t *next_marker; /* in the file; NULL if that ends here */
 };
 
-enum status jpeg_unstuff_scan(const struct jpeg_header *header, struct scratch *scratch,
+/* The header's latest scan. Advances *out, which needs room for the rest of the file and the padding. */
+enum status jpeg_unstuff_scan(const struct jpeg_header *header, uint8_t **out, struct scratch *scratch,
                               struct jpeg_scan *scan);
 
 #endif

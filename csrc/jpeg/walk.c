@@ -238,13 +238,13 @@ enum status jpeg_walk(const struct jpeg_header *header, const struct jpeg_scan *
     if (!walker.log)
         return STATUS_NO_MEMORY;
     aim_at_point(&walker, grid->first_row, grid->first_column);
-    const int length = header->restart_interval, all_mcus = header->mcus_across * header->mcus_down;
+    const int length = header->scan.restart_interval, all_mcus = header->mcus_across * header->mcus_down;
     for (int interval = walker.point_mcu / length; interval * length < end_mcu; interval++) {
         walker.here = (struct seek_point){.position = scan->interval_starts[interval]};
         walker.mcu = interval * length;
         walker.end_mcu = MIN(walker.mcu + length, end_mcu);
         if (!walk_interval(&walker, MIN(walker.mcu + length, all_mcus), scan->interval_starts[interval + 1]))
-            return scan->has_end_marker ? STATUS_DECLINED : STATUS_JPEG_CUT_SHORT;
+            return scan->next_marker ? STATUS_DECLINED : STATUS_JPEG_CUT_SHORT;
     }
     return STATUS_OK;
 }

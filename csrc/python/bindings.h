@@ -23,7 +23,6 @@
         PyEval_RestoreThread(saved_); /* keeps errno */                                                      \
     } while (0)
 
-#define UNUSED __attribute__((unused))
 #define BUFFER __attribute__((cleanup(PyBuffer_Release))) Py_buffer
 #define ITEMS(buffer, type) ((size_t)(buffer).len / sizeof(type))
 /* clang-format off */

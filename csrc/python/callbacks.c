@@ -14,13 +14,18 @@ enum {
 bool parse_picture(PyObject *decoded, Py_buffer *pixels, struct packed_picture *picture,
                    struct scratch *scratch)
 {
-    int width, height, planes, orientation;
-    if (!PyArg_ParseTuple(decoded, "y*iiii", pixels, &width, &height, &planes, &orientation))
+    PyObject *array;
+    int orientation;
+    if (!PyArg_ParseTuple(decoded, "Oi", &array, &orientation) ||
+        PyObject_GetBuffer(array, pixels, PyBUF_STRIDES))
         return false;
-    if (width < 1 || height < 1 || (int64_t)width * height > MAX_PIXELS || (planes != 1 && planes != 3) ||
-        pixels->len != (int64_t)width * height * planes)
-        return misuse("the pixels do not match their size");
-    packed_picture_init(picture, pixels->buf, width, height, planes, orientation, scratch);
+    const Py_ssize_t *shape = pixels->shape;
+    if (pixels->ndim != 3 || pixels->itemsize != 1 || !pixels->len || shape[0] * shape[1] > MAX_PIXELS ||
+        (shape[2] != 1 && shape[2] != 3))
+        return misuse("the pixels are no image");
+    packed_picture_init(picture, pixels->buf, (int)shape[1], (int)shape[0], (int)shape[2], orientation,
+                        scratch);
+    memcpy(picture->strides, pixels->strides, sizeof picture->strides);
     return true;
 }
 

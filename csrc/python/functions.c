@@ -1,6 +1,8 @@
 /* The module's plain functions: parsing, checksums and orders. */
 #include "python/bindings.h"
 
+#include <sched.h>
+
 #include "batch/order.h"
 #include "jpeg/exif.h"
 #include "record/crc32c.h"
@@ -32,6 +34,16 @@ FUNCTION(exif_orientation)
     if (!PyArg_ParseTuple(args, "y*", &tiff))
         return NULL;
     return PyLong_FromLong(exif_orientation(tiff.buf, (size_t)tiff.len));
+}
+
+static PyObject *py_current_cpu(PyObject *module UNUSED, PyObject *args UNUSED)
+{
+#ifdef __linux__
+    const int cpu = sched_getcpu();
+    return PyLong_FromLong(MAX(cpu, 0));
+#else
+    return PyLong_FromLong(0);
+#endif
 }
 
 FUNCTION(random_key)
@@ -75,11 +87,6 @@ FUNCTION(pick_distinct)
 }
 
 PyMethodDef FUNCTIONS[] = {
-    METHOD(parse_idx),
-    METHOD(crc32c),
-    METHOD(exif_orientation),
-    METHOD(random_key),
-    METHOD(permute),
-    METHOD(pick_distinct),
-    {0},
+    METHOD(parse_idx),  METHOD(crc32c),  METHOD(exif_orientation), METHOD(current_cpu),
+    METHOD(random_key), METHOD(permute), METHOD(pick_distinct),    {0},
 };

@@ -51,11 +51,11 @@ static bool parse_routes(PyObject *shared, PyObject *routes, struct pipeline *pi
 static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
     PyObject *routes, *shared;
-    int exif, takes_luma;
-    if (!PyArg_ParseTuple(args, "O!Opp", &PyTuple_Type, &routes, &shared, &exif, &takes_luma))
+    int exif, convention;
+    if (!PyArg_ParseTuple(args, "O!Opi", &PyTuple_Type, &routes, &shared, &exif, &convention))
         return NULL;
     Py_ssize_t count = PyTuple_Size(routes);
-    if (count < 1 || count > MAX_OUTPUTS)
+    if (count < 1 || count > MAX_OUTPUTS || (unsigned)convention >= CONVENTIONS)
         return misuse("the pipeline is out of range");
     Pipeline *self = (Pipeline *)PyType_GenericAlloc(type, 0);
     if (!self)
@@ -63,7 +63,7 @@ static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keyw
     if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct route))))
         PyErr_NoMemory();
     else
-        *self->pipeline = (struct pipeline){exif, takes_luma, shared != Py_None, .output_count = (int)count};
+        *self->pipeline = (struct pipeline){exif, convention, shared != Py_None, .output_count = (int)count};
     if (!self->pipeline || !parse_routes(shared, routes, self->pipeline))
         Py_CLEAR(self);
     return (PyObject *)self;

@@ -1,6 +1,8 @@
 /* Workspace: one thread's decoder and scratch memory, and single images made with them. */
 #include "python/bindings.h"
 
+#include "jpeg/transcode.h"
+
 static PyObject *workspace_object_new(PyTypeObject *type, PyObject *args UNUSED, PyObject *keywords UNUSED)
 {
     Workspace *self = (Workspace *)PyType_GenericAlloc(type, 0);
@@ -95,21 +97,46 @@ static PyObject *py_rix_entry(Workspace *self, PyObject *args)
         return NULL;
     struct workspace *workspace = self->workspace;
     struct scratch_mark mark = scratch_mark(&workspace->scratch);
-    uint8_t *entry;
-    size_t size;
+    struct rix_entry entry;
     enum status status;
-    WITHOUT_GIL(status = rix_make_entry(workspace, payload.buf, (size_t)payload.len, &entry, &size));
-    const struct jpeg_header *header = &workspace->jpeg.header;
+    WITHOUT_GIL(status = rix_make_entry(workspace, payload.buf, (size_t)payload.len, &entry));
+    const struct codec *codec = entry.opened.codec;
+    const struct picture *picture = codec ? entry.opened.picture : &(struct picture){0};
     PyObject *result =
         status != STATUS_OK
             ? PyErr_NoMemory()
-            : Py_BuildValue("Niiii", PyBytes_FromStringAndSize((char *)entry, (Py_ssize_t)size),
-                            header->width, header->height, header->orientation, header->scan != NULL);
+            : Py_BuildValue("Niiisi",
+                            PyBytes_FromStringAndSize((char *)entry.bytes.data, (Py_ssize_t)entry.bytes.size),
+                            picture->width, picture->height, picture->orientation,
+                            codec ? codec->kind(workspace) : "", entry.is_checked);
     scratch_rewind(&workspace->scratch, mark);
     return result;
 }
 
-static PyMethodDef METHODS[] = {METHOD(render), METHOD(reserve), METHOD(rix_entry), {0}};
+static enum status to_baseline(struct workspace *workspace, const Py_buffer *image, struct bytes *result)
+{
+    TRY(multiscan_open(&workspace->multiscan, image->buf, (size_t)image->len, &workspace->scratch));
+    return jpeg_transcode(&workspace->multiscan, image->buf, result);
+}
+
+static PyObject *py_to_baseline(Workspace *self, PyObject *args)
+{
+    BUFFER image = {0};
+    if (!PyArg_ParseTuple(args, "y*", &image))
+        return NULL;
+    struct scratch_mark mark = scratch_mark(&self->workspace->scratch);
+    struct bytes made;
+    enum status status;
+    WITHOUT_GIL(status = to_baseline(self->workspace, &image, &made));
+    PyObject *result = status == STATUS_OK
+                           ? PyBytes_FromStringAndSize((char *)made.data, (Py_ssize_t)made.size)
+                       : status == STATUS_NO_MEMORY ? PyErr_NoMemory()
+                                                    : none();
+    scratch_rewind(&self->workspace->scratch, mark);
+    return result;
+}
+
+static PyMethodDef METHODS[] = {METHOD(render), METHOD(reserve), METHOD(rix_entry), METHOD(to_baseline), {0}};
 
 PyType_Spec WORKSPACE_SPEC = {
     "recio._native.Workspace", sizeof(Workspace), 0, 0,

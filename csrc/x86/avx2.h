@@ -55,6 +55,7 @@ AVX2_INLINE __m256i repeat_pair(int first, int second)
 void kernels_add_bytes_avx2(struct kernels *table);
 void kernels_add_idct_avx2(struct kernels *table);
 void kernels_add_color_avx2(struct kernels *table);
+void kernels_add_png_avx2(struct kernels *table);
 void kernels_add_resample_avx2(struct kernels *table);
 void kernels_add_effects_avx2(struct kernels *table);
 void kernels_add_warps_avx2(struct kernels *table);

@@ -28,6 +28,7 @@ void kernels_upgrade_x86(struct kernels *table)
     kernels_add_bytes_avx2(table);
     kernels_add_idct_avx2(table);
     kernels_add_color_avx2(table);
+    kernels_add_png_avx2(table);
     kernels_add_resample_avx2(table);
     kernels_add_effects_avx2(table);
     kernels_add_warps_avx2(table);

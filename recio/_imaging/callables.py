@@ -11,8 +11,9 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
+from recio._imaging.decoded import Decoded
 from recio._imaging.output import Pixels
-from recio._imaging.pipeline import Pipeline, RenderError, as_decoded
+from recio._imaging.pipeline import Pipeline, RenderError
 
 
 class Chance:
@@ -67,7 +68,7 @@ class NativeStage:
 
     def run(self, pixels: Pixels, chance: Chance) -> Pixels:
         try:
-            return self.pipeline.render(as_decoded(pixels), chance.next_key())[0]
+            return self.pipeline.render(Decoded(pixels), chance.next_key())[0]
         except RenderError as error:
             raise error.failure.error() from None
 

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._caching import cached_property
 from recio._errors import Failure
+from recio._imaging.decoded import Decoded, UndecodableError
 from recio._imaging.output import Output, Pixels
-from recio._imaging.pillow_codec import Decoded, UndecodableError, decode_with_pillow
+from recio._imaging.pillow_codec import decode_with_pillow
 
 # `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
 _NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
 _SHARED_ROUTE = -1
+_AS_PILLOW, _AS_OPENCV, _AS_OPENCV_GRAY = range(3)  # `enum convention` of csrc/batch/codecs.h
 _per_thread = threading.local()
 
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
@@ -57,7 +59,7 @@ class Pipeline:
     shared: Output | None = None  # what the outputs start from, in planar bytes
     listing: tuple[Listed, ...] = ()
     maker: SampleMaker | None = None  # gets the output's head
-    fallback: Callable[..., Decoded] | None = None  # instead of decode_with_pillow
+    fallback: Callable[..., Decoded] | None = None  # OpenCV's reading of an image, where it is not Pillow's
     takes_luma: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,7 +68,8 @@ class Pipeline:
     @cached_property
     def native(self) -> _native.Pipeline:
         routes = tuple(map(self._route, self.outputs))
-        return _native.Pipeline(routes, self.shared and self._route(self.shared), self.exif, self.takes_luma)
+        convention = _AS_OPENCV_GRAY if self.takes_luma else _AS_OPENCV if self.fallback else _AS_PILLOW
+        return _native.Pipeline(routes, self.shared and self._route(self.shared), self.exif, convention)
 
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
@@ -112,7 +115,7 @@ class Callbacks:
         output = self._pipeline.shared if route == _SHARED_ROUTE else self._pipeline.outputs[route]
         assert output
         assert output.callables
-        return as_decoded(output.callables(_pixels(*head), key)), key
+        return Decoded(output.callables(_pixels(*head), key)), key
 
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         array, expected = self._finish(route, head, key), self._pipeline.outputs[route].finished_shape
@@ -159,11 +162,6 @@ class _SingleImageCallbacks(Callbacks):
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         self.finished[route] = self._finish(route, head, key)
         return self.finished[route]
-
-
-def as_decoded(pixels: Pixels) -> Decoded:
-    height, width, channels = pixels.shape
-    return Decoded(np.ascontiguousarray(pixels), width, height, channels, orientation=1)
 
 
 def thread_workspace() -> _native.Workspace:

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from recio._imaging.decoded import Decoded, UndecodableError
 from recio._imaging.output import Output, Pixels
-from recio._imaging.pillow_codec import CMYK_JPEG, Decoded, UndecodableError, decode_with_pillow, describe_image
+from recio._imaging.pillow_codec import CMYK_JPEG, decode_with_pillow, describe_image
 from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker
 
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
@@ -37,15 +38,15 @@ def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
 def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
     # Pillow goes first even so, because OpenCV takes a truncated image without a word.
     decoded = decode_with_pillow(data, reserve)
-    if decoded.channels == 1 or (channels == 3 and describe_image(data)[3] != CMYK_JPEG):
+    if decoded.pixels.shape[2] == 1 or (channels == 3 and describe_image(data)[3] != CMYK_JPEG):
         return decoded
     import cv2
 
     mode = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode | cv2.IMREAD_IGNORE_ORIENTATION)
-    if pixels is None or pixels.shape[:2] != (decoded.height, decoded.width):
+    if pixels is None or pixels.shape[:2] != decoded.pixels.shape[:2]:
         return decoded
-    return decoded._replace(pixels=(pixels if channels == 1 else pixels[..., ::-1]).tobytes(), channels=channels)
+    return decoded._replace(pixels=np.atleast_3d(np.asarray(pixels, np.uint8))[..., ::-1])
 
 
 def with_alpha(data: bytes) -> Pixels:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._errors import DecodeError, LocatedError
-from recio._imaging.pillow_codec import UndecodableError
+from recio._imaging.decoded import UndecodableError
 from recio._importers.lst import Line, image_path, lst_line, read_lst
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained

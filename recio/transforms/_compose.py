@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from recio._imaging.compiler import compile_pipeline
-from recio._imaging.pillow_codec import Decoded, decoded_from
-from recio._imaging.pipeline import Pipeline, RenderError, as_decoded
+from recio._imaging.decoded import Decoded
+from recio._imaging.pillow_codec import decoded_from
+from recio._imaging.pipeline import Pipeline, RenderError
 
 Picture = bytes | bytearray | memoryview | Image.Image | NDArray[np.uint8]
 
@@ -63,7 +64,7 @@ def _source(image: Picture) -> bytes | Decoded:
         return decoded_from(image)
     is_array = isinstance(image, np.ndarray)
     if is_array and image.dtype == np.uint8 and image.ndim >= 2 and image.shape[2:] in ((), (1,), (3,)) and image.size:
-        return as_decoded(np.atleast_3d(image))
+        return Decoded(np.atleast_3d(image))
     found = f"an array of {image.dtype} {image.shape}" if is_array else f"a {type(image).__name__}"
     raise TypeError(
         f"Compose takes encoded bytes, a Pillow image or a uint8 array of height x width x 1 or 3, not {found}"

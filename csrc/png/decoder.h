@@ -1,0 +1,33 @@
+/* A PNG as a picture. Alpha is dropped, and 16-bit samples keep their high byte. */
+#ifndef RECIO_PNG_DECODER_H
+#define RECIO_PNG_DECODER_H
+
+#include "image/picture.h"
+#include "png/stream.h"
+
+enum { NEARLY_BLACK = 16 }; /* the high bytes of 12-bit samples stay below this */
+
+struct png_decoder {
+    struct picture picture;
+    struct png_header header;
+    struct scratch *scratch;
+    /* Its bytes are known to be sound, so nothing below the region is inflated. Otherwise the region's last
+     * row checks all of it. */
+    bool is_vouched_for;
+    bool may_be_black; /* it has 16 bits, and no pixel so far has reached NEARLY_BLACK */
+
+    struct png_stream stream;
+    struct rect region;
+    int next_row;
+    uint8_t *row, *row_above, *planes;
+    uint32_t colors[256]; /* of a palette or of few grays: red, green and blue from the low byte */
+    struct planar_picture deinterlaced; /* the region */
+};
+
+/* Reads the chunks and sets up `decoder->picture`. `data` must outlive it. */
+enum status png_open(struct png_decoder *decoder, const uint8_t *data, size_t size, struct scratch *scratch);
+
+/* Whether all of the image decodes. */
+enum status png_check(struct png_decoder *decoder);
+
+#endif

@@ -1,0 +1,65 @@
+"""OpenCV decodes still WebP images. It gives Pillow's pixels, and unlike Pillow lets go of the GIL."""
+
+import struct
+from collections.abc import Callable
+
+import numpy as np
+
+from recio._imaging.decoded import Decoded, orientation_in
+from recio._imaging.size_guard import check_claim
+
+_BYTES_PER_PIXEL = 8  # the result, and libwebp's own copy of a lossless image
+_FIRST_CHUNK, _SIDE_BITS = 12, 14
+
+
+def decode_webp(data: bytes, reserve: Callable[[int], None]) -> Decoded | None:
+    """None for anything else, which includes animated and damaged WebP."""
+    chunks = _chunks(data)
+    if not (size := _size(chunks)):
+        return None
+    check_claim(data, *size)
+    import cv2
+
+    reserve(_BYTES_PER_PIXEL * size[0] * size[1] + 2 * len(data))
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error:
+        return None
+    return (
+        None
+        if pixels is None
+        else Decoded(np.asarray(pixels, np.uint8)[..., ::-1], orientation_in(bytes(chunks.get(b"EXIF", b""))))
+    )
+
+
+def _chunks(data: bytes) -> dict[bytes, memoryview]:
+    """Empty unless the file is a whole WebP."""
+    end = 8 + int.from_bytes(data[4:8], "little")
+    if data[:4] + data[8:12] != b"RIFFWEBP" or end > len(data):
+        return {}
+    chunks: dict[bytes, memoryview] = {}
+    at = _FIRST_CHUNK
+    while at + 8 <= end:
+        name, size = struct.unpack_from("<4sI", data, at)
+        chunks.setdefault(name, memoryview(data)[at + 8 : at + 8 + size])
+        at += 8 + size + size % 2
+    return chunks
+
+
+def _size(chunks: dict[bytes, memoryview]) -> tuple[int, int] | None:
+    """Of a still image (RFC 9649), whose canvas must be the same."""
+    mask = (1 << _SIDE_BITS) - 1
+    if (b"VP8 " in chunks) == (b"VP8L" in chunks) or b"ANIM" in chunks:
+        return None
+    if b"VP8L" in chunks:
+        sides = int.from_bytes(chunks[b"VP8L"][1:5], "little")
+        size = (sides & mask) + 1, (sides >> _SIDE_BITS & mask) + 1
+    else:
+        sides = int.from_bytes(chunks[b"VP8 "][6:10], "little")
+        size = sides & mask, sides >> 16 & mask
+    canvas = chunks.get(b"VP8X")
+    return (
+        size
+        if not canvas or size == tuple(int.from_bytes(canvas[at : at + 3], "little") + 1 for at in (4, 7))
+        else None
+    )
