@@ -47,7 +47,7 @@ test-gpu-report: $(VENV)-frameworks/.cupy $(VENV)/.installed
 
 test-native: $(NATIVE)/check_kernels $(NATIVE)/check_images test-workers
 	$(RUNNER) $(NATIVE)/check_kernels
-	@$(RUNNER) $(NATIVE)/check_images $(JPEGS)
+	@$(RUNNER) $(NATIVE)/check_images $(JPEGS) $(wildcard tests/golden/images/*/*.png)
 
 test-workers: $(NATIVE)/check_workers
 	@$(RUNNER) $< $(JPEGS)

@@ -1,8 +1,8 @@
-# `make fuzz` needs clang. Each target runs for FUZZ_SECONDS, and `make -j` runs several at once.
+# `make fuzz` needs clang and zlib's headers. Each target runs for FUZZ_SECONDS, and `make -j` runs several at once.
 FUZZ_SECONDS ?= 1200
 FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 FUZZ := build/fuzz
-C_FUZZERS := jpeg seek_points frames idx rix labels
+C_FUZZERS := jpeg seek_points multiscan png frames idx rix labels
 FUZZ_CC := clang $(C_OPTIONS) $(WARNINGS) $(SANITIZERS) -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt
 FUZZ_ARGUMENTS = $(FUZZ_LIMIT) -timeout=25 -print_final_stats=1 -artifact_prefix=$(FUZZ)/finding-$*- $(FUZZ)/corpus/$*
 
@@ -29,4 +29,4 @@ $(FUZZ)/core.a: $(C_FILES) tests/fuzz/unguided.txt
 	$(AR) rcs $@ $(FUZZ)/objects/*.o
 
 $(addprefix $(FUZZ)/,$(C_FUZZERS)): $(FUZZ)/%: tests/fuzz/%.c $(FUZZ)/core.a tests/fuzz/target.h tests/native/render.h
-	$(FUZZ_CC) -fsanitize=fuzzer -o $@ $(filter-out %.h,$^) -lm
+	$(FUZZ_CC) -fsanitize=fuzzer -o $@ $(filter-out %.h,$^) -lm -lz

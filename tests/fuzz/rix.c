@@ -6,10 +6,10 @@
 static void forge_checksum(uint8_t *file, size_t size, const uint8_t *payload, size_t payload_size)
 {
     uint64_t start = load_le64(file), end = load_le64(file + sizeof start);
-    if (end > size || start > end || end - start < ENTRY_STEP_AT)
+    if (end > size || start > end || end - start < ENTRY_HINTS_AT)
         return;
     uint32_t crc =
-        crc32c(crc32c(0, payload, payload_size), file + start + ENTRY_STEP_AT, end - start - ENTRY_STEP_AT);
+        crc32c(crc32c(0, payload, payload_size), file + start + ENTRY_HINTS_AT, end - start - ENTRY_HINTS_AT);
     memcpy(file + start, &crc, sizeof crc);
 }
 
@@ -28,11 +28,11 @@ FUZZ_TARGET
     rix_read_ahead(&rix, between(&random, 0, 2), between(&random, 0, 2));
 
     struct image_record record;
+    struct bytes hints;
     if (record_parse(payload, payload_size, &record) == STATUS_OK &&
-        jpeg_open(&workspace->jpeg, record.body, record.body_size, &workspace->scratch) == STATUS_OK &&
-        rix_apply_entry(workspace, &rix, !between(&random, 0, 7), payload, payload_size)) {
+        rix_read_hints(&rix, !between(&random, 0, 7), payload, payload_size, &workspace->scratch, &hints)) {
         const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
-        free(draw_open_jpeg(workspace, output, random.state).pixels);
+        free(render_with(workspace, output, record.body, record.body_size, hints).pixels);
     }
     scratch_reset(&workspace->scratch);
     free(payload);

@@ -14,6 +14,8 @@ from recio import _native
 from recio._cli import main as run_recio
 from recio._recordio.frames import MAGIC, frame, pack_image
 from tests.helpers import encode, jpeg, picture, write_rec
+from tests.jpegs import SCRIPTS, as_ycck, rescanned, sampled
+from tests.pngs import KINDS, random_png
 
 SEPARATOR = b"<next file>"
 
@@ -37,6 +39,27 @@ def images():
     # Flat pictures have many blocks in few bytes, which the walk in several lanes needs.
     for mode, size in [("L", (200, 120)), ("RGB", (256, 192)), ("RGB", (4000, 8)), ("L", (8, 2000))]:
         yield encode(Image.new(mode, size, "teal"), optimize=True)
+
+
+def multiscan_images():
+    for seed, size in enumerate([(8, 8), (5, 19), (33, 17), (50, 40)]):
+        image, restart = picture(seed, *size), ["0", "1", "2B"][seed % 3]
+        yield from (
+            rescanned(jpeg(seed, *size, subsampling=seed % 3), script, restart) for script in ("usual", *SCRIPTS)
+        )
+        yield from (sampled(image, factors, "usual") for factors in ("4x1", "3x2", "1x1,2x2,1x2", "1x4,1x2,2x1"))
+        yield sampled(image, "2x1", None, "-rgb", "-optimize")
+        yield encode(image.convert("L"), progressive=True, quality=100)
+        yield from (cmyk := encode(image.convert("CMYK"), progressive=seed % 2, optimize=True), as_ycck(cmyk))
+    yield encode(Image.new("RGB", (300, 200), "teal"), progressive=True)
+
+
+def pngs():
+    for seed, (kind, interlaced) in enumerate(itertools.product(KINDS, (False, True))):
+        yield random_png(seed, 1 + seed % 13, 1 + seed % 11, *kind, interlaced, seed % 10, seed % 5, 40 + seed)
+        yield random_png(seed, 30, 20, *kind, interlaced)
+    yield encode(picture(0, 90, 70), "PNG")  # long enough for the large table
+    yield encode(Image.new("RGB", (300, 200), "teal"), "PNG", exif=b"II*\0\10\0\0\0\1\0\x12\1\3\0\1\0\0\0\6\0\0\0")
 
 
 def payloads():
@@ -78,9 +101,11 @@ def inputs():
     return {
         "jpeg": seeded(images()),
         "seek_points": seeded(images()),
+        "multiscan": seeded(multiscan_images()),
+        "png": seeded(pngs()),
         "frames": [bytes(8) + content for content in (*framed, b"".join(framed))],
         "idx": seeded([b"0\t0\n1\t640\n", b"123456789012345678\t8\r\n" * 3, b"a\t1\n"] * 4),
-        "rix": seeded(with_rix(image) for image in images() if len(image) < 2000),
+        "rix": seeded(with_rix(image) for image in (*images(), *multiscan_images(), *pngs()) if len(image) < 2000),
         "labels": seeded([np.float32(each).tobytes() for each in ([3], [2, 5, *[1, 0.1, 0.2, 0.6, 0.9] * 2] * 2)] * 20),
         "data_set": list(data_sets()),
     }

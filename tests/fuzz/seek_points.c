@@ -5,8 +5,8 @@
 
 static void falsify(struct entry *entry, struct random *random, size_t image_size)
 {
-    struct seek_point *points = (void *)(entry->bytes + ENTRY_POINTS_AT);
-    int count = (int)((entry->size - ENTRY_POINTS_AT) / sizeof *points);
+    struct seek_point *points = (void *)(entry->bytes + EMPTY_ENTRY_BYTES);
+    int count = (int)((entry->size - EMPTY_ENTRY_BYTES) / sizeof *points);
     for (int left = between(random, 1, count); left; left--) {
         struct seek_point *point = &points[between(random, 0, count - 1)];
         uint32_t positions[] = {point->position + (uint32_t)between(random, -20, 20),
@@ -22,7 +22,7 @@ FUZZ_TARGET
     if (!take_seed(&data, &size, &random))
         return 0;
     struct entry entry = make_entry(workspace, data, size);
-    if (entry.size > ENTRY_POINTS_AT) {
+    if (load_le32(entry.bytes + ENTRY_HINTS_AT)) { /* the step of a baseline image */
         const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
         struct drawing walked = render(workspace, output, data, size, NULL);
         assert(are_same(walked, render(workspace, output, data, size, &entry)));

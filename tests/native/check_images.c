@@ -1,5 +1,5 @@
-/* Decodes JPEG files, and damaged copies of them, through random transforms. Undamaged ones must agree
- * between the scalar and the vector kernels, with and without seek points. Built with sanitizers or for
+/* Decodes JPEG and PNG files, and damaged copies of them, through random transforms. Undamaged ones must
+ * agree between the scalar and the vector kernels, with and without seek points. Built with sanitizers or for
  * another CPU, this covers what the Python tests cannot.
  *
  *   check_images FILE...

@@ -11,6 +11,7 @@
 #include "image/filter.h"
 #include "image/warp_loops.h"
 #include "jpeg/lanes.h"
+#include "png/filters.h"
 
 enum { ROUNDS = 300, TIMED_ROUNDS = 40, TIMED_REPEATS = 20 };
 enum { MAX_WIDTH = 700, INPUT_BYTES = 1 << 16, OUTPUT_BYTES = 1 << 16, PLANE = 1 << 12, UNTOUCHED = 0xA5 };
@@ -114,7 +115,7 @@ static void draw_scan(void)
         }
     }
     struct jpeg_header header = {
-        .component_count = 3, .luma_across = between(1, 2), .luma_down = between(1, 2)};
+        .component_count = 3, .max_across = between(1, 2), .max_down = between(1, 2)};
     for (int component = 0; component < 3; component++)
         header.components[component] =
             (struct jpeg_component){.dc = {specs[0], size}, .ac = {specs[1], size}};
@@ -201,6 +202,13 @@ static size_t run_ycc_half_to_rgb(const struct kernels *table, uint8_t *out)
     table->ycc_half_to_rgb((uint8_t *[]){out, out + PLANE, out + 2 * PLANE}, PLANES[0], &chroma,
                            problem.width);
     return keep_rows(out, 3, problem.width);
+}
+
+static size_t run_unfilter(const struct kernels *table, uint8_t *out)
+{
+    table->unfilter(out, PLANES[0], PLANES[1], problem.bytes[0] / 2 % FILTERS,
+                    1 + problem.width % MAX_PIXEL_BYTES, (size_t)problem.width);
+    return (size_t)problem.width;
 }
 
 static size_t run_rgb_to_gray(const struct kernels *table, uint8_t *out)
@@ -345,6 +353,7 @@ static const struct check {
     {"idct", draw_blocks, run_idct},
     {"ycc_to_rgb", draw_bytes, run_ycc_to_rgb},
     {"ycc_half_to_rgb", draw_bytes, run_ycc_half_to_rgb},
+    {"unfilter", draw_bytes, run_unfilter},
     {"rgb_to_gray", draw_bytes, run_rgb_to_gray},
     {"resample_narrow", draw_narrow_filter, run_resample},
     {"resample_wide", draw_wide_filter, run_resample},

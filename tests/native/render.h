@@ -1,4 +1,4 @@
-/* Drawing an open JPEG through random steps, for the native checks and the fuzzers. */
+/* Drawing an image through random steps, for the native checks and the fuzzers. */
 #ifndef RECIO_TESTS_RENDER_H
 #define RECIO_TESTS_RENDER_H
 
@@ -10,7 +10,7 @@
 #include "record/record.h"
 
 enum { MOST_TESTED_STEPS = 5 };
-enum { MAX_TESTED_PIXELS = 8 << 20, MAX_FILE_BYTES = 8 << 20, ENTRY_STEP_AT = 4, ENTRY_POINTS_AT = 8 };
+enum { MAX_TESTED_PIXELS = 8 << 20, MAX_FILE_BYTES = 8 << 20, ENTRY_HINTS_AT = 4, EMPTY_ENTRY_BYTES = 8 };
 
 /* Allocated at its exact size, so that a sanitizer sees any overrun. No pixels: it did not decode. */
 struct drawing {
@@ -147,14 +147,18 @@ static inline bool is_quick_to_draw(const struct picture *picture, const struct 
     return pixels <= MAX_TESTED_PIXELS;
 }
 
-/* Draws the workspace's open JPEG, and resets its scratch memory. */
-static inline struct drawing draw_open_jpeg(struct workspace *workspace, const struct output *output,
-                                            uint64_t key)
+/* With the hints, if there are any and they fit. It resets the scratch memory. */
+static inline struct drawing render_with(struct workspace *workspace, const struct output *output,
+                                         const uint8_t *image, size_t size, struct bytes hints)
 {
-    struct picture *picture = &workspace->jpeg.picture;
+    struct opened opened;
+    const bool is_open = codec_open(workspace, image, size, AS_PILLOW, &opened) == STATUS_OK;
+    if (is_open && hints.size > EMPTY_HINTS_BYTES)
+        opened.codec->use_hints(workspace, hints);
+    struct picture *picture = is_open ? opened.picture : NULL;
     struct drawing drawing = {0};
     struct plan plan;
-    if (output_plan(output, picture, NULL, &(struct random){key}, &plan) == STATUS_OK &&
+    if (picture && output_plan(output, picture, NULL, &(struct random){size}, &plan) == STATUS_OK &&
         is_quick_to_draw(picture, &plan)) {
         drawing.size = pixel_format_bytes(&output->format, plan.width, plan.height);
         drawing.pixels = malloc(drawing.size);
@@ -175,28 +179,27 @@ struct entry {
 
 static inline struct entry make_entry(struct workspace *workspace, const uint8_t *image, size_t size)
 {
-    uint8_t *payload = calloc(1, RECORD_HEADER_BYTES + size);
+    /* Bytes behind a JPEG's end raise the budget, so that small images get many points too. */
+    const size_t spare = size % 4 == 0 || size < 2 || load_be16(image + size - 2) != 0xFFD9 ? 0 : 32 << 10;
+    uint8_t *payload = calloc(1, RECORD_HEADER_BYTES + size + spare);
     memcpy(payload + RECORD_HEADER_BYTES, image, size);
-    struct entry entry;
-    if (rix_make_entry(workspace, payload, RECORD_HEADER_BYTES + size, &entry.bytes, &entry.size))
+    struct rix_entry made;
+    if (rix_make_entry(workspace, payload, RECORD_HEADER_BYTES + size + spare, &made))
         abort();
-    entry.bytes = memcpy(malloc(entry.size), entry.bytes, entry.size);
+    const struct entry entry = {memcpy(malloc(made.bytes.size), made.bytes.data, made.bytes.size),
+                                made.bytes.size};
     scratch_reset(&workspace->scratch);
     free(payload);
     return entry;
 }
 
-/* With the seek points of `entry`, if one is given and they fit. */
 static inline struct drawing render(struct workspace *workspace, const struct output *output,
                                     const uint8_t *image, size_t size, const struct entry *entry)
 {
-    if (jpeg_open(&workspace->jpeg, image, size, &workspace->scratch))
-        return (struct drawing){0};
-    if (entry)
-        jpeg_use_seek_points(&workspace->jpeg, (const void *)(entry->bytes + ENTRY_POINTS_AT),
-                             (entry->size - ENTRY_POINTS_AT) / sizeof(struct seek_point),
-                             load_le32(entry->bytes + ENTRY_STEP_AT));
-    return draw_open_jpeg(workspace, output, size);
+    const struct bytes hints =
+        entry ? (struct bytes){entry->bytes + ENTRY_HINTS_AT, entry->size - ENTRY_HINTS_AT}
+              : (struct bytes){0};
+    return render_with(workspace, output, image, size, hints);
 }
 
 /* Frees both. */

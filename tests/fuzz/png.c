@@ -1,0 +1,63 @@
+/* A PNG, with and without a .rix that vouches for it. Input: a seed, then the image. The checksums of its
+ * header and palette are usually made right, or no change to them would get far. */
+#include <zlib.h>
+
+#include "target.h"
+
+static void forge_checksums(uint8_t *image, size_t size)
+{
+    for (size_t at = sizeof PNG_SIGNATURE - 1, length;
+         at + 12 <= size && (length = load_be32(image + at)) <= size - at - 12; at += length + 12)
+        memcpy(image + at + 8 + length,
+               &(uint32_t){__builtin_bswap32((uint32_t)crc32(0, image + at + 4, (uInt)length + 4))}, 4);
+}
+
+/* zlib must accept the same streams, and give the same bytes. */
+static void check_inflating(const struct png_header *header, struct random *random)
+{
+    enum { MOST = 1 << 17 };
+    static uint8_t expected[MOST + 1];
+    static struct inflater inflater;
+    z_stream theirs = {(uint8_t *)header->stream + 2, (uInt)header->stream_size - 2, .next_out = expected,
+                       sizeof expected};
+    assert(inflateInit2(&theirs, -MAX_WBITS) == Z_OK);
+    const bool is_sound = inflate(&theirs, Z_FINISH) == Z_STREAM_END;
+    inflateEnd(&theirs);
+    if (theirs.total_out >= MOST)
+        return;
+    uint8_t *actual = malloc(MOST + INFLATE_OVERSHOOT);
+    inflater_init(&inflater, header->stream + 2, header->stream_size - 2, actual);
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && inflater.state != AT_END && inflater.out < actual + MOST) {
+        const int stretch = between(random, 1, 3000);
+        status = inflate_until(&inflater, inflater.out + MIN(stretch, actual + MOST - inflater.out));
+    }
+    assert(is_sound == (status == STATUS_OK && inflater.state == AT_END));
+    assert(!is_sound ||
+           (inflater.out == actual + theirs.total_out && !memcmp(actual, expected, theirs.total_out)));
+    free(actual);
+}
+
+FUZZ_TARGET
+{
+    struct random random;
+    if (!take_seed(&data, &size, &random))
+        return 0;
+    uint8_t *image = memcpy(malloc(size), data, size);
+    if (between(&random, 0, 15))
+        forge_checksums(image, size);
+    struct png_header header;
+    if (png_parse(image, size, &header, &workspace->scratch) == STATUS_OK)
+        check_inflating(&header, &random);
+    scratch_reset(&workspace->scratch);
+
+    const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
+    struct entry entry = make_entry(workspace, image, size);
+    assert(is_repeatable(output, image, size, &(struct entry){(uint8_t[]){0, 0, 0, 0, 0, 0, 0, 0, 1}, 9}));
+    if (entry.size > EMPTY_ENTRY_BYTES)
+        assert(are_same(render(workspace, output, image, size, NULL),
+                        render(workspace, output, image, size, &entry)));
+    free(entry.bytes);
+    free(image);
+    return 0;
+}
