@@ -13,6 +13,7 @@ from PIL import Image, ImageFile, ImageOps
 
 import recio
 from recio._imaging import pipeline
+from tests.exactness import assert_exact, assert_exact_and_native
 from tests.helpers import (
     GOLDEN,
     encode,
@@ -33,31 +34,24 @@ def native_only(monkeypatch):
     monkeypatch.setattr(pipeline, "decode_with_pillow", lambda *_: pytest.fail("the C decoder declined the image"))
 
 
-def assert_exact(data, rng, crops=3):
-    expected = pillow(data)
-    assert np.array_equal(recio.decode(data), expected)
-    for _ in range(crops):
-        (y, bottom), (x, right) = (np.sort(rng.choice(side + 1, 2, replace=False)) for side in expected.shape[:2])
-        assert np.array_equal(recio.decode(data, crop=(x, y, right - x, bottom - y)), expected[y:bottom, x:right])
-
-
 def test_photographs_are_exact_and_native(native_only):
     rng = np.random.default_rng(0)
     for path in public_files("photos/*.JPEG"):
         assert_exact(path.read_bytes(), rng)
 
 
-def test_jpegsuite_is_exact_or_refused():
-    rng, readable = np.random.default_rng(0), 0
+def test_jpegsuite_is_exact_or_refused(tmp_path):
+    readable = []
     for path in public_files("jpegsuite/*/*.jpg"):
         data = path.read_bytes()
         if "x12_" in path.name or "dnl" in path.name:
             with pytest.raises(recio.DecodeError, match="12-bit or DNL"):
                 recio.decode(data)
         else:
-            assert_exact(data, rng, crops=10)
-            readable += 1
-    assert readable == 116
+            assert_exact(data, np.random.default_rng(len(data)), crops=10)
+            readable.append(data)
+    assert len(readable) == 116
+    assert_exact_and_native(readable, tmp_path)
 
 
 @settings(max_examples=400)
@@ -201,10 +195,9 @@ def test_an_image_of_200_megapixels_decodes():
     assert (recio.decode(data, crop=(15000, 12000, 1000, 500)) == 77).all()
 
 
-def outcomes_of_damage():
+def outcomes_of_damage(images):
     rng, outcomes = np.random.default_rng(0), []
-    others = [encode(picture(0), format) for format in ("PNG", "WEBP", "GIF", "BMP")]
-    for data in [*JPEG_KINDS.values(), *others, encode(picture(0), "TIFF", compression="tiff_lzw")]:
+    for data in images:
         for _ in range(60):
             damaged = np.frombuffer(data, np.uint8).copy()
             damaged[rng.integers(30, len(data), 3)] = rng.integers(0, 256, 3)
@@ -214,14 +207,30 @@ def outcomes_of_damage():
     return outcomes
 
 
-def test_damage_gives_pixels_or_an_error_whatever_pillows_settings(monkeypatch, capfd):
-    outcomes = outcomes_of_damage()
-    assert 100 < outcomes.count(None) < len(outcomes) - 100
-    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert outcomes_of_damage() == outcomes
-    assert (ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS) == (True, 10)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_damage_gives_pixels_or_an_error(capfd):
+    images = [*JPEG_KINDS.values(), *(encode(picture(0), format) for format in ("PNG", "WEBP", "GIF", "BMP"))]
+    outcomes = outcomes_of_damage(images)
     assert capfd.readouterr().err == ""
+    outcomes += outcomes_of_damage([encode(picture(0), "TIFF", compression="tiff_lzw")])  # libtiff prints
+    assert 100 < outcomes.count(None) < len(outcomes) - 100
+
+
+def test_pillows_settings_apply_only_to_what_pillow_decodes(monkeypatch):
+    bmp, own = encode(picture(0), "BMP"), [*JPEG_KINDS.values(), encode(picture(0), "PNG")]
+    expected = list(map(pillow, own))
+    with pytest.raises(recio.DecodeError, match="truncated"):
+        recio.decode(bmp[:-200])
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    assert np.array_equal(recio.decode(bmp[:-200]), pillow(bmp[:-200]))
+    for data in own:
+        with pytest.raises(recio.DecodeError, match="truncated"):
+            recio.decode(data[:-200])
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert all(map(np.array_equal, map(recio.decode, own), expected))
+    with pytest.raises(recio.DecodeError, match=r"Raise PIL\.Image\.MAX_IMAGE_PIXELS"):
+        recio.decode(bmp)
+    assert (ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS) == (True, 10)
 
 
 def test_pillows_settings_are_left_alone():
