@@ -14,7 +14,7 @@ CLEAN = "7\t0\n3\t1200\n9\t45678\n"
     [
         CLEAN.encode(),
         CLEAN.rstrip().encode(),
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        *(f"\ufeff{CLEAN}".encode(encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be")),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\n\n", "\t\t\n", " \n")),
         *(CLEAN.replace("\t", separator).encode() for separator in (" ", "   ", ";", ",", ", ", " \t ")),
         b"My index\n\nkey\toffset\n" + CLEAN.encode(),

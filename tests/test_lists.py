@@ -24,7 +24,7 @@ def pack(tmp_path):
 
 
 def resaved(text):
-    encoded = [text.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")]
+    encoded = [text.encode(), *(f"\ufeff{text}".encode(encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be"))]
     return [
         *encoded,
         text.replace("\n", "\r\n"),

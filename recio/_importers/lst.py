@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recio._errors import FormatError
 from recio._importers.numbers import NUMBER, NumberReader, is_number, list_error
-from recio._storage.text import open_text
+from recio._storage.text import read_lines
 
 _MOST_TITLE_LINES = 10
 
@@ -26,8 +26,9 @@ def lst_line(key: int, labels: Iterable[float], path: str) -> str:
 
 def read_lst(path: Path) -> list[Line]:
     lines: list[Line] = []
-    numbers = NumberReader(path, (cell for _, cells in _rows(path) for cell in cells[1:-1]))
-    for number, cells in _rows(path):
+    rows = list(_rows(path))
+    numbers = NumberReader(path, (cell for _, cells in rows for cell in cells[1:-1]))
+    for number, cells in rows:
         if not lines and number <= _MOST_TITLE_LINES and not any(map(is_number, cells[:2])):
             continue
         if len(cells) < 3 or is_number(cells[-1]):
@@ -47,15 +48,12 @@ def image_path(root: Path, listed: str) -> Path:
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     try:
-        with open_text(path) as file:
-            for number, text in enumerate(file, 1):
-                cells = _cells(text.strip("\ufeff\x1a\r\n "))
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells and not cells[0].startswith(("#", "```")):
-                    yield number, cells
-    except OSError as error:
-        raise FormatError(f"cannot be read ({error.strerror}). Check the path.", path) from None
+        for number, text in enumerate(read_lines(path), 1):
+            cells = _cells(text.strip("\ufeff\x1a "))
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not cells[0].startswith(("#", "```")):
+                yield number, cells
     except csv.Error as error:
         raise FormatError(f"is not a list of images ({error}). Check the path.", path) from None
 

@@ -11,7 +11,7 @@ from recio._datasets.class_folders import IMAGE_SUFFIXES
 from recio._errors import FormatError
 from recio._importers.lst import Line
 from recio._importers.numbers import NumberReader, is_number, list_error
-from recio._storage.text import open_text
+from recio._storage.text import read_lines
 
 _log = logging.getLogger("recio")
 
@@ -100,7 +100,8 @@ def _class_names(path: Path, names: list[str]) -> list[str]:
 
 def _layout(path: Path) -> tuple[list[str], list[_Row], int]:
     """The header, the rows below it and the column of paths, for the separator that gives the most columns."""
-    layouts = [layout for separator in ",;\t|" if (layout := _layout_with(_rows(path, separator)))]
+    lines = [f"{line}\n" for line in read_lines(path)]
+    layouts = [layout for separator in ",;\t|" if (layout := _layout_with(_rows(lines, separator)))]
     if not layouts:
         raise FormatError(
             "has no column of image paths beside a column of labels. Give it the headers 'path' and 'label'.", path
@@ -122,13 +123,10 @@ def _layout_with(rows: list[_Row]) -> tuple[list[str], list[_Row], int] | None:
     return None
 
 
-def _rows(path: Path, separator: str) -> list[_Row]:
+def _rows(lines: list[str], separator: str) -> list[_Row]:
     try:
-        with open_text(path) as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            rows = [_Row(reader.line_num, [cell.strip("\ufeff\x1a").strip() for cell in cells]) for cells in reader]
-    except OSError as error:
-        raise FormatError(f"cannot be read ({error.strerror}). Check the path.", path) from None
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [_Row(reader.line_num, [cell.strip("\ufeff\x1a").strip() for cell in cells]) for cells in reader]
     except csv.Error:
         return []
     return [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]

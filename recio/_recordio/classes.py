@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from recio._errors import FormatError
-from recio._storage.text import open_text
+from recio._storage.text import read_lines
 
 
 def classes_path(rec: Path) -> Path:
@@ -19,8 +18,4 @@ def read_classes(rec: Path) -> list[str] | None:
 
 
 def read_class_names(path: Path) -> list[str]:
-    try:
-        with open_text(path) as file:
-            return file.read().rstrip("\n").split("\n")
-    except OSError as error:
-        raise FormatError(f"cannot be read ({error.strerror}). Check the path.", path) from None
+    return "\n".join(read_lines(path)).rstrip("\n").split("\n")

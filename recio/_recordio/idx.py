@@ -1,10 +1,11 @@
 """The .idx: a key and an offset on each line."""
 
 import csv
+import itertools
 import re
 import warnings
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,8 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._errors import REBUILD_INDEX, FormatError, Key
-from recio._storage.text import open_text
+from recio._storage.text import decoded_lines, read_blocks
 
-_BLOCK_BYTES = 1 << 20
 _MOST_TITLE_LINES = 10
 _MOST_LINE_CHARACTERS = 4096
 _PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?")
@@ -38,53 +38,45 @@ def narrowed(keys: NDArray[Any]) -> NDArray[Any]:
 
 def read_idx(path: Path, text_keys: bool = False) -> Index:
     """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
-    try:
-        return (not text_keys and _read_as_written(path)) or _read_as_resaved(path, text_keys)
-    except OSError as error:
-        raise FormatError(f"cannot be read ({error.strerror}). Check its permissions.", path) from None
+    blocks = read_blocks(path)
+    seen, parsed = [], []
+    for block in blocks:
+        seen.append(block)
+        if text_keys or (index := _parse_as_written(block)) is None:
+            return _read_as_resaved(path, itertools.chain(seen, blocks), text_keys)
+        parsed.append(index)
+    seen.clear()
+    keys, offsets = zip(*parsed, (np.empty(0, np.int64),) * 2, strict=True)
+    return np.concatenate(keys), np.concatenate(offsets)
 
 
-def _blocks_of_lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
-            yield block
-
-
-def _read_as_written(path: Path) -> Index | None:
-    lines = 0
-    for block in _blocks_of_lines(path):
-        if not block.endswith(b"\n"):
-            return None
-        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+def _parse_as_written(block: bytes) -> Index | None:
+    if not block.endswith(b"\n"):
+        return None
+    lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     keys, offsets = np.empty(lines, np.int64), np.empty(lines, np.int64)
-    done = 0
-    for block in _blocks_of_lines(path):
-        count = _native.parse_idx(block, keys[done:], offsets[done:])
-        if count < 0:
-            return None
-        done += count
-    return keys[:done], offsets[:done]
+    count = _native.parse_idx(block, keys, offsets)
+    return None if count < 0 else (keys[:count], offsets[:count])
 
 
-def _read_as_resaved(path: Path, text_keys: bool) -> Index:
+def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> Index:
     keys: list[str] = []
     offsets = array("q")
     titles = 0
-    with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_MOST_LINE_CHARACTERS + 1), ""), 1):
-            if len(line) > _MOST_LINE_CHARACTERS:
-                raise _bad_line(path, number, line)
-            cells = _cells(line.strip("\ufeff\x1a\r\n "))
-            if not cells:
-                continue
-            offset = _integer(cells[1]) if len(cells) == 2 else None
-            if offset is not None and offset >= 0:
-                keys.append(cells[0])
-                offsets.append(offset)
-            elif not keys and titles < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
-                titles += 1
-            elif not line.startswith(("#", "```")):
-                raise _bad_line(path, number, line)
+    for number, line in enumerate(decoded_lines(path, blocks, _MOST_LINE_CHARACTERS), 1):
+        if len(line) > _MOST_LINE_CHARACTERS:
+            raise _bad_line(path, number, line)
+        cells = _cells(line.strip("\ufeff\x1a "))
+        if not cells:
+            continue
+        offset = _integer(cells[1]) if len(cells) == 2 else None
+        if offset is not None and offset >= 0:
+            keys.append(cells[0])
+            offsets.append(offset)
+        elif not keys and titles < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
+            titles += 1
+        elif not line.startswith(("#", "```")):
+            raise _bad_line(path, number, line)
     numbers = [None if text_keys else _integer(key) for key in keys]
     if None in numbers:
         if numbers.count(None) < len(numbers) / 2:

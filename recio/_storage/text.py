@@ -1,24 +1,54 @@
-"""Text files as editors and spreadsheets save them."""
+"""Text files as editors and spreadsheets save them. Each is read once, from start to end, so it may be a pipe."""
 
-import codecs
+import io
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import cast
 
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+import webencodings
+
+from recio._errors import FormatError
+
+_BLOCK_BYTES = 1 << 20
+_MOST_LINE_CHARACTERS = 1 << 26  # room for the most labels that a record holds
 
 
-def open_text(path: Path) -> TextIO:
-    """Takes any line ending and Unicode encoding. Bytes that are not UTF-8 are kept, as in file names."""
-    with path.open("rb") as file:
-        start = file.read(4)
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), None)
-    if encoding is None and 0 in start[:2]:
-        encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
-    if encoding is None:
-        return path.open(encoding="utf-8-sig", errors="surrogateescape")
-    return path.open(encoding=encoding, errors="replace")
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a file, without their ends."""
+    return decoded_lines(path, read_blocks(path))
+
+
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """The bytes of a file, in blocks that end with a line unless that is very long."""
+    try:
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+                yield block
+    except OSError as error:
+        raise FormatError(f"cannot be read ({error.strerror}). Check the path and its permissions.", path) from None
+
+
+def decoded_lines(path: Path, blocks: Iterable[bytes], most_characters: int = _MOST_LINE_CHARACTERS) -> Iterator[str]:
+    """The lines in a file's blocks. One beyond `most_characters` may come in pieces, which bounds the memory."""
+    line_ends, unfinished = io.IncrementalNewlineDecoder(None, translate=True), ""
+    for text in _decoded(path, blocks):
+        *lines, unfinished = (unfinished + line_ends.decode(text)).split("\n")
+        yield from lines
+        if len(unfinished) > most_characters:
+            yield unfinished
+            unfinished = ""
+    if unfinished:
+        yield unfinished
+
+
+def _decoded(path: Path, blocks: Iterable[bytes]) -> Iterator[str]:
+    """Bytes that are not UTF-8 are kept, as in file names."""
+    refusal = FormatError("is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8.", path)
+    try:
+        texts, _ = webencodings.iter_decode(blocks, "utf-8", errors="surrogateescape")
+        for number, text in enumerate(cast(Iterator[str], texts)):
+            if number == 0 and "\0" in text[:16].partition("\n")[0]:
+                raise refusal
+            yield text
+    except UnicodeDecodeError:
+        raise refusal from None

@@ -18,7 +18,8 @@ from tests.helpers import ROOT
 [WHEEL], [SDIST] = (ROOT / "dist").glob("*.whl"), (ROOT / "dist").glob("*.tar.gz")
 SOURCES = {"wheel": WHEEL, "sdist": SDIST, "git": f"git+{ROOT.as_uri()}"}
 # The oldest that pyproject.toml allows, and whatever is newest.
-PINS = {"3.11": ["numpy==1.23.*", "opencv-python-headless==4.6.*", "pillow==10.1.*", "tqdm==4.60.*"], "3.13": []}
+OLDEST = ["numpy==1.23.*", "opencv-python-headless==4.6.*", "pillow==10.1.*", "tqdm==4.60.*", "webencodings==0.5.1"]
+PINS = {"3.11": OLDEST, "3.13": []}
 
 pytestmark = pytest.mark.timeout(900)
 
