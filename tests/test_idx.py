@@ -20,6 +20,7 @@ CLEAN = "7\t0\n3\t1200\n9\t45678\n"
         b"My index\n\nkey\toffset\n" + CLEAN.encode(),
         b'"7","0"\n"3","1,200"\n"9","45,678"\n',
         b"7E+00\t0\n3e0\t1.200E+03\n9\t4.567800E+04\n",
+        b"7.000000000000000000e+00 0.000000000000000000e+00\n3 1.200000000000000000e+03\n9 45678\n",
         b"7.0\t0.0\n3.0\t1200.0\n9.0\t45678.0\n",
     ],
 )
@@ -35,6 +36,19 @@ def test_unclear_lines_are_named(tmp_path, line, number):
     (tmp_path / "a.idx").write_text("7\t0\n" * (number - 1) + line + "\n9\t80\n")
     with pytest.raises(recio.FormatError, match=f"a.idx: line {number} .*--rebuild"):
         read_idx(tmp_path / "a.idx")
+
+
+@pytest.mark.parametrize("first", ["O\tO", "l\t12x", "-1\t?", "first", "a\t0\t0", "n/a;"])
+def test_a_first_line_that_could_be_a_record_is_pointed_out(tmp_path, first):
+    (tmp_path / "a.idx").write_text(f"key\toffset\n{first}\n3\t1200\n")
+    with pytest.warns(UserWarning, match="a.idx: line 2, .* is left out as a title") as warned:
+        assert (read_idx(tmp_path / "a.idx")[0].tolist(), len(warned)) == ([3], 1)
+
+
+def test_a_mistyped_first_line_of_a_shuffled_index_is_pointed_out(tmp_path):
+    (tmp_path / "a.idx").write_text("l\t12OO\n3\t0\n")
+    with pytest.warns(UserWarning, match="line 1"):
+        assert read_idx(tmp_path / "a.idx")[0].tolist() == [3]
 
 
 def test_lines_across_block_boundaries(tmp_path):

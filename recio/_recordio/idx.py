@@ -18,8 +18,9 @@ from recio._storage.text import decoded_lines, read_blocks
 
 _MOST_TITLE_LINES = 10
 _MOST_LINE_CHARACTERS = 4096
+_HEADER = re.compile(r"\D*(offset|position)\D*", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"([+-]?\d{1,19})(?:[.,](?:0{1,2}|0{4,}))?")
-_SCIENTIFIC_NUMBER = re.compile(r"(\d)(?:[.,](\d{1,17}))?[eE]\+?(\d{1,2})")
+_SCIENTIFIC_NUMBER = re.compile(r"(\d)(?:[.,](\d{1,18}))?[eE]\+?(\d{1,2})")
 # "12.000" could be twelve or twelve thousand, and matches neither pattern.
 _GROUPED_NUMBER = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}([,.'\u2019 \xa0\u202f])\d{3}(\1\d{3}){0,4}", re.ASCII)
 
@@ -62,7 +63,7 @@ def _parse_as_written(block: bytes) -> Index | None:
 def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> Index:
     keys: list[str] = []
     offsets = array("q")
-    titles = 0
+    titles: dict[int, str] = {}  # by line number
     for number, line in enumerate(decoded_lines(path, blocks, _MOST_LINE_CHARACTERS), 1):
         if len(line) > _MOST_LINE_CHARACTERS:
             raise _bad_line(path, number, line)
@@ -73,10 +74,11 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
         if offset is not None and offset >= 0:
             keys.append(cells[0])
             offsets.append(offset)
-        elif not keys and titles < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
-            titles += 1
+        elif not keys and len(titles) < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
+            titles[number] = line
         elif not line.startswith(("#", "```")):
             raise _bad_line(path, number, line)
+    _warn_of_doubtful_titles(path, titles, lists_first_record=0 in offsets)
     numbers = [None if text_keys else _integer(key) for key in keys]
     if None in numbers:
         if numbers.count(None) < len(numbers) / 2:
@@ -84,6 +86,19 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
             warnings.warn(f"{path}: the key {odd!r} is no whole number, so all keys are read as text", stacklevel=2)
         return np.array(keys), np.array(offsets, np.int64)
     return np.array(numbers, np.int64), np.array(offsets, np.int64)
+
+
+def _warn_of_doubtful_titles(path: Path, titles: dict[int, str], lists_first_record: bool) -> None:
+    """A title could be a mistyped record if it has two cells with a digit, or if no other line has offset 0."""
+    for number, line in titles.items():
+        if _HEADER.fullmatch(line) or line.startswith("```"):
+            continue
+        if not lists_first_record or (len(_cells(line)) > 1 and re.search(r"\d", line) and line[0] != "#"):
+            warnings.warn(
+                f"{path}: line {number}, {line[:60]!r}, is left out as a title. If it is a record, correct it, or "
+                f"{REBUILD_INDEX}.",
+                stacklevel=2,
+            )
 
 
 def _cells(line: str) -> list[str]:
@@ -103,7 +118,7 @@ def _integer(cell: str) -> int | None:
     if scientific := _SCIENTIFIC_NUMBER.fullmatch(cell):
         first, rest, exponent = scientific[1], scientific[2] or "", int(scientific[3])
         has_every_digit = exponent <= len(rest) and not rest[exponent:].strip("0")
-        return int(first + rest[:exponent]) if has_every_digit else None
+        return _integer(first + rest[:exponent]) if has_every_digit else None
     grouped = _GROUPED_NUMBER.fullmatch(cell)
     return int(cell.replace(grouped[1], "")) if grouped else None
 
