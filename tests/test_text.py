@@ -64,6 +64,12 @@ def test_an_index_from_a_pipe(pipe, last):
     assert (len(keys), keys[0], keys[-1], offsets[-1]) == (40_001, 10**12, 9, 80)
 
 
+@pytest.mark.parametrize("text", ["3\t7\ta.jpg\n", "id,path,label\n3,a.jpg,7\n", "label,id,path\n7,3,a.jpg\n"])
+def test_a_list_from_a_pipe_starts_at_the_working_folder(tmp_path, monkeypatch, pipe, text):
+    monkeypatch.chdir(make_tree(tmp_path, {"a.jpg": jpeg(0)}))
+    assert [(record.key, record.label) for record in recio.pack(pipe(text), "a.rec")] == [(3, 7)]
+
+
 def test_classes_from_a_pipe(tmp_path, pipe):
     photos = make_tree(tmp_path / "photos", {"c1900/a.jpg": jpeg(0)})
     classes = pipe("".join(f"c{number:04}\n" for number in range(2000)))

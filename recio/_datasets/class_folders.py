@@ -33,12 +33,12 @@ def list_folder(root: Path) -> Listing:
     try:
         entries = _visible_entries(str(root))
         folders = [entry for entry in entries if entry.is_dir()]
-        loose = [entry.path for entry in entries if not entry.is_dir() and _is_image(entry.name)]
+        loose = [entry.path for entry in entries if not entry.is_dir() and is_image_name(entry.name)]
         files = [list(_files_below(folder.path, frozenset([os.path.realpath(root)]))) for folder in folders]
     except OSError as error:
         problem = f"cannot be listed ({error.strerror}). Give a folder that has a folder of images for each class."
         raise FormatError(problem, Path(error.filename or root)) from None
-    listing = Listing([folder.name for folder in folders], [list(filter(_is_image, each)) for each in files])
+    listing = Listing([folder.name for folder in folders], [list(filter(is_image_name, each)) for each in files])
     if not any(listing.paths):
         if not loose:
             raise NoImagesError(f"no images were found. Their names must end in {', '.join(IMAGE_SUFFIXES)}.", root)
@@ -48,7 +48,7 @@ def list_folder(root: Path) -> Listing:
             "this image lies beside the class folders, so it has no class. Move it into one.", Path(loose[0])
         )
 
-    if others := [path for each in files for path in each if not _is_image(path)]:
+    if others := [path for each in files for path in each if not is_image_name(path)]:
         _log.warning("left out %d files that are not named as images, such as %s", len(others), others[0])
     for name, paths in zip(*listing, strict=True):
         if "\n" in name or "\r" in name:
@@ -67,7 +67,7 @@ def read_image_file(path: Path) -> bytes:
         raise LocatedError(f"cannot be read ({getattr(error, 'strerror', error)}).", path) from None
 
 
-def _is_image(name: str) -> bool:
+def is_image_name(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
 
 

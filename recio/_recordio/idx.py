@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._errors import REBUILD_INDEX, FormatError, Key
-from recio._storage.text import decoded_lines, read_blocks
+from recio._storage.text import STRAY_MARKS, decoded_lines, read_blocks
 
 _MOST_TITLE_LINES = 10
 _MOST_LINE_CHARACTERS = 4096
@@ -67,7 +67,7 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
     for number, line in enumerate(decoded_lines(path, blocks, _MOST_LINE_CHARACTERS), 1):
         if len(line) > _MOST_LINE_CHARACTERS:
             raise _bad_line(path, number, line)
-        cells = _cells(line.strip("\ufeff\x1a "))
+        cells = _cells(line.strip(STRAY_MARKS + " "))
         if not cells:
             continue
         offset = _integer(cells[1]) if len(cells) == 2 else None

@@ -9,6 +9,9 @@ import webencodings
 
 from recio._errors import FormatError
 
+# What joining files leaves: a byte order mark with `cat`, and Ctrl-Z with Windows's `copy`.
+STRAY_MARKS = "\ufeff\x1a"
+
 _BLOCK_BYTES = 1 << 20
 _MOST_LINE_CHARACTERS = 1 << 26  # room for the most labels that a record holds
 

@@ -21,7 +21,9 @@ from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import shard_path
 from recio._errors import LocatedError
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
-from recio._importers.lst import Line, image_path
+from recio._importers.flags import ColumnFlags
+from recio._importers.image_files import ImageFinder
+from recio._importers.lines import Line
 from recio._importers.source import read_source
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
@@ -36,6 +38,7 @@ _log = logging.getLogger("recio")
 PathLike = str | os.PathLike[str]
 
 _REMEDY = "Replace or remove the file, or pass --skip-bad (skip_bad=True)."
+_NOT_FOUND_REMEDY = "Check --root and --path-column, and that the list is saved as UTF-8."
 _TURNED = "turned"
 
 
@@ -45,6 +48,9 @@ def pack(
     *,
     root: PathLike | None = None,
     classes: PathLike | None = None,
+    path_column: str | int | None = None,
+    label_column: str | int | Iterable[str | int] | None = None,
+    tags: str | None = None,
     resize: int | None = None,
     quality: int | None = None,
     center_crop: bool = False,
@@ -69,8 +75,9 @@ def pack(
     reencoder, threads = Reencoder(resize, quality, center_crop, encoding), thread_count(threads)
     if not 0 <= val_fraction < 1:
         raise ValueError(f"val_fraction must be at least 0 and below 1, not {val_fraction}")
-    lines, names, image_root = read_source(
-        Path(source), None if root is None else Path(root), None if classes is None else Path(classes)
+    flags = ColumnFlags.checked(path_column, label_column, tags)
+    lines, names, finder = read_source(
+        Path(source), None if root is None else Path(root), None if classes is None else Path(classes), flags, quiet
     )
     train, val = _split(lines, val_fraction, shuffle, checked_seed(seed))
     path = Path(output)
@@ -79,7 +86,7 @@ def pack(
     if val_fraction:
         files[path.with_stem(f"{path.stem}_val")] = val
 
-    packer = _Packer(Path(source), image_root, reencoder, changes_all, standardize)
+    packer = _Packer(Path(source), finder, reencoder, changes_all, standardize)
     kinds: Counter[str] = Counter()
     with (
         new_datasets(list(files), force) as outputs,
@@ -140,19 +147,21 @@ def _report(kinds: Counter[str], skipped: int, total: int) -> None:
 @dataclass(frozen=True)
 class _Packer:
     source: Path
-    root: Path
+    finder: ImageFinder
     reencoder: Reencoder
     changes_all: bool
     standardizes: bool
 
     def prepare(self, line: Line) -> Prepared | LocatedError:
-        path = image_path(self.root, line.path)
         try:
+            path = self.finder.path_of(line.path)
             return self._record(line, read_image_file(path))
         except RenderError as failed:
             error = failed.failure.error(path)
         except LocatedError as unreadable:
             error = unreadable
+            if line.number and not self.finder.finds(line.path):
+                error = LocatedError(f"{error.args[0]} {_NOT_FOUND_REMEDY}", error.path)
         return type(error)(f"line {line.number}: {error}", self.source) if line.number else error
 
     def _record(self, line: Line, data: bytes) -> Prepared:

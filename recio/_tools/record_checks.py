@@ -14,10 +14,9 @@ from recio import _native
 from recio._datasets.folder_part import FolderPart
 from recio._errors import Failure, FormatError, Key
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
-from recio._importers.source import box_problem
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
-from recio._recordio.detection_labels import parse_objects
+from recio._recordio.detection_labels import box_problem, parse_objects
 from recio._recordio.insightface import image_rows
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.local_file import LocalFile

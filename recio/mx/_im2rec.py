@@ -16,7 +16,9 @@ from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._errors import DecodeError, LocatedError
 from recio._imaging.decoded import UndecodableError
-from recio._importers.lst import Line, image_path, lst_line, read_lst
+from recio._importers.image_files import image_path
+from recio._importers.lines import Line
+from recio._importers.lst import lst_line, read_lst
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import ordered_map

@@ -1,0 +1,338 @@
+"""Which columns of a list `recio pack` takes, what it says of them, and the flags that settle it."""
+
+import csv
+import itertools
+import logging
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import recio
+from recio._importers.flags import ColumnFlags
+from recio._importers.source import read_source
+from recio._tools.check import check
+from tests.helpers import jpeg, run_cli
+from tests.test_pack import make_tree
+
+IMAGES = [jpeg(seed, 8, 8) for seed in range(6)]
+CLASSES = [0, 0, 0, 1, 1, 1]
+TAGS = ["clear", "haze", "water", "clear water", "haze water", "water clear"]
+
+
+@pytest.fixture(autouse=True)
+def images(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_tree(tmp_path, {f"{number}.jpg": data for number, data in enumerate(IMAGES)}))
+
+
+def rows(header, row, tags=TAGS, separator=" "):
+    """Six rows. In `row`, {i} counts them, {c} is the class, and {name} its name."""
+    lines = header.splitlines()
+    for i, c in enumerate(CLASSES):
+        name, age, own_tags = ["cat", "dog"][c], [71, 40, 55][i % 3], tags[i].replace(" ", separator)
+        lines.append(row.format(i=i, c=c, name=name, age=age, id=500 + i, tags=own_tags))
+    return "\n".join(lines) + "\n"
+
+
+def pack(text, name="a.csv", **options):
+    Path(name).write_text(text, encoding="utf-8")
+    return recio.pack(name, "a.rec", force=True, **options)
+
+
+def warned(caplog):
+    return "\n".join(record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "path,label", "{i}.jpg,{c}"),
+        ("a.csv", "photo,species", "{i}.jpg,{name}"),
+        ("a.csv", "", "{name},{i}.jpg"),
+        ("a.csv", "path,age,label,note", "{i}.jpg,{age},{c},fine"),
+        ("a.csv", ",Unnamed: 0,file,diagnosis", "{i},{i},{i}.jpg,{c}"),
+        ("a.csv", "path,breed,breed_number", "{i}.jpg,{name},{c}"),
+        ("a.csv", "Survey,\n,\nphoto,label\n,kind", "{i}.jpg,{c}"),
+        ("a.csv", "id,label", "{i},{c}"),
+        ("a.csv", "label,image_id", "{name},{i}"),
+        ("a.csv", "sample;class", "{i};{c}"),
+        ("a.csv", "id,name", "{i},{name}"),
+        ("a.csv", "", "{i},{c}"),
+        ("a.lst", "", "{i}\t{c}\t{i}"),
+        ("a.lst", "index\tlabel\tpath", "{i}\t{c}\t{i}.jpg"),
+        ("a.lst", "# made by hand", "{i}.jpg\t{c}"),
+        ("a.lst", "", "{c}\t{i}.jpg"),
+        ("a.lst", "label\tindex\tpath", "{c}\t{i}\t{i}.jpg"),
+        ("a.txt", "", "{i}.jpg {c}"),
+    ],
+)
+def test_clear_lists_pack_rightly_without_a_warning(caplog, name, header, row):
+    dataset = pack(rows(header, row), name)
+    assert (dataset.labels.tolist(), [record.data for record in dataset], warned(caplog)) == (CLASSES, IMAGES, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row", "column"),
+    [
+        ("a.csv", "", "{i},{i}.jpg,{c}", 3),
+        ("a.csv", "", "{i}.jpg,{age},{c}", "3"),
+        ("a.csv", "image,patient_id,diagnosis", "{i}.jpg,{id},{c}", "diagnosis"),
+        ("a.csv", "image_id,dx,age", "{i}.jpg,{name},{age}.0", "DX"),
+        ("a.csv", "image_id,dx,visit", "{i},{name},1{c}", "dx"),
+        ("a.csv", "Image Index,Finding Labels,Follow-up #", "{i}.jpg,{name},{i}", "Finding Labels"),
+        ("a.csv", "path,class_weight,species", "{i}.jpg,{age},{name}", "species"),
+        ("a.csv", "path,label_confidence,label", "{i}.jpg,{age},{c}", "label"),
+        ("a.csv", "path,label,corrected_label", "{i}.jpg,{age},{c}", "corrected_label"),
+        ("a.lst", "", "{i}\t{id}\t{c}\t{i}.jpg", 3),
+        ("a.lst", "index\tage\tlabel\tpath", "{i}\t{age}\t{c}\t{i}.jpg", "label"),
+        ("a.lst", "", "1\t{i}.jpg\t{c}", 3),
+    ],
+)
+def test_a_doubtful_label_warns_and_the_flag_settles_it(caplog, name, header, row, column):
+    pack(rows(header, row), name)
+    assert "--label-column" in warned(caplog)
+    caplog.clear()
+    dataset = pack(rows(header, row), name, label_column=column)
+    assert ([record.label for record in dataset], warned(caplog)) == (CLASSES, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row", "column"),
+    [
+        ("a.csv", "image,dx,sex", "{i}.jpg,{name},f", "dx"),
+        ("a.csv", "path,id,camera", "{i}.jpg,{c},{age}", "id"),
+        ("a.csv", "path,label,class_weight", "{i}.jpg,{name},{age}", "label"),
+        ("a.lst", "", "{c}\t{i}\t{i}.jpg", 1),
+    ],
+)
+def test_an_unreadable_list_names_the_flag_that_reads_it(name, header, row, column):
+    with pytest.raises(recio.FormatError, match=f"{name}: .*--label-column"):
+        pack(rows(header, row), name)
+    assert pack(rows(header, row), name, label_column=column).labels.tolist() == CLASSES
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.lst"])
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+def test_columns_in_any_order(name, order):
+    columns = [("id", "{id}"), ("label", "{c}"), ("path", "{i}.jpg")]
+    header, row = map("\t".join, zip(*(columns[place] for place in order), strict=True))
+    dataset = pack(rows(header, row), name)
+    assert (dataset.keys.tolist(), dataset.labels.tolist()) == (list(range(500, 506)), CLASSES)
+    dataset = pack(rows("", row), name, path_column=order.index(2) + 1, label_column=order.index(1) + 1)
+    assert (dataset.labels.tolist(), [record.data for record in dataset]) == (CLASSES, IMAGES)
+
+
+def test_the_command_says_what_it_took_unless_quiet(tmp_path):
+    Path("a.csv").write_text(rows("Survey\nid,age,file,kind", "{id},{age},{i}.jpg,{name}"))
+    flags = ["pack", tmp_path / "a.csv", tmp_path / "a.rec", "--force", "--path-column", "file", "--label-column", "4"]
+    assert run_cli(*flags).stderr.removeprefix(f"{tmp_path}/").splitlines() == [
+        "a.csv: images from column 3 'file'; labels from column 4 'kind'; keys from column 1 'id'; "
+        "not using column 2 'age'; 6 rows from line 3",
+        "  line 3: image '0.jpg', key 500, label 0 ('cat')",
+        "  line 6: image '3.jpg', key 503, label 1 ('dog')",
+        "  line 8: image '5.jpg', key 505, label 1 ('dog')",
+    ]
+    assert run_cli(*flags[:-1], "id", "--label-column", "2", "--quiet").stderr == ""
+    assert recio.RecordFile("a.rec")[1].label.tolist() == [501, 40]
+
+
+def test_the_function_says_it_without_logging(capsys, caplog):
+    caplog.set_level("WARNING", "recio")
+    pack("7\t1\t2.5\t0.jpg\n", "a.lst")
+    assert capsys.readouterr().err.endswith("line 1: image '0.jpg', key 7, labels 1 2.5\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"label_column": "age"}, recio.FormatError, "no 'age' for --label-column; it has columns 1 'path', 2 'x'"),
+        ({"path_column": "file"}, recio.FormatError, "no 'file' for --path-column"),
+        ({"path_column": 9}, recio.FormatError, "no 9 for --path-column"),
+        ({"label_column": [2, 9]}, recio.FormatError, "no 9 for --label-column"),
+        ({"label_column": "x"}, recio.FormatError, "columns 2 'x', 3 'x'. Give --label-column the number"),
+        ({"label_column": 1}, recio.FormatError, "holds the paths"),
+        ({"label_column": "0"}, ValueError, "at least 1"),
+        ({"label_column": 1.5}, TypeError, "label_column"),
+        ({"tags": ""}, ValueError, "tags must be"),
+    ],
+)
+def test_wrong_flags(options, error, message):
+    with pytest.raises(error, match=message):
+        pack(rows("path,x,x", "{i}.jpg,{c},{age}"), **options)
+
+
+def test_a_folder_has_no_columns():
+    with pytest.raises(ValueError, match="a folder has no columns"):
+        recio.pack(".", "a.rec", label_column=2)
+
+
+def test_a_second_column_of_images(caplog):
+    text = rows("mask,image,label", "0.jpg,{i}.jpg,{c}")
+    pack(text)
+    assert "not column 2 'image'; --path-column" in warned(caplog)
+    caplog.clear()
+    assert ([record.data for record in pack(text, path_column="image")], warned(caplog)) == (IMAGES, "")
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("path,label,label_name", "{i}.jpg,{c},{name}"),
+        ("class,class_id,path", "{name},{c}.0,{i}.jpg"),
+        ("", "{i}.jpg,{name},{c}"),
+    ],
+)
+def test_a_class_number_beside_its_name(caplog, header, row):
+    dataset = pack(rows(header, row).replace("cat", "zebra"))
+    assert (dataset.labels.tolist(), dataset.classes, warned(caplog)) == (CLASSES, ["zebra", "dog"], "")
+    Path("names.txt").write_text("dog\nant\ncat\n")
+    assert pack(rows(header, row), classes="names.txt").labels.tolist() == [2, 2, 2, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("last", "classes"), [(2, ["0", "cat", "dog"]), (9000, None)])
+def test_class_numbers_with_gaps_stay_as_they_are(last, classes):
+    dataset = pack(f"path,label,label_name\n0.jpg,1,cat\n1.jpg,{last},dog\n")
+    assert (dataset.labels.tolist(), dataset.classes) == ([1, last], classes)
+
+
+def test_ids_find_any_image_but_only_one(tmp_path):
+    make_tree(tmp_path, {"train/007.PNG": IMAGES[0], "train/a.b.jpeg": IMAGES[1], "train/a.b.json": b"{}"})
+    text = "id,label\n007,0\na.b,1\n"
+    assert [record.data for record in pack(text, root="train")] == IMAGES[:2]
+    with pytest.raises(recio.FormatError, match=r"--path-column.*--root"):
+        pack(text.replace("0\n", "cat\n").replace("1\n", "dog\n"))
+    make_tree(tmp_path, {"train/007.jpg": IMAGES[0]})
+    with pytest.raises(recio.RecioError, match=r"line 2: train/007.PNG: 007.jpg has this name too"):
+        pack(text, root="train")
+
+
+def test_labels_are_not_taken_for_ids_when_the_root_is_wrong():
+    for text in (rows("id,label", "photo{i},{c}"), rows("path,label", "photos/{i}.jpg,{c}")):
+        with pytest.raises(recio.RecioError, match="--root"):
+            pack(text)
+
+
+@pytest.mark.parametrize("header", ["id,label", "path,label", "sample,label"])
+def test_a_first_id_without_its_image_is_no_title(header):
+    with pytest.raises(recio.RecioError, match=r"line 2: gone: cannot be read.*--path-column.*--skip-bad"):
+        pack(rows(f"{header}\ngone,0", "{i},{c}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "path", "{i}.jpg"),
+        ("a.csv", "id", "{i}"),
+        ("a.csv", "index,image,label", "{i},{i}.jpg,"),
+        ("a.csv", "path,split", "{i}.jpg,test"),
+        ("a.txt", "", "{i}.jpg"),
+        ("a.lst", "", "{i}\t{i}.jpg"),
+    ],
+)
+def test_a_list_without_labels_gives_zeros_and_says_so(caplog, name, header, row):
+    dataset = pack(rows(header, row), name)
+    assert (dataset.labels.tolist(), [record.data for record in dataset]) == ([0] * 6, IMAGES)
+    assert "--label-column" in warned(caplog)
+
+
+@pytest.mark.parametrize(
+    ("row", "separator"),
+    [("{i}.jpg,{tags}", " "), ("{i}.jpg,{tags}", "|"), ('{i}.jpg,"{tags}"', ", "), ('{i}.jpg,"[{tags}]"', ",")],
+)
+def test_tags_in_one_cell(caplog, row, separator):
+    text = rows("image,labels", row, separator=separator)
+    pack(text)
+    assert f"--tags '{separator[0]}'" in warned(caplog)
+    caplog.clear()
+    dataset = pack(text, tags=separator[0])
+    assert (dataset.classes, warned(caplog), check("a.rec").problems) == (["clear", "haze", "water"], "", [])
+    assert [record.label.tolist() for record in dataset] == [*np.eye(3).tolist(), [1, 0, 1], [0, 1, 1], [1, 0, 1]]
+
+
+def test_tags_that_are_numbers(caplog):
+    tags = ["", "10", "2", "2 10", "9", "9 2"]
+    with pytest.raises(recio.FormatError, match=r"line 2 .*--tags"):
+        pack(rows("Id,Target", "{i},{tags}", tags))
+    pack(rows("path,label", '{i}.jpg,"{tags}"', ["9", *tags[1:]], ","))
+    assert "read as one number; if they hold several tags, pass --tags ','" in warned(caplog)
+    dataset = pack(rows("photo,width,kinds", "{i}.jpg,{age},{tags}", tags), tags=" ")
+    assert dataset.classes == ["2", "9", "10"]
+    assert [record.label.tolist() for record in dataset[:4]] == [[0, 0, 0], [0, 0, 1], [1, 0, 0], [1, 0, 1]]
+
+
+def test_tags_follow_the_classes_of_the_training_set():
+    Path("names.txt").write_text("water\nroad\nhaze\nclear\n")
+    text = rows("image,tags", "{i}.jpg,{tags}")
+    assert pack(text, tags=" ", classes="names.txt")[3].label.tolist() == [1, 0, 0, 1]
+    with pytest.raises(recio.FormatError, match="line 3 has the class 'fog'"):
+        pack(text.replace("haze", "fog"), tags=" ", classes="names.txt")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["red fox", "grey fox", "red panda", "giant panda", "sea lion", "tabby"],
+        ["tench, Tinca tinca", "goldfish, Carassius auratus", "hen", "cock", "ostrich", "jay"],
+    ],
+)
+def test_names_of_several_words_are_not_taken_for_tags(caplog, names):
+    assert (pack(rows("path,label", '{i}.jpg,"{tags}"', names)).classes, warned(caplog)) == (sorted(names), "")
+
+
+def test_many_tags_take_little_memory():
+    Path("a.csv").write_text("path,tags\n" + "".join(f"0.jpg,a{row} b{row}\n" for row in range(2000)))
+    tracemalloc.start()
+    lines = read_source(Path("a.csv"), None, None, ColumnFlags(None, (), " "), quiet=True).lines
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(lines[0].labels), peak < 4 * 2000 * 4000 / 4) == (4000, True)
+
+
+@pytest.mark.parametrize("first", ["first", "first.heic"])
+@pytest.mark.parametrize("header", ["", "photo,label\n", "photo,kind\n", "Title\n\nphoto,kind\n"])
+def test_a_first_row_whose_file_exists_is_data(caplog, header, first):
+    Path(first).write_bytes(IMAGES[0])
+    assert (pack(f"{header}{first},0\n1.jpg,1\n").labels.tolist(), warned(caplog)) == ([0, 1], "")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("a.lst", "O\tl\t0.jpg\n1\t1\t1.jpg\n", 1),
+        ("a.lst", "Title\nO l 0.jpg\n1 1 1.jpg\n", 2),
+        ("a.lst", "n/a\t-\tfirst\n1\t1\t1.jpg\n", 1),
+        ("a.lst", "1\t1\t1.jpg\n#N/A\t0\t0.jpg\n", 2),
+        ("a.lst", "#0.jpg\t0\n1.jpg\t1\n", 1),
+        ("a.csv", "photo,label\ngone,0\n1.jpg,1\n", 2),
+        ("a.csv", "gone,0\n1.jpg,1\n", 1),
+        ("a.csv", "gone,dog\n1.jpg,dog\n", 1),
+        ("a.csv", "0.jgp,cat\n1.jpg,dog\n", 1),
+        ("a.csv", "0.jpg\n1.jpg,1\n", 1),
+        ("a.csv", "0.jpg;0\n1.jpg,1\n", 1),
+        ("a.csv", "photo,label\n0,0\n1.jpg,1\n", 2),
+    ],
+)
+def test_a_row_that_could_be_data_is_not_dropped_in_silence(caplog, name, text, line):
+    assert [record.data for record in pack(text, name)] == IMAGES[1:2]
+    assert f"{name}: left out line {line} " in warned(caplog)
+
+
+def test_an_open_quote_that_swallows_rows_is_pointed_out(caplog):
+    assert len(pack('path,label,note\n0.jpg,0,"5 inch\n1.jpg,1,\n')) == 1
+    assert "ends on line 3" in warned(caplog)
+
+
+@pytest.mark.parametrize("dialect", ["excel", "excel-tab", "unix"])
+def test_names_as_the_csv_module_saves_them(dialect):
+    names = ['say "a"', "=1+1", "a,b", "NA", "007", "猫"]
+    with open("a.csv", "w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, dialect).writerows([("id", "class"), *enumerate(names)])
+    dataset = recio.pack("a.csv", "a.rec")
+    assert [dataset.classes[label] for label in dataset.labels] == names
+
+
+def test_class_names_in_a_legacy_encoding_are_pointed_out(caplog):
+    Path("a.csv").write_bytes("path,label\n0.jpg,café\n".encode("cp1252"))
+    recio.pack("a.csv", "a.rec", quiet=True)
+    assert "is not UTF-8" in warned(caplog)
