@@ -96,11 +96,7 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "PNG_TOO_LONG": (DecodeError, "the PNG is damaged: its data goes on for megabytes after its last row."),
     "UNDECODABLE": (DecodeError, "{reason}."),
     "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
-    "WRONG_SIZE": (
-        UnsuitableError,
-        "the image comes out at {width}x{height}, unlike the first one. Add a step that fixes the size, such as "
-        "T.Resize((224, 224)), T.CenterCrop(224) or T.RandomResizedCrop(224).",
-    ),
+    "WRONG_SIZE": (UnsuitableError, "the image comes out at {width}x{height}, unlike the first one."),
     "CROP_TOO_LARGE": (UnsuitableError, "the crop does not fit in the {width}x{height} image."),
     "NOT_A_CLASS": (UnsuitableError, 'the label {label} is not a class number. Pass labels="vector".'),
     "TOO_MANY_VALUES": (

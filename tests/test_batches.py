@@ -131,6 +131,20 @@ def test_sizes_must_agree_unless_a_step_fixes_them(tmp_path):
     assert next(iter(recio.Loader(path, 2, transform=[T.Resize((6, 7))]))).images.shape == (2, 3, 6, 7)
 
 
+@pytest.mark.parametrize(
+    ("transform", "message"),
+    [
+        ([], "key 1.* 50x20, unlike the first one. That one gave 40x32"),
+        ([T.RandomCrop(30), T.RandomCrop(8)], "key 1.* 50x20 image. It is 30x30. Put"),
+        ([T.RandomCrop((33, 9)), lambda image: image], "key 0.* 40x32 image. It is 9x33. Put"),
+    ],
+)
+def test_an_error_about_sizes_gives_both(tmp_path, transform, message):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0), jpeg(1, 50, 20)])
+    with pytest.raises(recio.RecioError, match=message):
+        list(recio.Loader(path, 2, transform=transform))
+
+
 def test_mixed_formats_share_a_batch_and_are_counted():
     loader = recio.Loader(GOLDEN / "cls/cls.rec", 23, transform=[T.CenterCrop(40)], layout="NHWC", exif=True)
     [batch] = loader

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from recio._datasets.catalog import Catalog
+from recio._datasets.size_errors import size_remedy
 from recio._errors import LocatedError
 from recio._imaging.pipeline import Pipeline, RenderError
 
@@ -23,5 +24,7 @@ def _render(catalog: Catalog, position: int, pipeline: Pipeline) -> list[NDArray
     try:
         return pipeline.render(part.record(row)[3])
     except RenderError as error:
-        remedy = "Check that this is a data set of images, or pack it again." if error.failure.is_bad_record else ""
+        remedy = size_remedy(error.failure, pipeline, ())
+        if error.failure.is_bad_record:
+            remedy = "Check that this is a data set of images, or pack it again."
         raise part.error(row, error.failure, remedy) from error.failure.cause

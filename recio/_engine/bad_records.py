@@ -4,11 +4,11 @@ import numpy as np
 
 from recio import _native
 from recio._datasets.rec_part import RecPart
+from recio._datasets.size_errors import size_remedy
 from recio._engine.config import Config
 from recio._engine.jobs import Job, requests_for
 from recio._errors import SKIP_BAD_RECORDS, Failure, LocatedError
 
-_CROP_REMEDY = "Put T.Resize before the crop, or pass pad_if_needed=True."
 _FILES_CHECKED = 4
 
 
@@ -17,7 +17,7 @@ class Mending:
 
     def __init__(self, config: Config, engine: _native.Engine, job: Job, skipped_before: int) -> None:
         self._catalog, self._max_errors, self._engine = config.catalog, config.max_errors, engine
-        self._job, self._skipped_before = job, skipped_before
+        self._config, self._job, self._skipped_before = config, job, skipped_before
         self._positions = job.positions
         self._next_place = len(job.positions) - job.real_rows  # the filler of a last batch has used the first places
         self._replaced = self._fruitless = 0
@@ -67,7 +67,9 @@ class Mending:
 
     def _skip_or_raise(self, position: int, failure: Failure) -> None:
         if not failure.is_bad_record:
-            raise self._catalog.error(position, failure, _CROP_REMEDY if failure.name == "CROP_TOO_LARGE" else "")
+            raise self._catalog.error(
+                position, failure, size_remedy(failure, self._config.pipeline, self._config.sizes)
+            )
         if self._max_errors is None:
             raise self._catalog.error(position, failure, SKIP_BAD_RECORDS)
         if self._skipped_before + len(self.skipped) == self._max_errors:
