@@ -12,6 +12,7 @@ _Result: TypeAlias = tuple[
     int,  # their width
     int,  # the values of a box
     Memory,  # int64 lengths, then ids
+    tuple[int, list[float]] | None,  # the first row with a box that is wrong as stored, and its corners
     tuple[int, ...],  # as in COUNTERS
 ]
 # Types of their own, which are only writable buffers.

@@ -8,6 +8,8 @@ enum { XMIN = 1, YMIN, XMAX, YMAX, LEAST_OBJECT_VALUES, MOST_OBJECT_VALUES = 1 <
 
 /* Rounding leaves up to this much of a box that only touches the edge of a crop. */
 #define SLIVER 1e-5f
+/* Annotation tools round, and so overshoot the image a little. */
+#define BOX_TOLERANCE 0.01
 
 static float label_at(const struct image_record *record, size_t index)
 {
@@ -39,6 +41,29 @@ static bool move_box(float *object, const struct trace *trace)
            move_ends(&trace->y, ymin, ymax, &object[YMIN], &object[YMAX]);
 }
 
+/* Lists give an image without objects one whose class and corners are all -1. */
+static bool is_placeholder(const struct image_record *record, size_t at)
+{
+    for (size_t index = 0; index < LEAST_OBJECT_VALUES; index++)
+        if (label_at(record, at + index) != -1)
+            return false;
+    return true;
+}
+
+static bool are_valid_ends(float low, float high)
+{
+    return low >= -BOX_TOLERANCE && high <= 1 + BOX_TOLERANCE && fmaxf(low, 0) < fminf(high, 1);
+}
+
+static void note_if_invalid(const float *object, struct invalid_box *note)
+{
+    if (note->is_found ||
+        (are_valid_ends(object[XMIN], object[XMAX]) && are_valid_ends(object[YMIN], object[YMAX])))
+        return;
+    note->is_found = true;
+    memcpy(note->corners, object + XMIN, sizeof note->corners);
+}
+
 /* The labels are A, B, the rest of a header of A values, then objects of B values each. The tools read them
  * in recio/_recordio/detection_labels.py. */
 static enum status keep_boxes(const struct label_format *format, const struct image_record *record,
@@ -52,15 +77,21 @@ static enum status keep_boxes(const struct label_format *format, const struct im
     if (values % size)
         return STATUS_NOT_BOXES;
     /* Checked before any are cropped away, so that an error does not depend on chance. */
-    if (format->width && values / size > (size_t)format->width)
-        return fail_with(failure, STATUS_TOO_MANY_OBJECTS, (int)(values / size), format->width);
+    int objects = 0;
+    for (size_t at = header; format->width && at < record->label_count; at += size)
+        objects += !is_placeholder(record, at);
+    if (objects > format->width)
+        return fail_with(failure, STATUS_TOO_MANY_OBJECTS, objects, format->width);
     if (!(row->values = malloc(MAX(values, 1) * sizeof(float))))
         return STATUS_NO_MEMORY;
     row->item_values = (uint32_t)size;
     row->length = 0;
     for (size_t at = header; at < record->label_count; at += size) {
+        if (is_placeholder(record, at))
+            continue;
         float *object = row->values + row->length * size;
         memcpy(object, record->labels + at * sizeof(float), size * sizeof(float));
+        note_if_invalid(object, &row->invalid_box);
         row->length += move_box(object, trace);
     }
     return STATUS_OK;
@@ -128,5 +159,9 @@ enum status labels_join(const struct label_format *format, struct row_labels *ro
                          format->kind == LABELS_BOXES ? -1 : format->fill);
     }
     *batch = (struct batch_labels){labels, bytes, width, item_values, lengths_and_ids};
+    for (int row = 0; row < count && !batch->invalid_box.is_found; row++) {
+        batch->invalid_box = rows[row].invalid_box;
+        batch->invalid_box_row = row;
+    }
     return STATUS_OK;
 }

@@ -14,11 +14,18 @@ struct label_format {
     float fill;
 };
 
+/* A box that is wrong as it is stored, whatever the steps then do with it. */
+struct invalid_box {
+    bool is_found;
+    float corners[4];
+};
+
 /* One row's share: `length` items of `item_values` floats each. */
 struct row_labels {
     uint64_t id;
     uint32_t length, item_values;
-    float first, *values; /* from malloc; NULL when `first` is all that is needed */
+    float first, *values;           /* from malloc; NULL when `first` is all that is needed */
+    struct invalid_box invalid_box; /* its first */
 };
 
 /* Both arrays are from malloc. */
@@ -26,7 +33,9 @@ struct batch_labels {
     void *labels; /* int64 classes, or float32 [row][width][item_values] */
     size_t bytes;
     uint32_t width, item_values;
-    int64_t *lengths_and_ids; /* [2][row] */
+    int64_t *lengths_and_ids;       /* [2][row] */
+    struct invalid_box invalid_box; /* its first */
+    int invalid_box_row;
 };
 
 /* Checks a record's labels and keeps those that are wanted. Boxes move as the trace says their image did. */

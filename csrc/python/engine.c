@@ -199,16 +199,24 @@ static PyObject *list_rows(struct job *job, bool failed)
     return list;
 }
 
+static PyObject *describe_invalid_box(const struct batch_labels *labels)
+{
+    const float *corners = labels->invalid_box.corners;
+    if (!labels->invalid_box.is_found)
+        return none();
+    return Py_BuildValue("i[ffff]", labels->invalid_box_row, corners[0], corners[1], corners[2], corners[3]);
+}
+
 static PyObject *describe_result(struct job *job)
 {
     struct batch_labels labels = job->labels;
     job->labels.labels = job->labels.lengths_and_ids = NULL;
 #define AS_FORMAT(name) "L"
 #define AS_ARGUMENT(name) , (long long)job->counters.name
-    return Py_BuildValue("NIIN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes),
+    return Py_BuildValue("NIINN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes),
                          labels.width, labels.item_values,
-                         memory_adopt(labels.lengths_and_ids, 2 * (size_t)job->count * sizeof(int64_t))
-                             COUNTER_NAMES(AS_ARGUMENT));
+                         memory_adopt(labels.lengths_and_ids, 2 * (size_t)job->count * sizeof(int64_t)),
+                         describe_invalid_box(&labels) COUNTER_NAMES(AS_ARGUMENT));
 }
 
 static PyObject *py_collect(Engine *self, PyObject *args)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._arguments import one_of, whole_number
+from recio._caching import cached_property
 
 _KINDS = ("class", "vector", "boxes")  # `enum label_kind`
 _LEAST_BOX_VALUES = 5
@@ -31,6 +32,11 @@ class LabelFormat:
             raise ValueError('label_width needs labels="vector" or "boxes"; with "class" a row has one label')
         if self.width is not None:
             whole_number("label_width", self.width, 1, _native.MAX_LABELS)
+
+    @cached_property
+    def warned(self) -> set[str]:
+        """What its loader has warned of, or looked into. A scheduler would forget that after a `break`."""
+        return set()
 
     def for_core(self) -> tuple[int, int, float]:
         return _KINDS.index(self.kind), self.width or 0, self.fill

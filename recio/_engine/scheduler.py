@@ -22,6 +22,7 @@ from recio._engine.batch import Batch
 from recio._engine.config import Config
 from recio._engine.frameworks import hand_over
 from recio._engine.jobs import Job, jobs_from
+from recio._engine.label_warnings import warn_if_no_classes, warn_of_invalid_box
 from recio._engine.labels import BadLabelError
 from recio._engine.ring import map_slot, new_ring
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
@@ -79,6 +80,7 @@ class Scheduler:
         """Makes this plan's batches the next ones. What was made ahead is kept if it is their start."""
         if self._plan and self.position and replace(self._plan, start=self.position) == plan:
             return
+        warn_if_no_classes(self._config.labels, self._config.catalog)
         self._plan, self.position = plan, plan.start
         self._begin(plan)
         try:
@@ -165,7 +167,10 @@ class Scheduler:
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
-        label_memory, width, box_values, lengths_and_ids, counters = result
+        label_memory, width, box_values, lengths_and_ids, invalid_box, counters = result
+        if invalid_box:
+            row, box = invalid_box
+            warn_of_invalid_box(self._config.labels, self._config.catalog, int(job.positions[row]), box)
         rows = len(job.positions)
         try:
             labels = self._config.labels.array(label_memory, (rows, width, box_values), lengths_and_ids)

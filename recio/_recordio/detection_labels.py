@@ -30,10 +30,22 @@ def parse_objects(label: NDArray[np.float32]) -> NDArray[np.float32] | None:
     return None if width is None else label[int(label[0]) :].reshape(-1, width)
 
 
+def are_detection_labels(sample: Sequence[NDArray[np.float32]]) -> bool:
+    """Whether most are. A bare header counts only beside longer labels, as it could be any two numbers."""
+    fitting = [label for label in sample if object_width(label)]
+    return len(fitting) > len(sample) / 2 and any(len(label) > 2 for label in fitting)
+
+
+def real_objects(objects: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Lists give an image without objects one whose class and corners are all -1."""
+    with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
+        return np.asarray(objects[(objects[:, :_LEAST_OBJECT_WIDTH] != -1).any(axis=1)])
+
+
 def box_problem(objects: NDArray[np.float32]) -> str | None:
     """What is wrong with the first box that is not two corners within the image."""
     low, high = -_BOX_TOLERANCE, 1 + _BOX_TOLERANCE
-    for box in objects[:, 1:5].tolist():
+    for box in real_objects(objects)[:, 1:5].tolist():
         if not (low <= box[0] <= box[2] <= high and low <= box[1] <= box[3] <= high):
             corners = " ".join(f"{value:g}" for value in box)
             return f"has the box {corners}, which should be xmin, ymin, xmax, ymax as fractions of the image"

@@ -7,7 +7,7 @@ import numpy as np
 
 from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
-from recio._recordio.detection_labels import parse_objects
+from recio._recordio.detection_labels import are_detection_labels
 from recio._recordio.frames import unpack_image
 
 
@@ -21,8 +21,7 @@ def sample_payloads(read: Callable[[int], bytes], records: int, count: int) -> l
 
 
 def holds_boxes(payloads: list[bytes]) -> bool:
-    labels = [np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields]
-    return sum(len(label) > 2 and parse_objects(label) is not None for label in labels) > len(labels) / 2
+    return are_detection_labels([np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields])
 
 
 def is_for_detection(read: Callable[[int], bytes], records: int) -> bool:

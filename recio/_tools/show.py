@@ -17,7 +17,7 @@ from recio._errors import LocatedError, UnsuitableError
 from recio._imaging.decode import decode
 from recio._loader import Loader
 from recio._order.orders import permuted
-from recio._recordio.detection_labels import parse_objects
+from recio._recordio.detection_labels import parse_objects, real_objects
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.sampling import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
@@ -133,7 +133,7 @@ class _Sheet:
 
     def draw(self, corner: tuple[int, int], tile: Image.Image, objects: NDArray[Any] | None, *lines: str) -> None:
         pen = ImageDraw.Draw(tile)
-        for row in () if objects is None else np.nan_to_num(objects):
+        for row in () if objects is None else np.nan_to_num(real_objects(objects)):
             color = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(float(row[0]) * 0.618 % 1, 0.9, 0.8))
             (left, top), (right, bottom) = np.sort(row[1:5].clip(0, 1).reshape(2, 2), axis=0) * (
                 np.array(tile.size) - 1
