@@ -113,6 +113,26 @@ def test_unusable_folders(tmp_path, out, files, message):
         recio.pack(make_tree(tmp_path / "images", files), out)
 
 
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (range(12), "'10' gets the label 2, and 10 in all"),
+        (["001", "002", "other"], "'001' gets the label 0"),
+        (range(10), None),
+        ([f"{number:02}" for number in range(12)], None),
+        (["747", "bus", "car"], None),
+    ],
+)
+def test_numbered_folders_that_get_other_numbers_warn(tmp_path, out, caplog, names, message):
+    root = make_tree(tmp_path / "images", {f"{name}/a.jpg": jpeg(0) for name in names})
+    assert recio.pack(root, out).classes == recio.RecordFile(root).classes == sorted(map(str, names))
+    assert [message in each for each in caplog.messages] == ([True, True] if message else [])
+    caplog.clear()
+    (tmp_path / "names.txt").write_text("\n".join(map(str, names)))
+    recio.pack(root, out, classes=tmp_path / "names.txt", force=True)
+    assert caplog.messages == []
+
+
 def test_nothing_is_overwritten_without_force(tree, out):
     out.write_bytes(b"mine")
     result = run_cli("pack", tree, out)

@@ -58,6 +58,18 @@ def list_folder(root: Path) -> Listing:
     return listing
 
 
+def warn_of_other_numbers(root: Path, classes: list[str]) -> None:
+    """Classes are numbered in the order of their names, in which "10" comes before "2"."""
+    numbered = [(label, name) for label, name in enumerate(classes) if name.isdecimal()]
+    moved = [(label, name) for label, name in numbered if int(name) != label]
+    if moved and 2 * len(numbered) > len(classes):
+        _log.warning(
+            "%s: its class folders are named by number, but %r gets the label %d, and %d in all get another number "
+            "than their name. To choose the labels, use `recio pack --classes FILE`, whose first line names class 0",
+            *(root, moved[0][1], moved[0][0], len(moved)),
+        )
+
+
 def read_image_file(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_PAYLOAD_BYTES - IMAGE_HEADER.size or not path.is_file():

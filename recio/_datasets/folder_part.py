@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._caching import cached_property
-from recio._datasets.class_folders import NoImagesError, list_folder, read_image_file
+from recio._datasets.class_folders import NoImagesError, list_folder, read_image_file, warn_of_other_numbers
 from recio._datasets.keys import ConsecutiveKeys
 from recio._datasets.part import Part
 from recio._datasets.record_index import RecordIndex
@@ -30,6 +30,7 @@ class FolderPart(Part):
         except NoImagesError:
             problem = "this folder holds no .rec, and no images at any depth. Name a folder with either, or the .rec."
             raise FormatError(problem, path) from None
+        warn_of_other_numbers(path, self._classes)
         root_length = len(os.path.join(path, ""))
         names = b"".join(os.fsencode(name[root_length:]) + b"\0" for own in paths for name in own)
         self._names = SharedOnSpawn(np.frombuffer(names, np.uint8))

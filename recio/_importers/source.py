@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recio import _native
-from recio._datasets.class_folders import list_folder
+from recio._datasets.class_folders import list_folder, warn_of_other_numbers
 from recio._errors import FormatError, LocatedError
 from recio._importers.flags import ColumnFlags
 from recio._importers.image_files import ImageFinder, mentions_image
@@ -62,6 +62,8 @@ def read_source(source: Path, root: Path | None, classes_file: Path | None, flag
 
 def _from_folder(folder: Path, classes: list[str] | None) -> Source:
     listing = list_folder(folder)
+    if not classes:
+        warn_of_other_numbers(folder, listing.classes)
     labels = {name: [float(number)] for number, name in enumerate(classes or listing.classes)}
     if unknown := [name for name in listing.classes if name not in labels]:
         raise LocatedError(
