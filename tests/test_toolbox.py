@@ -158,7 +158,7 @@ def test_merge_renumbers_identities(tmp_path):
         == 0
     )
     merged = recio.RecordFile(tmp_path / "a.rec")
-    assert (merged.labels.tolist(), merged.keys.tolist()) == ([*first.labels, *(second.labels + 4)], list(range(15)))
+    assert (merged.labels.tolist(), merged.keys.tolist()) == ([*first.labels, *(second.labels + 4)], list(range(1, 16)))
     assert [record.data for record in merged] == [record.data for record in (*first, *second)]
 
 

@@ -1,6 +1,5 @@
-"""recio check: the frames, the .idx, and the repaired copy."""
+"""recio check: the frames and the .idx."""
 
-import contextlib
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,13 +13,14 @@ from recio._datasets.folder_part import FolderPart
 from recio._datasets.sources import Paths, source_paths
 from recio._errors import FormatError
 from recio._recordio import frames
-from recio._recordio.classes import read_classes
 from recio._recordio.idx import Index, read_idx
+from recio._recordio.insightface import has_property_file, lists_metadata
 from recio._recordio.recovery import IntactRecords, find_records
 from recio._storage.local_file import LocalFile
-from recio._tools.parallel import each_file, ordered_map
+from recio._tools.parallel import each_file
 from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
-from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
+from recio._tools.repair import write_repaired
+from recio._tools.writing import new_datasets
 
 
 class Checked(NamedTuple):
@@ -77,22 +77,22 @@ def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet
             Problem(None, gap.start, f"{len(gap):,} bytes are no intact record: the file is damaged or truncated.")
             for gap in found.gaps
         ]
-        keys, unlisted = _keys(found, _listed(path, problems), problems)
-        problems += check_records(Checker.for_file(file, keys, found.offsets, problems), threads, quiet)
+        listed = _listed(path, problems)
+        keys, unlisted = _keys(found, listed, problems)
+        checker = Checker.for_file(file, keys, found.offsets, problems)
+        problems += check_records(checker, threads, quiet)
         problems.sort(key=lambda problem: problem.offset or 0)
 
         lost = [problem.offset for problem in problems if problem.loses_record]
         rows = np.flatnonzero(~np.isin(found.offsets, np.array(lost, np.int64)))
-        new_keys = keys if keys.dtype.kind == "i" else np.arange(len(keys))
-
-        def copy(row: np.intp) -> Prepared:
-            return prepare(int(new_keys[row]), frames.read_record(file, int(found.offsets[row]))[0])
-
+        kept = (keys if keys.dtype.kind == "i" else np.arange(len(keys)))[rows], found.offsets[rows]
+        repaired = None
         for target in targets:
-            with contextlib.closing(ordered_map(copy, rows, threads)) as records:
-                write_dataset(outputs, target, records, read_classes(path), force)
+            known_offsets = found.offsets if listed is None else np.union1d(found.offsets, listed[1])
+            is_for_faces = checker.is_image is not None or has_property_file(path) or lists_metadata(known_offsets)
+            repaired = write_repaired(outputs, target, file, kept, is_for_faces, threads, force)
     problems = [problem._replace(path=path) for problem in problems]
-    return Checked(str(path), len(found.offsets), unlisted, problems, len(rows) if targets else None, is_one_rec=True)
+    return Checked(str(path), len(found.offsets), unlisted, problems, repaired, is_one_rec=True)
 
 
 def _listed(path: Path, problems: list[Problem]) -> Index | None:

@@ -3,10 +3,11 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from recio._cpus import thread_count
@@ -14,9 +15,10 @@ from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import source_paths
 from recio._errors import UnsuitableError
 from recio._recordio.frames import pack_image
+from recio._recordio.insightface import has_property_file, keys_by_identity
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import is_detection_set
-from recio._tools.writing import Prepared, new_datasets, prepare, write_dataset
+from recio._tools.writing import Prepared, new_datasets, prepare, with_face_metadata, write_dataset
 
 _HIGHEST_EXACT_LABEL = 2**24
 
@@ -37,10 +39,14 @@ def merge(
         shifts = _class_shifts(paths, datasets) if renumber else [0] * len(datasets)
         keys = np.concatenate([dataset.keys for dataset in datasets])
         keeps_keys = keys.dtype.kind == "i" and keys.min() >= 0 and len(np.unique(keys)) == len(keys)
+        keys, identities = keys if keeps_keys else np.arange(len(keys)), None
+        if _needs_face_metadata(datasets, keys):
+            identities = np.concatenate([each.labels + shift for each, shift in zip(datasets, shifts, strict=True)])
+            keys, keeps_keys = keys_by_identity(identities), False
 
         def copy(task: tuple[int, tuple[RecordFile, int, int]]) -> Prepared:
             place, (dataset, position, shift) = task
-            record, key = dataset[position], int(keys[place]) if keeps_keys else place
+            record, key = dataset[position], int(keys[place])
             label = record.label
             if shift and isinstance(label, np.ndarray):
                 label[0] += shift
@@ -58,8 +64,26 @@ def merge(
             contextlib.closing(ordered_map(copy, enumerate(tasks), threads)) as records,
             tqdm(records, total=len(keys), unit=" records", disable=quiet or None) as progress,
         ):
-            write_dataset(outputs, Path(output), progress, classes, force)
+            all_records: Iterable[Prepared] = progress
+            if identities is not None:
+                all_records = with_face_metadata(Path(output), progress, identities)
+            write_dataset(outputs, Path(output), all_records, classes, force)
     return RecordFile(output)
+
+
+def _needs_face_metadata(datasets: list[RecordFile], keys: NDArray[np.int64]) -> bool:
+    """InsightFace's trainers can do without it only if key 0 is an image with one label."""
+    parts = [part for dataset in datasets for part in dataset._catalog.parts]
+    if not any(part.has_metadata or has_property_file(part.path) for part in parts):
+        return False
+    if not len(places := np.flatnonzero(keys == 0)):
+        return True
+    place = int(places[0])
+    for dataset in datasets:
+        if place < len(dataset):
+            break
+        place -= len(dataset)
+    return isinstance(dataset[place].label, np.ndarray)
 
 
 def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:

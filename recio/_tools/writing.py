@@ -1,17 +1,25 @@
 """Writing data sets: each .rec with its .idx, .rix and class names, all or nothing."""
 
 import contextlib
+import itertools
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from recio._errors import LocatedError
 from recio._recordio.classes import classes_path, encode_classes
+from recio._recordio.insightface import metadata_records
 from recio._recordio.rix import RixWriter
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.survey import Survey, survey
+
+_log = logging.getLogger("recio")
 
 
 class Prepared(NamedTuple):
@@ -22,6 +30,13 @@ class Prepared(NamedTuple):
 
 def prepare(key: int, payload: bytes) -> Prepared:
     return Prepared(key, payload, survey(payload))
+
+
+def with_face_metadata(path: Path, images: Iterable[Prepared], identities: NDArray[Any]) -> Iterator[Prepared]:
+    """The images, which must have `keys_by_identity`, and then InsightFace's header and identity records."""
+    _log.info("%s: laid out for InsightFace, with keys from 1 in the order of the identities", path)
+    counts = np.unique(identities, return_counts=True)[1]
+    return itertools.chain(images, itertools.starmap(prepare, metadata_records(path, counts)))
 
 
 @contextlib.contextmanager
