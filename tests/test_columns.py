@@ -196,6 +196,28 @@ def test_class_numbers_with_gaps_stay_as_they_are(last, classes):
     assert (dataset.labels.tolist(), dataset.classes) == ([1, last], classes)
 
 
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("0,kat", r"line 2 has \('0', 'cat'\) and line 4 has \('0', 'kat'\)"),
+        ("n/a,dog", r"line 3 has \('1', 'dog'\) and line 4 has \('n/a', 'dog'\)"),
+    ],
+)
+def test_numbers_and_names_that_disagree_are_named(last, message):
+    with pytest.raises(recio.FormatError, match=f"{message}.*--label-column"):
+        pack(f"path,label,label_name\n0.jpg,0,cat\n1.jpg,1,dog\n2.jpg,{last}\n")
+
+
+@pytest.mark.parametrize("cell", ["1,234.5", "1\xa0234,5", "45%"])
+def test_formatted_numbers_do_not_become_classes_in_silence(caplog, cell):
+    assert pack(f"path;label\n0.jpg;{cell}\n").classes == [cell]
+    assert "are read as class names" in warned(caplog)
+
+
+def test_numbers_as_other_keyboards_type_them():
+    assert pack("path,label\n0.jpg,\uff11\uff0e\uff15\n1.jpg,\u22122\n").labels.tolist() == [1.5, -2]
+
+
 def test_ids_find_any_image_but_only_one(tmp_path):
     make_tree(tmp_path, {"train/007.PNG": IMAGES[0], "train/a.b.jpeg": IMAGES[1], "train/a.b.json": b"{}"})
     text = "id,label\n007,0\na.b,1\n"

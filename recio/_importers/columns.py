@@ -106,11 +106,23 @@ def _number_and_name(table: Table, labels: list[int]) -> tuple[list[int], int]:
     texts = [column for column in labels if column not in numeric]
     if len(numeric) == 1 and all(_says_the_same(table, numeric[0], column) for column in texts):
         return numeric, texts[0]
-    raise FormatError(
-        f"{table.shown(labels)} could each be the label, and only numbers can form a vector. Name one with "
-        "--label-column.",
-        table.path,
-    )
+    row, cell = next((row, cell) for row, cell in enumerate(table.columns[texts[0]]) if not is_number(cell))
+    cause = f"line {table.line_numbers[row]} has {cell!r:.80} where a number belongs"
+    if len(numeric) == 1:
+        cause = _first_clash(table, numeric[0], texts[0]) or cause
+    problem = f"{table.shown(labels)} are neither all numbers nor a class's number and name: {cause}"
+    raise FormatError(f"{problem}. Correct that, or name the label with --label-column.", table.path)
+
+
+def _first_clash(table: Table, one: int, other: int) -> str | None:
+    """Two lines that agree in one of these columns but not in the other."""
+    pairs = list(zip(table.columns[one], table.columns[other], strict=True))
+    first_rows: dict[tuple[int, str], int] = {}
+    for row, pair in enumerate(pairs):
+        for side_and_cell in enumerate(pair):
+            if pairs[first := first_rows.setdefault(side_and_cell, row)] != pair:
+                return " and ".join(f"line {table.line_numbers[each]} has {pairs[each]!r:.80}" for each in (first, row))
+    return None
 
 
 def _says_the_same(table: Table, label: int, other: int) -> bool:

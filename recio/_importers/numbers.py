@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,15 +10,20 @@ import numpy as np
 
 from recio._importers.lines import list_error
 
-NUMBER = re.compile(r"[+\u2212-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+\u2212-]?\d{1,3})?")
+NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
 # A thousand and a bit, or one and a bit?
-_AMBIGUOUS = re.compile(r"[+\u2212-]?[1-9]\d{0,2}([.,])\d{3}")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _MOST_EXACT_DIGITS = 15
 _REMEMBERED_LABELS = 1 << 15
 
 
 def is_number(cell: str) -> bool:
-    return cell.isdecimal() or bool(NUMBER.fullmatch(cell))
+    return cell.isdecimal() or bool(NUMBER.fullmatch(_plain(cell)))
+
+
+def _plain(cell: str) -> str:
+    """East Asian keyboards type wide digits and points, and some locales a minus sign of its own."""
+    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
 
 
 def is_plain_key(cell: str) -> bool:
@@ -73,6 +79,6 @@ def _label(decimal_mark: str, cell: str) -> float:
 def _number(cell: str, decimal_mark: str | None) -> float:
     if not is_number(cell):
         raise ValueError(f"has {cell!r:.80} where a number belongs")
-    if (unclear := _AMBIGUOUS.fullmatch(cell)) and unclear[1] != decimal_mark:
+    if (unclear := _AMBIGUOUS.fullmatch(_plain(cell))) and unclear[1] != decimal_mark:
         raise ValueError(f"has {cell!r}, whose mark could be for thousands or decimals; write it without grouping")
-    return float(cell.replace(",", ".").replace("\u2212", "-"))
+    return float(_plain(cell).replace(",", "."))

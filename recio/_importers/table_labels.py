@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,13 +11,14 @@ from recio._errors import FormatError
 from recio._importers.columns import Columns, choose_columns
 from recio._importers.flags import ColumnFlags
 from recio._importers.lines import Line, Reporter, list_error
-from recio._importers.numbers import NumberReader, is_plain_key
+from recio._importers.numbers import NumberReader
 from recio._importers.table import Table
 from recio._importers.tags import MultiHot, sorted_tags, split_tags
 
 _log = logging.getLogger("recio")
 
 _MOST_TWINS_SHOWN = 5
+_FORMATTED_NUMBER = re.compile(r"[+-]?[$€£]?\d{1,3}([.,'\u2019\s]\d{3})*([.,]\d+)?\s?[%€]?")
 
 Labelled = tuple[Iterable[Sequence[float]], list[str] | None]  # each row's labels, and the classes
 
@@ -62,13 +64,19 @@ def _labels(
         return _named(table, table.columns[columns.names], classes)
     if len(cells) == 1 and ((classes and set(cells[0]) <= set(classes)) or not table.is_numeric(columns.labels[0])):
         return _named(table, cells[0], classes)
-    if columns.names is not None:
-        classes = _names_by_number(cells[0], table.columns[columns.names])
-    return map(numbers.labels, table.line_numbers, zip(*cells, strict=True)), classes
+    labels = map(numbers.labels, table.line_numbers, zip(*cells, strict=True))
+    if columns.names is None:
+        return labels, classes
+    listed = list(labels)
+    return listed, _names_by_number(dict(zip((own[0] for own in listed), table.columns[columns.names], strict=True)))
 
 
 def _named(table: Table, cells: list[str], classes: list[str] | None) -> Labelled:
     names = {cell: _composed(cell) for cell in dict.fromkeys(cells)}
+    if not classes and all(map(_FORMATTED_NUMBER.fullmatch, names)):
+        _log.warning(
+            "%s: labels such as %r are read as class names; for numbers, write plain digits", table.path, cells[0]
+        )
     classes = classes or _checked_names(table.path, sorted(filter(_can_name_class, set(names.values()))))
     labels = {name: (float(number),) for name, number in _numbers_of(classes).items()}
     for cell, name in names.items():
@@ -92,14 +100,12 @@ def _tagged(table: Table, cells: list[str], separator: str, classes: list[str] |
     return (vectors[cell] for cell in cells), classes
 
 
-def _names_by_number(numbers: list[str], names: list[str]) -> list[str] | None:
+def _names_by_number(names: dict[float, str]) -> list[str] | None:
     """A number that no row has is its own name. Sparse numbers, such as a database's ids, get no names."""
-    spelled = {number.removesuffix(".0"): name for number, name in dict(zip(numbers, names, strict=True)).items()}
-    if not all(map(is_plain_key, spelled)) or not all(map(_can_name_class, spelled.values())):
+    if not all(number.is_integer() and 0 <= number < 2 * len(names) for number in names):
         return None
-    by_number = {int(number): _composed(name) for number, name in spelled.items()}
-    count = max(by_number) + 1
-    return [by_number.get(number, str(number)) for number in range(count)] if count <= 2 * len(by_number) else None
+    classes = [_composed(names.get(number, str(number))) for number in range(int(max(names)) + 1)]
+    return classes if all(map(_can_name_class, classes)) else None
 
 
 def _checked_names(path: Path, classes: list[str]) -> list[str]:
