@@ -44,7 +44,7 @@ def split_rows(path: Path, texts: Iterable[str], separator: str) -> Iterator[Row
     try:
         for raw in reader:
             last, cells = reader.line_num, tuple(map(str.strip, raw))
-            if any(cells) and not cells[0].startswith("```"):
+            if any(cells):
                 yield Row(last, cells)
     except csv.Error as error:
         raise FormatError(f"line {last + 1} cannot be split into cells ({error}). Check its quotes.", path) from None

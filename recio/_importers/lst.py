@@ -17,7 +17,6 @@ _log = logging.getLogger("recio")
 
 _MOST_TITLE_LINES = 10
 _SAMPLED_LINES = 40
-_COMMENT_MARKS = ("#", "```")
 _SEPARATOR_AFTER_INDEX = re.compile(r'"?[^\s;|,"]*"? *([;|,])')
 _LEADING_NUMBERS = re.compile(rf"(?:{NUMBER.pattern}\s+)*")
 
@@ -37,7 +36,7 @@ def parse_lst(path: Path, texts: list[str], reporter: Reporter) -> list[Line]:
     for number, text in enumerate(reporter.progress(texts, "reading labels"), 1):
         if not (cells := _cells(path, text)):
             continue
-        if cells[0].startswith(_COMMENT_MARKS) or (not lines and number <= _MOST_TITLE_LINES and _is_title(cells)):
+        if cells[0].startswith("#") or (not lines and number <= _MOST_TITLE_LINES and _is_title(cells)):
             if _could_be_data(cells):
                 doubtful.append(Row(number, tuple(cells)))
             continue
@@ -56,7 +55,7 @@ def has_lst_order(path: Path, texts: list[str]) -> bool:
     """Whether the first lines are mostly an index, numbers and a path. Any other list is read as a table."""
     sample: list[list[str]] = []
     for text in texts:
-        if (cells := _cells(path, text)) and not cells[0].startswith(_COMMENT_MARKS):
+        if (cells := _cells(path, text)) and not cells[0].startswith("#"):
             sample.append(cells)
         if len(sample) == _SAMPLED_LINES:
             break
@@ -103,14 +102,14 @@ def _is_header(cells: list[str]) -> bool:
 def _could_be_data(cells: list[str]) -> bool:
     if any(map(mentions_image, cells)):
         return True
-    if cells[0].startswith(_COMMENT_MARKS):
+    if cells[0].startswith("#"):
         return len(cells) >= 3 and is_number(cells[1])
     return len(cells) >= 3 and not has_header_word(cells)
 
 
 def _label_cells(path: Path, text: str) -> list[str]:
     cells = _cells(path, text)
-    return [] if cells and cells[0].startswith(_COMMENT_MARKS) else cells[1:-1]
+    return [] if cells and cells[0].startswith("#") else cells[1:-1]
 
 
 def _cells(path: Path, text: str) -> list[str]:

@@ -76,7 +76,7 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
             offsets.append(offset)
         elif not keys and len(titles) < _MOST_TITLE_LINES and not cells[0][:1].isdigit():
             titles[number] = line
-        elif not line.startswith(("#", "```")):
+        elif not line.startswith("#"):
             raise _bad_line(path, number, line)
     _warn_of_doubtful_titles(path, titles, lists_first_record=0 in offsets)
     numbers = [None if text_keys else _integer(key) for key in keys]
@@ -91,7 +91,7 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
 def _warn_of_doubtful_titles(path: Path, titles: dict[int, str], lists_first_record: bool) -> None:
     """A title could be a mistyped record if it has two cells with a digit, or if no other line has offset 0."""
     for number, line in titles.items():
-        if _HEADER.fullmatch(line) or line.startswith("```"):
+        if _HEADER.fullmatch(line):
             continue
         if not lists_first_record or (len(_cells(line)) > 1 and re.search(r"\d", line) and line[0] != "#"):
             warnings.warn(
