@@ -272,6 +272,26 @@ def test_tags_in_one_cell(caplog, row, separator):
     assert [record.label.tolist() for record in dataset] == [*np.eye(3).tolist(), [1, 0, 1], [0, 1, 1], [1, 0, 1]]
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "separator"),
+    [
+        ("tags", ["haze primary", "farm clear primary water", "clear primary", "cloudy", "clear primary road"], " "),
+        ("label", ["a b", "b c", "c a", "a b", "b c"], " "),
+        ("finding", ["No Finding", "Mass", "Mass", "Mass", "Edema|Mass"], "|"),
+        ("label", ["['a', 'b']", "['b']", "[]", "[]", "[]"], ","),
+    ],
+)
+def test_tags_of_other_shapes_are_noticed(caplog, header, cells, separator):
+    pack(rows(f"path,{header}", '{i}.jpg,"{tags}"', [*cells, cells[0]]))
+    assert f"--tags '{separator}'" in warned(caplog)
+
+
+def test_an_image_on_several_rows_is_pointed_out(capsys, caplog):
+    caplog.set_level("WARNING", "recio")
+    assert pack("path,label\n0.jpg,a\n0.jpg,b\n1.jpg,a\n").labels.tolist() == [0, 1, 0]
+    assert "3 rows from line 2, which name only 2 images" in capsys.readouterr().err
+
+
 def test_tags_that_are_numbers(caplog):
     tags = ["", "10", "2", "2 10", "9", "9 2"]
     with pytest.raises(recio.FormatError, match=r"line 2 .*--tags"):

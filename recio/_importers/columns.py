@@ -172,12 +172,12 @@ def _doubt(
 
 
 def _warn_of_tags(table: Table, column: int) -> None:
-    cells = set(table.columns[column])
+    cells, is_plural = set(table.columns[column]), bool(headers.PLURAL_HEADER.fullmatch(table.names[column]))
     if not table.is_numeric(column):
-        separator, reading = likely_separator(cells), "one class"
+        separator, reading = likely_separator(cells, is_plural), "one class"
     else:
         # A locale with decimal commas puts another mark between the cells.
-        is_odd = table.layout.separator == "," or table.names[column].lower().endswith(("labels", "tags", "classes"))
+        is_odd = table.layout.separator == "," or is_plural
         separator, reading = "," if is_odd and any(map(has_decimal_comma, cells)) else None, "one number"
     if separator:
         _log.warning(

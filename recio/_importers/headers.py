@@ -12,6 +12,7 @@ LABEL_HEADER = re.compile(rf"{_LABEL_WORD}.*", re.IGNORECASE | re.DOTALL)
 # These leave no doubt, whatever else the table has. "class_weight" or "category" beside "diagnosis" do.
 SURE_LABEL_HEADER = re.compile(r"(label|class|target)(e?s)?([ _-]?(id|idx|index|name|number|\d+))?", re.IGNORECASE)
 MENTIONS_LABELS = re.compile(rf".*({_LABEL_WORD}|\btags?\b).*", re.IGNORECASE)
+PLURAL_HEADER = re.compile(r".*(labels|tags|classes|targets|categories|genres|keywords|attributes|ids)", re.IGNORECASE)
 # What tables commonly hold about an image besides its label.
 BOOKKEEPING_HEADER = re.compile(r"split|k?fold|(sub)?set|usage|width|height|size|url|licen[cs]e|notes?", re.IGNORECASE)
 # What pandas calls the row numbers that it has saved and read back.

@@ -47,7 +47,9 @@ def _description(table: Table, columns: Columns, flags: ColumnFlags) -> str:
         "not using": columns.unused,
     }
     taken = "; ".join(f"{use} {table.shown(own)}" for use, own in uses.items() if own)
-    return f"{table.path}: {taken}; {len(table):,} rows from line {table.layout.first.number}"
+    images = len(set(table.columns[table.layout.path_column]))
+    repeats = f", which name only {images:,} images and each become a record" if images < len(table) else ""
+    return f"{table.path}: {taken}; {len(table):,} rows from line {table.layout.first.number}{repeats}"
 
 
 def _labels(

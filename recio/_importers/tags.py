@@ -32,7 +32,7 @@ class MultiHot(Sequence[float]):
 
 def split_tags(cell: str, separator: str) -> list[str]:
     """Also takes a list as pandas saves it: "['a', 'b']"."""
-    if cell.startswith("[") and cell.endswith("]") and "]" not in cell[:-1]:
+    if _is_list(cell):
         return [tag for each in cell[1:-1].split(separator) if (tag := each.strip().strip("'\""))]
     return [tag for each in cell.split(separator) if (tag := each.strip())]
 
@@ -43,21 +43,31 @@ def sorted_tags(tags: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (len(name), name)) if all(map(str.isdecimal, names)) else names
 
 
-def likely_separator(cells: set[str]) -> str | None:
+def likely_separator(cells: set[str], has_plural_header: bool) -> str | None:
     """The mark between tags, if these cells seem to hold several."""
+    if all(map(_is_list, cells)):
+        return ","
     for separator in "|;,/+& ":
-        groups = [split_tags(cell, separator) for cell in cells if separator in cell]
-        if groups and (separator in "|;" or _recombine(groups, cells, separator)):
+        groups = [group for cell in cells if separator in cell and len(group := split_tags(cell, separator)) > 1]
+        counts = Counter(tag for group in groups for tag in set(group))
+        if separator == "," or has_plural_header:
+            free = {tag for tag, count in counts.items() if count > 1}
+        else:
+            free = _moving(groups)
+        if groups and (separator in "|;" or 4 * len(free | (cells & counts.keys())) > len(counts)):
             return separator
     return None
 
 
-def _recombine(groups: list[list[str]], cells: set[str], separator: str) -> bool:
-    """Whether the parts turn up in other company. Words of names keep their place: "red fox", "grey fox"."""
-    groups = [group for group in groups if len(group) > 1]
-    counts = Counter(tag for group in groups for tag in set(group))
-    firsts, later = {group[0] for group in groups}, {tag for group in groups for tag in group[1:]}
-    free = {tag for tag in counts if tag in cells or (tag in firsts and tag in later)}
-    if separator == ",":
-        free |= {tag for tag, count in counts.items() if count > 1}
-    return 4 * len(free) > len(counts)
+def _moving(groups: list[list[str]]) -> set[str]:
+    """The parts that change their place. Words of names keep theirs, from one end: "red fox", "bat eared fox"."""
+
+    def at_several_places(direction: int) -> set[str]:
+        places = {(tag, place) for group in groups for place, tag in enumerate(group[::direction])}
+        return {tag for tag, count in Counter(tag for tag, _ in places).items() if count > 1}
+
+    return at_several_places(1) & at_several_places(-1)
+
+
+def _is_list(cell: str) -> bool:
+    return cell.startswith("[") and cell.find("]") == len(cell) - 1
