@@ -229,6 +229,31 @@ def test_ids_find_any_image_but_only_one(tmp_path):
         pack(text, root="train")
 
 
+def test_a_detection_list_with_numbers_for_ids():
+    dataset = pack("7\t2\t5\t0\t0\t0\t1\t1\t4\n8\t2\t5\t5\n", "a.lst")
+    assert [(record.key, len(record.label), record.data) for record in dataset] == [
+        (7, 7, IMAGES[4]),
+        (8, 2, IMAGES[5]),
+    ]
+    with pytest.raises(recio.FormatError, match="line 2 needs an index"):
+        pack("7\t0\t4.jpg\n8\t0\t1\n", "a.lst")
+
+
+@pytest.mark.parametrize("name", ["class_0", "key", "image"])
+def test_a_class_that_is_named_like_a_header(caplog, name):
+    assert (pack(f"0,{name}\n1,zebra\n2,zebra\n").labels.tolist(), warned(caplog)) == ([0, 1, 1], "")
+    pack(f"gone,{name}\n1.jpg,{name}\n")
+    assert "left out line 1" in warned(caplog)
+
+
+@pytest.mark.parametrize("text", ["my cat.jpg 0\n1.jpg 1\n", "1.jpg 1\nmy cat.jpg 0\n"])
+def test_spaces_in_a_path_and_between_the_cells_are_refused(text):
+    Path("my cat.jpg").write_bytes(IMAGES[0])
+    with pytest.raises(recio.FormatError, match=r"line \d does not fit.*quote"):
+        pack(text, "a.lst")
+    assert sorted(pack(text.replace("my cat.jpg", '"my cat.jpg"'), "a.lst").labels) == [0, 1]
+
+
 def test_labels_are_not_taken_for_ids_when_the_root_is_wrong():
     for text in (rows("id,label", "photo{i},{c}"), rows("path,label", "photos/{i}.jpg,{c}")):
         with pytest.raises(recio.RecioError, match="--root"):

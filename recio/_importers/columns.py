@@ -45,8 +45,7 @@ def choose_columns(table: Table, flags: ColumnFlags, is_lst: bool) -> Columns:
     if flags.tags is None and len(labels) > 1 and not all(map(table.is_numeric, labels)):
         labels, names = _number_and_name(table, labels)
     unused = [column for column in others if column not in (*labels, names)]
-    is_lst_order = is_lst and path == len(table.names) - 1
-    if not given and (doubt := _doubt(table, labels, unused, keys, flags, is_lst_order)):
+    if not given and (doubt := _doubt(table, labels, unused, keys, flags)):
         _warn(table, doubt, "label")
     if flags.tags is None and len(labels) == 1:
         _warn_of_tags(table, labels[0])
@@ -137,9 +136,7 @@ def _numbers_classes(cells: list[str]) -> bool:
     return len(distinct := set(cells)) < len(cells) and distinct == set(map(str, range(len(distinct))))
 
 
-def _doubt(
-    table: Table, labels: list[int], unused: list[int], keys: list[int], flags: ColumnFlags, is_lst_order: bool
-) -> str | None:
+def _doubt(table: Table, labels: list[int], unused: list[int], keys: list[int], flags: ColumnFlags) -> str | None:
     """Why the guessed labels may be the wrong ones."""
     if not labels:
         numbering = f" ({table.shown(keys)} is taken for an index)" if keys else ""
@@ -155,7 +152,7 @@ def _doubt(
         rivals = [column for column in rivals if not _says_the_same(table, labels[0], column)]
     if rivals:
         return f"{taken}, but could be in {table.shown(rivals)}"
-    if keys and not table.layout.header and not is_lst_order:
+    if keys and not table.layout.header:
         return f"{taken}, and {table.shown(keys)} is taken for an index"
     if len(labels) > 1:
         are_numbered = is_sure and len({name.rstrip("0123456789") for name in names}) == 1

@@ -112,7 +112,7 @@ def _id_columns(cells: list[list[str]], finder: ImageFinder) -> list[int]:
     files = {
         column: sum(map(finder.finds, set(own)))
         for column, own in enumerate(cells)
-        if not any(map(SURE_LABEL_HEADER.fullmatch, own))
+        if all(finder.finds(cell) for cell in own if SURE_LABEL_HEADER.fullmatch(cell))
     }
     most = max(files.values(), default=0)
     likely = [column for column, count in files.items() if count == most > 0]
@@ -129,7 +129,7 @@ def _header_and_start(rows: list[Row], column: int, finder: ImageFinder) -> tupl
     def names_file(row: Row) -> bool:
         if has_extensions:
             return finder.is_file(row.cell(column))
-        return finder.finds(row.cell(column)) and not has_header_word(row.cells)
+        return finder.finds(row.cell(column)) and not PATH_HEADER.fullmatch(row.cell(column))
 
     # A title may be a file's name too, but it stands alone.
     listing = [place for place, row in enumerate(rows) if is_image_name(row.cell(column)) or names_file(row)]
@@ -159,16 +159,13 @@ def _header_and_start(rows: list[Row], column: int, finder: ImageFinder) -> tupl
 
 def _could_be_data(row: Row, data: list[Row], column: int) -> bool:
     """Whether it names a file, or has a number where the data have one, or a value that they have too."""
-    if any(map(mentions_image, row.cells)):
-        return True
+    if any(mentions_image(cell) or cell in _cells_in(data, place) for place, cell in enumerate(row.cells)):
+        return not PATH_HEADER.fullmatch(row.cell(column))
     if has_header_word(row.cells) or not row.cell(column):
         return False
     if _FILE_NAME.fullmatch(row.cell(column)) or is_number(row.cell(column)):
         return True
-    return any(
-        (is_number(cell) and is_number(data[0].cell(place))) or cell in _cells_in(data, place)
-        for place, cell in enumerate(row.cells)
-    )
+    return any(is_number(cell) and is_number(data[0].cell(place)) for place, cell in enumerate(row.cells))
 
 
 def _cells_in(rows: list[Row], column: int) -> list[str]:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from recio._datasets.class_folders import is_image_name
 from recio._errors import FormatError
 from recio._importers.headers import LABEL_HEADER, has_header_word
-from recio._importers.image_files import mentions_image
+from recio._importers.image_files import ImageFinder, mentions_image
 from recio._importers.lines import Line, Reporter, Row, list_error, warn_of_dropped
 from recio._importers.numbers import NUMBER, NumberReader, is_number
 from recio._storage.text import STRAY_MARKS, read_lines
@@ -29,7 +30,8 @@ def read_lst(path: Path) -> list[Line]:
     return parse_lst(path, list(read_lines(path)), Reporter(quiet=True))
 
 
-def parse_lst(path: Path, texts: list[str], reporter: Reporter) -> list[Line]:
+def parse_lst(path: Path, texts: list[str], reporter: Reporter, has_ids: bool = False) -> list[Line]:
+    """A number in place of the path is an error, unless the list names its images by ids."""
     lines: list[Line] = []
     doubtful: list[Row] = []
     numbers = NumberReader(path, (cell for text in texts if "," in text for cell in _label_cells(path, text)))
@@ -40,7 +42,7 @@ def parse_lst(path: Path, texts: list[str], reporter: Reporter) -> list[Line]:
             if _could_be_data(cells):
                 doubtful.append(Row(number, tuple(cells)))
             continue
-        if len(cells) < 3 or is_number(cells[-1]):
+        if len(cells) < 3 or (is_number(cells[-1]) and not has_ids):
             problem = f"needs an index, labels and a path, with tabs between them, but is {cells!r:.80}"
             raise list_error(path, number, problem)
         labels = numbers.labels(number, cells[1:-1])
@@ -51,8 +53,8 @@ def parse_lst(path: Path, texts: list[str], reporter: Reporter) -> list[Line]:
     return lines
 
 
-def has_lst_order(path: Path, texts: list[str]) -> bool:
-    """Whether the first lines are mostly an index, numbers and a path. Any other list is read as a table."""
+def read_in_lst_order(path: Path, texts: list[str], finder: ImageFinder, reporter: Reporter) -> list[Line] | None:
+    """The lines, if the first ones are mostly an index, numbers and a path. Any other list is a table."""
     sample: list[list[str]] = []
     for text in texts:
         if (cells := _cells(path, text)) and not cells[0].startswith("#"):
@@ -60,13 +62,22 @@ def has_lst_order(path: Path, texts: list[str]) -> bool:
         if len(sample) == _SAMPLED_LINES:
             break
     if any(LABEL_HEADER.fullmatch(cells[0]) and _is_header(cells) for cells in sample):
-        return False
+        return None
     rows = [cells for cells in sample if not _is_title(cells)]
-    fitting = sum(len(cells) >= 3 and all(map(is_number, cells[:-1])) and not is_number(cells[-1]) for cells in rows)
-    return fitting > 0 and 2 * fitting >= len(rows)
+    lasts = [cells[-1] for cells in rows if len(cells) >= 3 and all(map(is_number, cells[:-1]))]
+    # A label at the end of a line may be the name of an image by chance, but it repeats.
+    ids = {cell for cell in lasts if not is_image_name(cell) and finder.finds(cell)}
+    has_ids = len(ids) > 0.9 * len(lasts)
+    fitting = len(lasts) if has_ids else sum(not is_number(cell) for cell in lasts)
+    if not fitting or 2 * fitting < len(rows):
+        return None
+    reporter.say(f"{path}: keys from column 1; images from the last column; labels from the columns between")
+    lines = parse_lst(path, texts, reporter, has_ids)
+    _warn_of_other_orders(path, texts, lines)
+    return lines
 
 
-def warn_of_other_orders(path: Path, texts: list[str], lines: list[Line]) -> None:
+def _warn_of_other_orders(path: Path, texts: list[str], lines: list[Line]) -> None:
     """A list can fit the format and still mean something else."""
     above = (_cells(path, text) for text in texts[: lines[0].number - 1])
     named = next((cells[1:-1] for cells in above if _is_header(cells)), [])

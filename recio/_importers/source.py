@@ -14,7 +14,7 @@ from recio._importers.flags import ColumnFlags
 from recio._importers.image_files import ImageFinder, mentions_image
 from recio._importers.layout import find_layout
 from recio._importers.lines import Line, Reporter, Row, list_error, warn_of_dropped
-from recio._importers.lst import has_lst_order, parse_lst, warn_of_other_orders
+from recio._importers.lst import read_in_lst_order
 from recio._importers.table import Table
 from recio._importers.table_labels import lines_of
 from recio._importers.tags import MultiHot
@@ -78,10 +78,7 @@ def _from_list(
     path: Path, texts: list[str], classes: list[str] | None, flags: ColumnFlags, finder: ImageFinder, reporter: Reporter
 ) -> tuple[list[Line], list[str] | None]:
     is_lst = path.suffix.lower() not in _TABLE_SUFFIXES
-    if is_lst and not flags.are_given and has_lst_order(path, texts):
-        reporter.say(f"{path}: keys from column 1; images from the last column; labels from the columns between")
-        lines = parse_lst(path, texts, reporter)
-        warn_of_other_orders(path, texts, lines)
+    if is_lst and not flags.are_given and (lines := read_in_lst_order(path, texts, finder, reporter)):
         return lines, classes
     if is_lst:
         texts = _without_comments(path, texts)

@@ -70,6 +70,8 @@ class Table:
 
     def _warn_of_first_lines(self) -> None:
         header, doubtful = self.layout.header, self.layout.doubtful
+        if self.layout.separator == " " and (cut := [row for row in doubtful if any(map(mentions_image, row.cells))]):
+            raise list_error(self.path, cut[0].number, "does not fit the others; quote paths with spaces, or use tabs")
         warn_of_dropped(self.path, [row for row in doubtful if row != header], "a title")
         warn_of_dropped(self.path, [row for row in doubtful if row == header], "the header")
 
