@@ -3,12 +3,12 @@
 from recio import _old_pickles, samplers, transforms
 from recio._datasets.image_dataset import ImageDataset
 from recio._datasets.record_file import Record, RecordFile
+from recio._datasets.record_writer import RecordWriter
 from recio._datasets.verification import VerificationSet
 from recio._engine.batch import Batch
 from recio._errors import DecodeError, FormatError, RecioError
 from recio._imaging.decode import decode
 from recio._loader import Loader
-from recio._recordio.writer import RecordWriter
 from recio._tools.pack import pack
 
 __version__ = "0.1.0"

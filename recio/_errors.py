@@ -1,6 +1,8 @@
 """The exceptions, and the wording of the C core's failures."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +52,17 @@ class DecodeError(LocatedError):
 
 class UnsuitableError(LocatedError, ValueError):
     """Sound data that does not suit what was asked for. Skipping it would hide a mistake."""
+
+
+@contextlib.contextmanager
+def located(path: Path, key: Key | None = None, offset: int | None = None) -> Iterator[None]:
+    """Gives a place to the errors of code that sees only bytes."""
+    try:
+        yield
+    except LocatedError as error:
+        if error.path is not None:
+            raise
+        raise type(error)(error.args[0], path, key, offset) from None
 
 
 REBUILD_INDEX = "`recio index --rebuild` lists the intact records in a new .idx"

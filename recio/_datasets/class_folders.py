@@ -15,6 +15,9 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".tif", ".tiff", ".avif"),
 )
+# Where `recio unpack` puts segmentation maps and meta, beside the class folders.
+EXTRAS_FOLDER = "images.extras"
+_NO_CLASSES = ("__MACOSX", EXTRAS_FOLDER)
 
 
 class NoImagesError(FormatError):
@@ -85,7 +88,7 @@ def is_image_name(name: str) -> bool:
 
 def _visible_entries(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
+        visible = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _NO_CLASSES]
     return sorted(visible, key=lambda entry: entry.name)
 
 

@@ -31,10 +31,10 @@ class ImageDataset:
         return len(self._records)
 
     def __getitem__(self, position: int) -> tuple[Any, int | float]:
-        record = self._records[position]
+        labels, body = self._records._undecoded(position)
         try:
-            image = self._pipeline.delivered(self._pipeline.render(record.data, random.getrandbits(64)))
+            image = self._pipeline.delivered(self._pipeline.render(body.image, random.getrandbits(64)))
         except RenderError as error:
             raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
-        label = float(np.ravel(record.label)[0])
+        label = float(np.ravel(labels)[0])
         return image, int(label) if label.is_integer() else label

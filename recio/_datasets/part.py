@@ -1,6 +1,7 @@
 """What a data set needs of each of its parts, be that a .rec or a folder of images."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._datasets.record_index import RecordIndex
-from recio._errors import Failure, Key, LocatedError
+from recio._errors import Failure, Key, LocatedError, located
 from recio._recordio.frames import ImageFields
 
 
@@ -39,6 +40,11 @@ class Part(ABC):
     def error(self, row: int, failure: Failure, remedy: str = "") -> LocatedError:
         path, offset = self.place_of(row)
         return failure.error(path, self.key_at(row), offset, remedy)
+
+    def locating(self, row: int) -> AbstractContextManager[None]:
+        """Errors within it name this record."""
+        path, offset = self.place_of(row)
+        return located(path, self.key_at(row), offset)
 
     @property
     @abstractmethod

@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from recio._caching import cached_property
 from recio._datasets.catalog import Catalog
+from recio._datasets.part import Part
+from recio._datasets.segmentation import Ids, decode_map
 from recio._datasets.sources import open_catalog
 from recio._errors import Key, UnsuitableError
+from recio._recordio.footer import Body, decode_meta, split_body
 from recio._recordio.frames import Label
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | RecordFile"
@@ -22,7 +25,8 @@ Source: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] |
 class Record:
     """One image with its labels. `label` is a float, or a float32 array if it was stored as one.
 
-    `data` is the encoded image.
+    `data` is the encoded image. `segmentation` is a uint8 or uint16 array of class ids, and `meta` a dict; each is None
+    if the record has none.
     """
 
     __module__ = "recio"
@@ -32,12 +36,18 @@ class Record:
     id: int
     id2: int
     data: bytes = field(repr=False)
+    segmentation: Ids | None = field(default=None, repr=False)
+    meta: dict[str, Any] | None = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
             return NotImplemented
-        plain = operator.attrgetter("key", "id", "id2", "data")
-        return plain(self) == plain(other) and np.array_equal(self.label, other.label, equal_nan=True)
+        plain = operator.attrgetter("key", "id", "id2", "data", "meta")
+        return (
+            plain(self) == plain(other)
+            and np.array_equal(self.label, other.label, equal_nan=True)
+            and np.array_equal(np.asarray(self.segmentation), np.asarray(other.segmentation))
+        )
 
 
 class RecordFile(Sequence[Record]):
@@ -65,10 +75,11 @@ class RecordFile(Sequence[Record]):
     def __getitem__(self, position: int | slice) -> Record | list[Record]:
         if isinstance(position, slice):
             return [self[each] for each in range(len(self))[position]]
-        if not -len(self) <= operator.index(position) < len(self):
-            raise IndexError(f"position {position} is outside {self!r}; `get` takes a key")
-        part, row = self._catalog.locate(operator.index(position) % len(self))
-        return Record(part.key_at(row), *part.record(row))
+        part, row = self._locate(position)
+        label, id, id2, data = part.record(row)
+        with part.locating(row):
+            image, png, meta = split_body(data)
+            return Record(part.key_at(row), label, id, id2, image, decode_map(png) if png else None, decode_meta(meta))
 
     def __repr__(self) -> str:
         return f"<RecordFile {self._catalog.name}: {len(self):,} records>"
@@ -109,6 +120,18 @@ class RecordFile(Sequence[Record]):
             problem = "the labels are not whole numbers, so there are no classes. Read them from `labels`."
             raise UnsuitableError(problem, self._catalog.parts[0].path)
         return int(self.labels.max()) + 1
+
+    def _locate(self, position: int) -> tuple[Part, int]:
+        if not -len(self) <= operator.index(position) < len(self):
+            raise IndexError(f"position {position} is outside {self!r}; `get` takes a key")
+        return self._catalog.locate(operator.index(position) % len(self))
+
+    def _undecoded(self, position: int) -> tuple[Label, Body]:
+        """A record's label and parts, for those who need not pay for decoding its map."""
+        part, row = self._locate(position)
+        label, _, _, data = part.record(row)
+        with part.locating(row):
+            return label, split_body(data)
 
     def _cached_bytes(self) -> int:
         """What `keys` and `labels` hold, once they have been asked for."""

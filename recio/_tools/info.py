@@ -16,7 +16,7 @@ from recio._datasets.sources import Paths, catalog_of, source_paths
 from recio._errors import FormatError
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
-from recio._tools.sampling import holds_boxes, sample_payloads
+from recio._tools.sampling import count_extras, holds_boxes, sample_payloads
 from recio._tools.survey import survey
 
 _SAMPLED_RECORDS = 1000
@@ -58,6 +58,9 @@ def info(source: Paths) -> dict[str, Any]:
             "height": _spread([each.entry.height for each in images]),
             "label_values": _spread([np.size(fields[0]) for fields in map(unpack_image, payloads) if fields]),
         }
+    found |= {
+        name: count for name, count in zip(("with_map", "with_meta"), count_extras(payloads), strict=True) if count
+    }
     if layout in ("plain", "face"):
         found |= _classes(catalog)
     return found

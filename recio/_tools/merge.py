@@ -17,7 +17,7 @@ from recio._errors import UnsuitableError
 from recio._recordio.frames import pack_image
 from recio._recordio.insightface import has_property_file, keys_by_identity
 from recio._tools.parallel import ordered_map
-from recio._tools.sampling import is_detection_set
+from recio._tools.sampling import has_maps, is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, with_face_metadata, write_dataset
 
 _HIGHEST_EXACT_LABEL = 2**24
@@ -32,7 +32,7 @@ def merge(
     force: bool = False,
     quiet: bool = False,
 ) -> RecordFile:
-    """Copies the images' bytes. Keys are kept unless they clash. `renumber` gives each source classes of its own."""
+    """Copies the records' bytes. Keys are kept unless they clash. `renumber` gives each source classes of its own."""
     threads, paths = thread_count(threads), [Path(source) for source in sources]
     with new_datasets([Path(output)], force, source_paths(paths)) as outputs:
         datasets = [RecordFile(path) for path in paths]
@@ -46,13 +46,13 @@ def merge(
 
         def copy(task: tuple[int, tuple[RecordFile, int, int]]) -> Prepared:
             place, (dataset, position, shift) = task
-            record, key = dataset[position], int(keys[place])
-            label = record.label
+            (part, row), key = dataset._locate(position), int(keys[place])
+            label, id, id2, body = part.record(row)
             if shift and isinstance(label, np.ndarray):
                 label[0] += shift
             elif shift:
                 label += shift
-            return prepare(key, pack_image(label, record.id if keeps_keys else key, record.id2, record.data))
+            return prepare(key, pack_image(label, id if keeps_keys else key, id2, body))
 
         tasks = (
             (dataset, position, shift)
@@ -88,6 +88,8 @@ def _needs_face_metadata(datasets: list[RecordFile], keys: NDArray[np.int64]) ->
 
 def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
     for path, dataset in zip(paths, datasets, strict=True):
+        if has_maps(dataset):
+            raise UnsuitableError("the ids in its segmentation maps would not change. Merge without --renumber.", path)
         if is_detection_set(dataset) or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes:
             raise UnsuitableError("its first labels are not class numbers from 0. Merge without --renumber.", path)
     *shifts, total = 0, *itertools.accumulate(dataset.num_classes for dataset in datasets)

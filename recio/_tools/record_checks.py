@@ -12,11 +12,13 @@ from tqdm import tqdm
 
 from recio import _native
 from recio._datasets.folder_part import FolderPart
-from recio._errors import Failure, FormatError, Key
+from recio._datasets.segmentation import check_map_size, decode_map
+from recio._errors import Failure, Key, LocatedError
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.detection_labels import box_problem, parse_objects
+from recio._recordio.footer import NewerFooterError, decode_meta, split_body
 from recio._recordio.insightface import image_rows
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.local_file import LocalFile
@@ -83,8 +85,10 @@ class Checker:
             payload = frames.read_record(self.file, offset)[0]
             if (fields := frames.unpack_image(payload)) is None:
                 return str(Failure("BAD_HEADER").error()), True
-            is_irregular = _decodes_irregularly(payload, fields[3])
-        except FormatError as error:
+            is_irregular = _decodes_irregularly(fields[3])
+        except NewerFooterError as error:
+            return error.args[0], False
+        except LocatedError as error:
             return error.args[0], True
         except RenderError as error:
             return str(error.failure.error()), True
@@ -128,9 +132,8 @@ def check_records(checker: Checker, threads: int, quiet: bool) -> list[Problem]:
 def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Problem]:
     def problem_of(row: int) -> str | None:
         try:
-            fields = folder.record(row)
-            return _IRREGULAR if _decodes_irregularly(frames.pack_image(*fields), fields[3]) else None
-        except FormatError as error:
+            return _IRREGULAR if _decodes_irregularly(folder.record(row)[3]) else None
+        except LocatedError as error:
             return str(error.args[0])
         except RenderError as error:
             return str(error.failure.error())
@@ -141,11 +144,16 @@ def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Pro
     return _in_parallel(check_rows, len(folder), threads, quiet)
 
 
-def _decodes_irregularly(payload: bytes, image: bytes) -> bool:
-    """Raises RenderError if it does not decode at all."""
-    # A JPEG that the walk passes has every code checked, and nothing after that can fail.
-    if not (found := survey(payload)).is_native:
+def _decodes_irregularly(body: bytes) -> bool:
+    """Raises RenderError if the image does not decode at all, and LocatedError for a bad footer."""
+    image, png, meta = split_body(body)
+    # The walk gets the image alone, or it could take the footer for the missing end of a JPEG.
+    # A JPEG that it passes has every code checked, and nothing after that can fail.
+    if not (found := survey(frames.pack_image(0, 0, 0, image))).is_native:
         WHOLE_IMAGE.render(image)
+    if png:
+        check_map_size(decode_map(png), image)
+    decode_meta(meta)
     return found.kind == DAMAGED
 
 

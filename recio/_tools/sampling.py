@@ -8,6 +8,7 @@ import numpy as np
 from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
 from recio._recordio.detection_labels import are_detection_labels
+from recio._recordio.footer import split_body
 from recio._recordio.frames import unpack_image
 
 
@@ -30,3 +31,17 @@ def is_for_detection(read: Callable[[int], bytes], records: int) -> bool:
 
 def is_detection_set(dataset: RecordFile) -> bool:
     return is_for_detection(dataset._catalog.payload, len(dataset))
+
+
+def count_extras(payloads: list[bytes]) -> tuple[int, int]:
+    """How many have a segmentation map, and how many have meta."""
+    maps = metas = 0
+    for fields in filter(None, map(unpack_image, payloads)):
+        with contextlib.suppress(FormatError):
+            _, png, meta = split_body(fields[3])
+            maps, metas = maps + bool(png), metas + bool(meta)
+    return maps, metas
+
+
+def has_maps(dataset: RecordFile) -> bool:
+    return count_extras(sample_payloads(dataset._catalog.payload, len(dataset), 20))[0] > 0

@@ -1,6 +1,7 @@
 """recio show: a contact sheet of some records."""
 
 import colorsys
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from recio._arguments import whole_number
-from recio._datasets.record_file import RecordFile
+from recio._datasets.record_file import Record, RecordFile
+from recio._datasets.segmentation import Ids
 from recio._datasets.sources import Paths
 from recio._errors import LocatedError, UnsuitableError
 from recio._imaging.decode import decode
@@ -19,11 +21,12 @@ from recio._loader import Loader
 from recio._order.orders import permuted
 from recio._recordio.detection_labels import parse_objects, real_objects
 from recio._storage.output_files import OutputFiles, explained
-from recio._tools.sampling import is_detection_set
+from recio._tools.sampling import count_extras, is_detection_set, sample_payloads
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 _TILE, _CAPTION, _GAP, _COLUMNS, _TEXT_SIZE = 160, 34, 8, 6, 12
 _MOST_TILES = 600
+_META_LINES, _LINE_HEIGHT = 2, _TEXT_SIZE + 3
 
 Tile = tuple[Image.Image, NDArray[Any] | None]  # and its objects
 
@@ -47,20 +50,32 @@ def show(
     positions = _choose(dataset, keys, classes, whole_number("count", count, 1, _MOST_TILES), seed)
     has_boxes = is_detection_set(dataset)
     columns = min(len(positions), _COLUMNS)
-    size = (columns * (_TILE + _GAP) + _GAP, -(-len(positions) // columns) * (_TILE + _CAPTION + _GAP) + _GAP)
+    has_meta = (
+        count_extras(
+            sample_payloads(lambda place: dataset._catalog.payload(positions[place]), len(positions), _MOST_TILES)
+        )[1]
+        > 0
+    )
+    row_height = _TILE + _CAPTION + has_meta * _META_LINES * _LINE_HEIGHT + _GAP
+    size = (columns * (_TILE + _GAP) + _GAP, -(-len(positions) // columns) * row_height + _GAP)
     sheet = _Sheet(Image.new("RGB", size, "white"), font, dataset.classes or [])
     for place, position in enumerate(positions):
-        corner = (_GAP + place % columns * (_TILE + _GAP), _GAP + place // columns * (_TILE + _CAPTION + _GAP))
+        corner = (_GAP + place % columns * (_TILE + _GAP), _GAP + place // columns * row_height)
         key = dataset._catalog.key_at(position)
         try:
+            record = dataset[position]
             image, objects = (
-                _cropped(dataset, position, has_boxes, seed) if crop else _whole(dataset, position, has_boxes)
+                _cropped(dataset, position, record.segmentation, has_boxes, seed) if crop else _whole(record, has_boxes)
             )
         except LocatedError as error:
             sheet.draw(corner, Image.new("RGB", (_TILE, _TILE), "#fbd5d5"), None, f"key {key}", error.args[0])
             continue
-        caption = sheet.label_text(np.ravel(dataset[position].label)) if objects is None else f"objects: {len(objects)}"
-        sheet.draw(corner, image, objects, f"key {key}", caption)
+        caption = (
+            sheet.label_text(np.ravel(record.label)) if objects is None else f"objects: {len(real_objects(objects))}"
+        )
+        if record.segmentation is not None and objects is None:
+            caption = "ids: " + " ".join(map(str, np.unique(record.segmentation)[:20].tolist()))
+        sheet.draw(corner, image, objects, f"key {key}", caption, *_meta_lines(record.meta))
     with OutputFiles() as outputs, explained(path):
         sheet.image.save(outputs.open(path, replace=force), "PNG")
         outputs.commit()
@@ -91,16 +106,36 @@ def _choose(dataset: RecordFile, keys: Sequence[str], classes: Sequence[str], co
     return sorted(candidates[permuted(np.arange(min(count, len(candidates))), len(candidates), seed)].tolist())
 
 
-def _whole(dataset: RecordFile, position: int, has_boxes: bool) -> Tile:
-    record = dataset[position]
-    image = Image.fromarray(decode(record.data))
+def _color(number: float) -> tuple[int, ...]:
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.9, 0.8))
+
+
+def _tinted(ids: Ids | None, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The image with each id's colour mixed in. Id 0, usually the background, gets none."""
+    if ids is None:
+        return pixels
+    if ids.shape != pixels.shape[:2]:
+        raise UnsuitableError("the segmentation map has another size than the image. Run `recio check`.")
+    colors = np.array([_color(number) for number in range(int(ids.max()) + 1)], np.uint8)
+    return np.where(ids[..., None] > 0, pixels // 2 + colors[ids] // 2, pixels)
+
+
+def _meta_lines(meta: dict[str, Any] | None) -> list[str]:
+    """The first entries, with the name last, as a caption says more."""
+    entries = sorted((meta or {}).items(), key=lambda entry: entry[0] == "name")
+    return [f"{name}: {value}" for name, value in entries[:_META_LINES]]
+
+
+def _whole(record: Record, has_boxes: bool) -> Tile:
+    image = Image.fromarray(_tinted(record.segmentation, decode(record.data)))
     zoom = _TILE / max(image.size)
     image = image.resize((max(round(zoom * image.width), 1), max(round(zoom * image.height), 1)))
     return image, parse_objects(np.ravel(record.label)) if has_boxes else None
 
 
-def _cropped(dataset: RecordFile, position: int, has_boxes: bool, seed: int) -> Tile:
-    transform = [RandomResizedCrop(_TILE), RandomHorizontalFlip()]
+def _cropped(dataset: RecordFile, position: int, ids: Ids | None, has_boxes: bool, seed: int) -> Tile:
+    tint = [] if ids is None else [functools.partial(_tinted, ids)]
+    transform = [*tint, RandomResizedCrop(_TILE), RandomHorizontalFlip()]
     labels: Any = "boxes" if has_boxes else "vector"
     [batch] = Loader(
         dataset,
@@ -126,6 +161,8 @@ class _Sheet:
             raise ValueError(f"the font {font} cannot be read; give the path of a .ttf or .otf") from None
 
     def label_text(self, label: NDArray[Any]) -> str:
+        if len(label) == len(self._classes) > 2 and np.isin(label, (0, 1)).all():
+            return ", ".join(self._classes[number] for number in np.flatnonzero(label)[:20])
         names = [self._classes[int(label[0])]] if float(label[0]) in range(len(self._classes)) else []
         return " ".join(
             [*(f"{value:.8g}" if value % 1 == 0 else f"{value:.4g}" for value in label[:20].tolist()), *names]
@@ -134,7 +171,7 @@ class _Sheet:
     def draw(self, corner: tuple[int, int], tile: Image.Image, objects: NDArray[Any] | None, *lines: str) -> None:
         pen = ImageDraw.Draw(tile)
         for row in () if objects is None else np.nan_to_num(real_objects(objects)):
-            color = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(float(row[0]) * 0.618 % 1, 0.9, 0.8))
+            color = _color(float(row[0]))
             (left, top), (right, bottom) = np.sort(row[1:5].clip(0, 1).reshape(2, 2), axis=0) * (
                 np.array(tile.size) - 1
             )
@@ -150,7 +187,7 @@ class _Sheet:
         self.image.paste(tile, (corner[0], corner[1] + _TILE - tile.height))
         for number, line in enumerate(lines):
             self._pen.text(
-                (corner[0], corner[1] + _TILE + 3 + number * (_TEXT_SIZE + 3)), self._fitted(line), "black", self._font
+                (corner[0], corner[1] + _TILE + 3 + number * _LINE_HEIGHT), self._fitted(line), "black", self._font
             )
 
     def _fitted(self, text: str) -> str:

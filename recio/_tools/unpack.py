@@ -9,14 +9,17 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from recio._datasets.record_file import Record, RecordFile
+from recio._datasets.class_folders import EXTRAS_FOLDER
+from recio._datasets.record_file import RecordFile
 from recio._errors import LocatedError
 from recio._imaging.pillow_codec import describe_image
 from recio._recordio.classes import classes_path, encode_classes
+from recio._recordio.footer import Body
 from recio._storage.output_files import explained
 from recio._tools.sampling import is_detection_set
 
 LIST_NAME = "images.lst"
+_TAKEN_NAMES = {"__MACOSX", LIST_NAME, EXTRAS_FOLDER, classes_path(Path(LIST_NAME)).name}
 _NO_CLASS = "images"
 _MOST_NAME_BYTES = 200
 
@@ -38,12 +41,12 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
             for name in set(folders.values()) or {_NO_CLASS}:
                 (partial / name).mkdir(parents=True)
             with (partial / LIST_NAME).open("w", encoding="utf-8") as lines:
-                for key, record in zip(
-                    keys.tolist(), tqdm(dataset, unit=" images", disable=quiet or None), strict=True
-                ):
-                    labels = np.ravel(record.label).astype(np.float32)
-                    name = f"{folders[int(labels[0])] if folders else _NO_CLASS}/{key:0{digits}}{_suffix(record)}"
-                    (partial / name).write_bytes(record.data)
+                for position, key in enumerate(tqdm(keys.tolist(), unit=" images", disable=quiet or None)):
+                    stored, body = dataset._undecoded(position)
+                    labels = np.ravel(stored).astype(np.float32)
+                    name = f"{folders[int(labels[0])] if folders else _NO_CLASS}/{key:0{digits}}{_suffix(body.image)}"
+                    (partial / name).write_bytes(body.image)
+                    _write_extras(partial / EXTRAS_FOLDER / name, body)
                     values = (
                         np.format_float_positional(float(label) if float(label).is_integer() else label, trim="-")
                         for label in labels
@@ -57,6 +60,13 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
     return len(dataset)
 
 
+def _write_extras(path: Path, body: Body) -> None:
+    for suffix, data in ((".png", body.segmentation), (".json", body.meta)):
+        if data:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(suffix).write_bytes(data)
+
+
 def _folder_names(dataset: RecordFile) -> dict[int, str]:
     """The class names if all are safe and sort in their order. Otherwise the numbers lead, which keeps both true."""
     names, labels = dataset.classes or [], np.unique(dataset.labels).tolist()
@@ -66,7 +76,7 @@ def _folder_names(dataset: RecordFile) -> dict[int, str]:
     ]
     is_complete = 0 <= labels[0] <= labels[-1] < len(names)
     is_plain = safe == names == sorted(names) and all(names) and len({name.casefold() for name in names}) == len(names)
-    if is_complete and is_plain and not {"__MACOSX", LIST_NAME, classes_path(Path(LIST_NAME)).name} & set(names):
+    if is_complete and is_plain and not _TAKEN_NAMES & set(names):
         return dict(enumerate(names))
     digits = len(str(max(labels[-1], len(names) - 1)))
     if is_complete:
@@ -74,5 +84,5 @@ def _folder_names(dataset: RecordFile) -> dict[int, str]:
     return {label: f"{label:0{digits}}" for label in labels}
 
 
-def _suffix(record: Record) -> str:
-    return ".jpg" if record.data.startswith(b"\xff\xd8") else f".{describe_image(record.data)[3].lower() or 'bin'}"
+def _suffix(image: bytes) -> str:
+    return ".jpg" if image.startswith(b"\xff\xd8") else f".{describe_image(image)[3].lower() or 'bin'}"
