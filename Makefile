@@ -20,7 +20,7 @@ NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
-.PHONY: gpu-report test-gpu-report test-old-recipes
+.PHONY: gpu-report test-gpu-report test-old-recipes test-importers
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -33,7 +33,7 @@ test-scalar: $(VENV)/.installed-dev
 
 test-packages: dist
 
-test-frameworks test-gpu test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
+test-frameworks test-gpu test-importers test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
 
 test-old-recipes: build/old-recipes/.requirements $(VENV)/.installed

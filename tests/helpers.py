@@ -130,3 +130,15 @@ def run_cli(*arguments, cwd=ROOT, **options):
 def assert_close(actual, expected, levels):
     assert actual.shape == expected.shape
     assert np.abs(actual.astype(int) - expected).max() <= levels
+
+
+def id_map(seed, width=40, height=32, highest=20):
+    ids = np.random.default_rng(seed).integers(0, highest + 1, (height, width))
+    return ids.astype(np.uint8 if highest < 256 else np.uint16)
+
+
+def palette_png(ids):
+    """No colour's gray or channel equals its index."""
+    image = Image.fromarray(ids)
+    image.putpalette([value for index in range(int(ids.max()) + 1) for value in (255 - index, 200, 100)])
+    return encode(image, "PNG")

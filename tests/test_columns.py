@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import recio
-from recio._importers.flags import ColumnFlags
+from recio._importers.flags import ColumnFlags, SourceFlags
 from recio._importers.source import read_source
 from recio._tools.check import check
 from tests.helpers import jpeg, run_cli
@@ -350,7 +350,7 @@ def test_names_of_several_words_are_not_taken_for_tags(caplog, names):
 def test_many_tags_take_little_memory():
     Path("a.csv").write_text("path,tags\n" + "".join(f"0.jpg,a{row} b{row}\n" for row in range(2000)))
     tracemalloc.start()
-    lines = read_source(Path("a.csv"), None, None, ColumnFlags(None, (), " "), quiet=True).lines
+    lines = read_source([Path("a.csv")], SourceFlags(ColumnFlags(None, (), " ")), quiet=True).lines
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (len(lines[0].labels), peak < 4 * 2000 * 4000 / 4) == (4000, True)
@@ -403,3 +403,21 @@ def test_class_names_in_a_legacy_encoding_are_pointed_out(caplog):
     Path("a.csv").write_bytes("path,label\n0.jpg,café\n".encode("cp1252"))
     recio.pack("a.csv", "a.rec", quiet=True)
     assert "is not UTF-8" in warned(caplog)
+
+
+def test_numbered_labels_out_of_order_warn(caplog):
+    pack(rows("path,label2,label1", "{i}.jpg,{age},{c}"))
+    assert "--label-column" in warned(caplog)
+
+
+def test_spaces_that_an_editor_left_in_the_classes_file():
+    Path("names.txt").write_text("dog  \ncat\t\n   \n")
+    dataset = pack(rows("path,label", "{i}.jpg,{name}"), classes="names.txt")
+    assert (dataset.labels.tolist(), dataset.num_classes) == ([1, 1, 1, 0, 0, 0], 2)
+
+
+@pytest.mark.parametrize("suffix", ["", ".jpg"])
+@pytest.mark.parametrize(("stored", "listed"), [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_accents_in_a_path_may_be_composed_or_not(stored, listed, suffix):
+    Path(f"{stored}.jpg").write_bytes(IMAGES[3])
+    assert pack(f"path,label\n{listed}{suffix},1\n")[0].data == IMAGES[3]

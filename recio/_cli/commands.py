@@ -24,8 +24,8 @@ class ProblemsFoundError(Exception):
     """Its text is the report."""
 
 
-def run_pack(source: str, output: str, **options: Any) -> str:
-    packed = pack(source, output, **options)
+def run_pack(source: str, more: list[str], output: str, **options: Any) -> str:
+    packed = pack([source, *more], output, **options)
     parts = packed._catalog.parts
     name = parts[0].path if len(parts) == 1 else f"{parts[0].path} to {parts[-1].path}"
     classes = f" in {len(packed.classes):,} classes" if packed.classes else ""

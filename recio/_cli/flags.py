@@ -37,20 +37,26 @@ def new_parser() -> argparse.ArgumentParser:
     flag = add(
         "pack",
         run.run_pack,
-        "pack a folder, a .lst or a .csv into a .rec",
+        "pack a folder, a list, tars, Parquet or COCO into a .rec",
         "recio pack photos train.rec --resize 256",
     )
-    flag("source", metavar="SOURCE", help="a folder with a folder of images for each class, a .lst or a .csv")
+    flag(
+        "source", metavar="SOURCE", help="a folder of class folders, a .lst, a .csv, a COCO .json, a .tar or a .parquet"
+    )
+    flag("more", nargs="*", default=[], metavar="SOURCE", help="more tars or Parquet files; a pattern names them too")
     flag("output", metavar="OUT.rec", help="its .idx, .rix and .classes.txt are written beside it")
     flag("--root", metavar="FOLDER", help="where a list's paths start (default: its own folder)")
     flag("--classes", metavar="FILE", help="number the classes as in this .classes.txt")
     flag("--path-column", metavar="COLUMN", help="a list's column of images, by its header or its number from 1")
     flag("--label-column", action="append", metavar="COLUMN", help="a list's column of labels; repeat it for a vector")
     flag("--tags", metavar="SEPARATOR", help="the label column holds several tags, which become a multi-hot vector")
+    flag("--segmentation", metavar="FOLDER", help="each image's map of class ids; for an archive, its member or column")
+    flag("--meta", action="store_true", help="keep each image's name, and a table's other columns")
     flag("--shuffle", action="store_true", help="store the images in a random order")
     flag("--val-fraction", type=float, default=0, metavar="0-1", help="put this share of each class into OUT_val.rec")
     flag("--seed", type=int, default=0, help="for --shuffle and --val-fraction")
     flag("--shards", type=int, default=1, metavar="N", help="write OUT-00000.rec and so on")
+    flag("--only-shard", type=int, metavar="K", help="write only this one of the shards, counted from 0")
     flag("--encoding", choices=["jpg", "png"], help="re-encode in this format; PNG is lossless")
     flag("--standardize", action="store_true", help="re-encode only EXIF-turned images and those that load slowly")
     flag("--resize", type=int, metavar="PIXELS", help="re-encode with this shorter side")

@@ -50,6 +50,15 @@ def catalog_of(parts: list[Part]) -> Catalog:
 def _expanded(path: Path) -> list[Path]:
     if path.is_dir():
         return _recs_in(path) or [path]
+    if found := [
+        match for match in matching_files(path) if match == path or not match.name.lower().endswith(_COMPANIONS)
+    ]:
+        return found
+    raise FormatError("no .rec has this name or matches it as a pattern. Check the path.", path)
+
+
+def matching_files(path: Path) -> list[Path]:
+    """The files that match a pattern, in name order. A path that is no pattern stands for itself."""
     if os.path.lexists(path):  # a file that really has the name wins
         return [path]
     # So do folders, which may have brackets in their names.
@@ -58,9 +67,7 @@ def _expanded(path: Path) -> list[Path]:
     if glob.escape(pattern) == pattern:
         return [path]
     matches = (folder / name for name in sorted(set(glob.glob(pattern, root_dir=folder, recursive=True))))
-    if found := [match for match in matches if not match.is_dir() and not match.name.lower().endswith(_COMPANIONS)]:
-        return found
-    raise FormatError("no .rec has this name or matches it as a pattern. Check the path.", path)
+    return [match for match in matches if not match.is_dir()]
 
 
 def _recs_in(folder: Path) -> list[Path]:

@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     unused: list[int]
 
 
-def choose_columns(table: Table, flags: ColumnFlags, is_lst: bool) -> Columns:
+def choose_columns(table: Table, flags: ColumnFlags, is_lst: bool, needs_labels: bool) -> Columns:
     path = table.layout.path_column
     if isinstance(flags.path, str):
         _place_of(table, "--path-column", flags.path)
@@ -45,7 +45,7 @@ def choose_columns(table: Table, flags: ColumnFlags, is_lst: bool) -> Columns:
     if flags.tags is None and len(labels) > 1 and not all(map(table.is_numeric, labels)):
         labels, names = _number_and_name(table, labels)
     unused = [column for column in others if column not in (*labels, names)]
-    if not given and (doubt := _doubt(table, labels, unused, keys, flags)):
+    if not given and (labels or needs_labels) and (doubt := _doubt(table, labels, unused, keys, flags)):
         _warn(table, doubt, "label")
     if flags.tags is None and len(labels) == 1:
         _warn_of_tags(table, labels[0])
@@ -156,7 +156,8 @@ def _doubt(table: Table, labels: list[int], unused: list[int], keys: list[int], 
         return f"{taken}, and {table.shown(keys)} is taken for an index"
     if len(labels) > 1:
         are_numbered = is_sure and len({name.rstrip("0123456789") for name in names}) == 1
-        return None if are_numbered else f"{taken} together, and the first is the class"
+        is_in_order = names == sorted(names, key=lambda name: (len(name), name))
+        return None if are_numbered and is_in_order else f"{taken} together, and the first is the class"
     if is_sure or flags.tags is not None or headers.LABEL_HEADER.fullmatch(names[0]):
         return None
     if headers.BOOKKEEPING_HEADER.fullmatch(names[0]) or headers.ID_HEADER.fullmatch(names[0]):

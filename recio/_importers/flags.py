@@ -1,6 +1,7 @@
-"""The flags by which the user says what a list's columns mean."""
+"""The flags by which the user says how to read a source."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from recio._arguments import whole_number
@@ -32,6 +33,16 @@ class ColumnFlags(NamedTuple):
         """Whether they name columns, and this header has them all."""
         names = [column for column in (self.path, *self.labels) if isinstance(column, str)]
         return bool(names) and all(places_of(name, header) for name in names)
+
+
+class SourceFlags(NamedTuple):
+    """All that bears on reading. `classes` are the lines of the --classes file."""
+
+    columns: ColumnFlags
+    root: Path | None = None
+    classes: list[str] | None = None
+    segmentation: str | None = None  # a folder, or an archive's member or column
+    meta: bool = False
 
 
 def places_of(column: Column, header: Sequence[str]) -> list[int]:

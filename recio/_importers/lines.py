@@ -10,8 +10,11 @@ from typing import NamedTuple, TypeVar
 from tqdm import tqdm
 
 from recio._errors import FormatError
+from recio._importers.tags import MultiHot
 
 _log = logging.getLogger("recio")
+
+_MOST_SHOWN_LABELS = 8
 
 Item = TypeVar("Item")
 
@@ -47,9 +50,17 @@ def warn_of_dropped(path: Path, rows: Sequence[Row], taken_for: str) -> None:
         _log.warning("%s: left out %s as %s; if that is data, correct it", path, shown, taken_for)
 
 
+def shown_labels(labels: Sequence[float], classes: list[str] | None) -> str:
+    if isinstance(labels, MultiHot) and classes:
+        return f"tags {[classes[number] for number in labels.ones]!r:.200}"
+    shown = " ".join(f"{label:.9g}" for label in labels[:_MOST_SHOWN_LABELS])
+    name = f" ({classes[int(labels[0])]!r:.80})" if classes and 0 <= labels[0] < len(classes) else ""
+    return f"label{'s' * (len(labels) > 1)} {shown}{' ...' * (len(labels) > _MOST_SHOWN_LABELS)}{name}"
+
+
 @dataclass(frozen=True)
 class Reporter:
-    """Tells the user how a list is being read, unless it is quiet."""
+    """Tells the user how a source is being read, unless it is quiet."""
 
     quiet: bool
 

@@ -43,7 +43,7 @@ class NumberReader:
         self._path = path
         decimal_mark = "," if any(map(has_decimal_comma, label_cells)) else "."
         # Most lists repeat a few labels.
-        self._label = functools.lru_cache(_REMEMBERED_LABELS)(functools.partial(_label, decimal_mark))
+        self._label = functools.lru_cache(_REMEMBERED_LABELS)(functools.partial(parse_label, decimal_mark))
         self._line_of_key: dict[int, int] = {}
 
     def key(self, line: int, cell: str) -> int:
@@ -69,7 +69,8 @@ def _key(cell: str) -> int:
     return int(key)
 
 
-def _label(decimal_mark: str, cell: str) -> float:
+def parse_label(decimal_mark: str, cell: str) -> float:
+    """ValueError says what is wrong with the cell."""
     label = _number(cell, decimal_mark)
     if abs(label) > 3e38 or (abs(label) > 2**24 and label.is_integer() and float(np.float32(label)) != label):
         raise ValueError(f"has the label {cell:.80}, which float32 cannot hold; keep whole labels within 16777216")

@@ -17,7 +17,7 @@ def checked_classes(classes: Iterable[str], path: Path) -> list[str]:
     if isinstance(classes, str | Path) or not names or not all(isinstance(name, str) for name in names):
         raise TypeError(f"classes must be a list of names, not {classes!r:.80}")
     for number, name in enumerate(names):
-        if not name or "\n" in name or "\r" in name:
+        if not name.strip() or "\n" in name or "\r" in name:
             raise UnsuitableError(
                 f"the name of class {number}, {name!r:.80}, is not one line of text. Rename it.", path
             )
@@ -33,4 +33,7 @@ def read_classes(rec: Path) -> list[str] | None:
 
 
 def read_class_names(path: Path) -> list[str]:
-    return "\n".join(read_lines(path)).rstrip("\n").split("\n")
+    names = list(read_lines(path)) or [""]
+    while len(names) > 1 and not names[-1].strip():
+        names.pop()
+    return names

@@ -76,7 +76,7 @@ def decode_meta(data: bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         meta = None
     if not isinstance(meta, dict):
-        raise FormatError(f"its meta is not a JSON object. {_REMEDY}")
+        raise FormatError("its meta is not a JSON object. Write it again as one.")
     return meta
 
 

@@ -1,5 +1,6 @@
 """Side by side with real MXNet 1.9.1."""
 
+import json
 import random
 
 import mxnet
@@ -10,7 +11,7 @@ from scipy import stats
 
 import recio
 from recio import mx
-from tests.helpers import GOLDEN, encode, jpeg, picture, write_rec
+from tests.helpers import GOLDEN, encode, id_map, jpeg, picture, write_rec
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
@@ -240,3 +241,30 @@ def test_a_model_trains_from_our_iterator(tmp_path):
     assert module.score(iterator, "acc")[0][1] == 1
     iterator.reset()
     assert isinstance(next(iterator).data[0], mxnet.nd.NDArray)
+
+
+def test_mxnet_reads_records_with_a_footer_as_plain_images(tmp_path):
+    images = [jpeg(0), jpeg(1, progressive=True), encode(picture(2), "PNG"), encode(picture(3), "WEBP")]
+    write_rec(tmp_path / "plain.rec", images)
+    with recio.RecordWriter(tmp_path / "more.rec") as writer:
+        for label, image in enumerate(images):
+            writer.write(image, label, segmentation=id_map(label, highest=999), meta={"txt": "猫"})
+    found = []
+    for path in (str(tmp_path / name) for name in ("plain.rec", "more.rec")):
+        [[(data, labels)]] = epochs(mxnet.io.ImageRecordIter(path_imgrec=path, data_shape=(3, 32, 40), batch_size=4))
+        items = [image.asnumpy().tolist() for image, _ in mxnet.gluon.data.vision.ImageRecordDataset(path)]
+        found.append((data.tolist(), labels.tolist(), items))
+    assert found[0] == found[1]
+
+
+def test_mxnet_reads_what_was_packed_from_coco(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(jpeg(0))
+    document = {
+        "images": [{"id": id, "file_name": "a.jpg", "width": 40, "height": 32} for id in (1, 2)],
+        "annotations": [{"image_id": 1, "category_id": 9, "bbox": [10, 8, 20, 16]}],
+        "categories": [{"id": 9, "name": "cat"}],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    recio.pack(tmp_path / "a.json", tmp_path / "a.rec")
+    batch = mxnet.io.ImageDetRecordIter(path_imgrec=str(tmp_path / "a.rec"), data_shape=(3, 8, 8), batch_size=2).next()
+    assert batch.label[0].asnumpy()[:, 6:].tolist() == [[0, 0.25, 0.25, 0.75, 0.75], [-1] * 5]
