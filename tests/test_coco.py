@@ -13,7 +13,7 @@ from tests.helpers import encode, jpeg, pillow
 
 
 @pytest.fixture(autouse=True)
-def images(tmp_path, monkeypatch):
+def photos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "ab":
         Path(f"{name}.jpg").write_bytes(jpeg(0))

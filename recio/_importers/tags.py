@@ -45,7 +45,7 @@ def sorted_tags(tags: Iterable[str]) -> list[str]:
 
 def likely_separator(cells: set[str], has_plural_header: bool) -> str | None:
     """The mark between tags, if these cells seem to hold several."""
-    if all(map(_is_list, cells)):
+    if cells and all(map(_is_list, cells)):
         return ","
     for separator in "|;,/+& ":
         groups = [group for cell in cells if separator in cell and len(group := split_tags(cell, separator)) > 1]

@@ -13,7 +13,7 @@ from datasets import ClassLabel, Image, List, Value
 import recio
 from tests.helpers import id_map, jpeg, palette_png
 
-NAMES = ["zebra", "crane", "猫", "crane"]
+NAMES = ["zebra", "crane", "猫", "crane, bird"]
 
 
 def write(path="a.parquet", count=4, image=None, **columns):
@@ -85,9 +85,9 @@ def test_two_label_columns_warn_until_one_is_named(caplog):
 
 
 def test_classes_number_the_names_anew():
-    Path("names.txt").write_text("crane\n猫\nzebra\n", encoding="utf-8")
+    Path("names.txt").write_text("crane\n猫\nzebra\ncrane, bird\n", encoding="utf-8")
     write(label=(ClassLabel(names=NAMES), [0, 1, 2, 3]))
-    assert labels_of(recio.pack("a.parquet", "a.rec", classes="names.txt")) == [2, 0, 1, 0]
+    assert labels_of(recio.pack("a.parquet", "a.rec", classes="names.txt")) == [2, 0, 1, 3]
 
 
 def test_a_column_of_maps(caplog):

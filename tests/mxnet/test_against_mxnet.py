@@ -244,7 +244,7 @@ def test_a_model_trains_from_our_iterator(tmp_path):
 
 
 def test_mxnet_reads_records_with_a_footer_as_plain_images(tmp_path):
-    images = [jpeg(0), jpeg(1, progressive=True), encode(picture(2), "PNG"), encode(picture(3), "WEBP")]
+    images = [jpeg(0), jpeg(1, progressive=True), encode(picture(2), "PNG"), jpeg(3, subsampling=0)]
     write_rec(tmp_path / "plain.rec", images)
     with recio.RecordWriter(tmp_path / "more.rec") as writer:
         for label, image in enumerate(images):
