@@ -37,17 +37,16 @@ def read_list(path: Path, flags: SourceFlags, reporter: Reporter) -> LooseFiles:
     if is_lst:
         flags = flags._replace(classes=flags.classes or read_classes(path))
     try:
-        lines, classes, _ = listing = _listing(path, texts, is_lst, flags, finder, reporter)
-        has_boxes = _check_labels(path, lines, classes)
+        source = LooseFiles(path, _listing(path, texts, is_lst, flags, finder, reporter), finder, flags)
+        source.has_boxes = _check_labels(path, source)
     except FormatError as error:
-        if re.search("--(path|label)-column", error.args[0]):
+        if re.search("--(path-column|label-column|segmentation)", error.args[0]):
             raise
         raise FormatError(f"{error.args[0]} {_COLUMNS_REMEDY}", path) from None
+    lines = source.lines
     for line in (lines[row] for row in sorted({0, len(lines) // 2, len(lines) - 1})):
-        labels = shown_labels(line.labels, None if has_boxes else classes)
+        labels = shown_labels(line.labels, None if source.has_boxes else source.classes)
         reporter.say(f"  line {line.number}: image {line.path!r:.200}, key {line.key}, {labels}")
-    source = LooseFiles(path, listing, finder, flags)
-    source.has_boxes = has_boxes
     if is_lst and (extras := path.with_suffix(".extras")).is_dir():
         reporter.say(f"{path}: segmentation maps and meta from {extras}")
         source.extras = extras
@@ -72,18 +71,19 @@ def _without_comments(path: Path, texts: list[str]) -> list[str]:
     return ["" if text.startswith("#") else text for text in texts]
 
 
-def _check_labels(path: Path, lines: list[Line], classes: list[str] | None) -> bool:
+def _check_labels(path: Path, source: LooseFiles) -> bool:
     """Returns whether they are detection labels."""
-    if long := next((line for line in lines if len(line.labels) > _native.MAX_LABELS), None):
-        raise list_error(path, long.number, f"has more than the limit of {_native.MAX_LABELS:,} labels")
-    if isinstance(lines[0].labels, MultiHot):
+    lines, classes, firsts = source.lines, source.classes, source.first_labels
+    longest = max(lines, key=lambda line: len(line.labels))
+    if len(longest.labels) > _native.MAX_LABELS:
+        raise list_error(path, longest.number, f"has more than the limit of {_native.MAX_LABELS:,} labels")
+    if isinstance(longest.labels, MultiHot):
         return False
-    if _check_boxes(path, lines):
+    if len(longest.labels) > 1 and _check_boxes(path, lines):
         return True
-    for line in lines if classes else ():
-        if not (line.labels[0].is_integer() and 0 <= line.labels[0] < len(classes or ())):
-            problem = f"has the label {line.labels[0]:g}, but there are {len(classes or ())} class names"
-            raise list_error(path, line.number, problem)
+    if classes and len(odd := np.flatnonzero((firsts % 1 != 0) | (firsts < 0) | (firsts >= len(classes)))):
+        problem = f"has the label {firsts[odd[0]]:g}, but there are {len(classes)} class names"
+        raise list_error(path, lines[odd[0]].number, problem)
     return False
 
 

@@ -1,6 +1,8 @@
 """From the paths given to `recio pack` to the reader of their kind."""
 
-from collections.abc import Callable
+import contextlib
+import gc
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from recio._datasets.sources import matching_files
@@ -34,8 +36,19 @@ def read_source(named: list[Path], flags: SourceFlags, quiet: bool) -> LooseFile
     path, *others = paths
     if others:
         raise ValueError(f"several sources must all be tars or all Parquet, unlike {path} to {others[-1]}")
-    if path.suffix.lower() == ".json" and not path.is_dir():
-        return read_coco(path, flags, reporter)
-    if path.is_dir() or (not path.exists() and path.suffix.lower() not in (".lst", *TABLE_SUFFIXES)):
+    if path.is_dir() or (not path.exists() and path.suffix.lower() not in (".lst", ".json", *TABLE_SUFFIXES)):
         return read_folder(path, flags)
-    return read_list(path, flags, reporter)
+    with _collector_paused():
+        return (read_coco if path.suffix.lower() == ".json" else read_list)(path, flags, reporter)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of rows form no cycles, and searching them for some takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -96,7 +96,7 @@ def _named(table: Table, cells: list[str], classes: list[str] | None) -> Labelle
     for cell, name in names.items():
         if name not in labels:
             raise _unknown_class(table, cells.index(cell), name)
-    return (labels[names[cell]] for cell in cells), classes
+    return map({cell: labels[name] for cell, name in names.items()}.__getitem__, cells), classes
 
 
 def _tagged(table: Table, cells: list[str], separator: str, classes: list[str] | None) -> Labelled:
