@@ -127,3 +127,14 @@ def test_boxes_turn_with_their_image(orientation):
 def test_a_centre_crop_is_refused():
     with pytest.raises(ValueError, match="boxes"):
         pack([box()], center_crop=True)
+
+
+@pytest.mark.parametrize("id", ["139", 139.0])
+def test_an_id_is_the_key_however_it_is_written(id):
+    assert pack([box(image_id=id)], [image(id)]).keys.tolist() == [139]
+
+
+def test_one_crowded_image_among_many_loads_whole():
+    images = [image(id) for id in range(300)]
+    with recio.Loader(pack([box()] * 90, images), 300, labels="boxes") as loader:
+        assert next(iter(loader)).lengths[139] == 90

@@ -13,6 +13,9 @@ import recio
 from recio._importers.flags import ColumnFlags, SourceFlags
 from recio._importers.source import read_source
 from recio._tools.check import check
+from recio._tools.info import info
+from recio._tools.merge import merge
+from recio._tools.unpack import unpack
 from tests.helpers import jpeg, run_cli
 from tests.test_pack import make_tree
 
@@ -421,3 +424,12 @@ def test_spaces_that_an_editor_left_in_the_classes_file():
 def test_accents_in_a_path_may_be_composed_or_not(stored, listed, suffix):
     Path(f"{stored}.jpg").write_bytes(IMAGES[3])
     assert pack(f"path,label\n{listed}{suffix},1\n")[0].data == IMAGES[3]
+
+
+def test_the_tools_do_not_take_the_first_tag_for_a_class():
+    pack(rows("path,tags", "{i}.jpg,{tags}"), tags=" ")
+    assert (info("a.rec")["tags"], "rarest_class" in info("a.rec")) == (3, False)
+    unpack("a.rec", "out")
+    assert [path.name for path in Path("out").iterdir() if path.is_dir()] == ["images"]
+    with pytest.raises(recio.RecioError, match="not class numbers"):
+        merge(["a.rec", "a.rec"], "b.rec", renumber=True)

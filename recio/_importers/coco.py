@@ -19,6 +19,7 @@ from recio._importers.flags import SourceFlags
 from recio._importers.image_files import ImageFinder
 from recio._importers.lines import Line, Reporter, shown_labels
 from recio._importers.loose_files import Listing, LooseFiles
+from recio._importers.numbers import is_plain_key
 from recio._importers.samples import Sample
 from recio._recordio.classes import checked_classes
 from recio._steps.programs import Size
@@ -64,9 +65,9 @@ def read_coco(path: Path, flags: SourceFlags, reporter: Reporter) -> LooseFiles:
     images = _images(path, document["images"])
     _annotate(path, images, reporter.progress(document.get("annotations", []), "reading labels"), numbers)
     has_boxes = bool(numbers)
-    keeps_ids = all(type(id) is int and 0 <= id < 2**53 for id in images)
+    keys = _keys(list(images))
     lines = [
-        Line(row + 1, id if keeps_ids else row, _labels(path, id, image) if has_boxes else (0.0,), image.name)
+        Line(row + 1, keys[row], _labels(path, id, image) if has_boxes else (0.0,), image.name)
         for row, (id, image) in enumerate(images.items())
     ]
     own = list(images.values())
@@ -134,6 +135,8 @@ def _categories(
     names: dict[Any, str] = {}
     for number, entry in enumerate(entries, 1):
         with _entry(path, "category", number):
+            if entry["name"] is None:
+                raise KeyError("name")
             if names.setdefault(entry["id"], str(entry["name"])) != str(entry["name"]):
                 raise ValueError(f"another category has the id {entry['id']!r}")
     ids = sorted(names, key=lambda id: (0, id) if isinstance(id, int | float) else (1, str(id).zfill(20)))
@@ -196,6 +199,12 @@ def _add_box(image: _Image, entry: dict[str, Any], numbers: dict[Any, int | str]
     if min(corners) < -_OVERSHOOT or max(corners) > 1 + _OVERSHOOT:
         return _CLIPPED
     return _TINY if max(box) < 1 else None
+
+
+def _keys(ids: list[Any]) -> Sequence[int]:
+    """The images' ids if they are distinct whole numbers, however they are written."""
+    keys = [int(text) for id in ids if is_plain_key(text := str(id).removesuffix(".0"))]
+    return keys if len(set(keys)) == len(ids) else range(len(ids))
 
 
 def _labels(path: Path, id: object, image: _Image) -> Sequence[float]:

@@ -16,7 +16,7 @@ from recio._datasets.sources import Paths, catalog_of, source_paths
 from recio._errors import FormatError
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
-from recio._tools.sampling import count_extras, holds_boxes, sample_payloads
+from recio._tools.sampling import count_extras, has_tags, holds_boxes, sample_payloads
 from recio._tools.survey import survey
 
 _SAMPLED_RECORDS = 1000
@@ -61,7 +61,9 @@ def info(source: Paths) -> dict[str, Any]:
     found |= {
         name: count for name, count in zip(("with_map", "with_meta"), count_extras(payloads), strict=True) if count
     }
-    if layout in ("plain", "face"):
+    if layout == "plain" and has_tags(catalog):
+        found["tags"] = len(catalog.classes() or ())
+    elif layout in ("plain", "face"):
         found |= _classes(catalog)
     return found
 

@@ -17,7 +17,7 @@ from recio._errors import UnsuitableError
 from recio._recordio.frames import pack_image
 from recio._recordio.insightface import has_property_file, keys_by_identity
 from recio._tools.parallel import ordered_map
-from recio._tools.sampling import has_maps, is_detection_set
+from recio._tools.sampling import has_maps, has_tags, is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, with_face_metadata, write_dataset
 
 _HIGHEST_EXACT_LABEL = 2**24
@@ -90,7 +90,11 @@ def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
     for path, dataset in zip(paths, datasets, strict=True):
         if has_maps(dataset):
             raise UnsuitableError("the ids in its segmentation maps would not change. Merge without --renumber.", path)
-        if is_detection_set(dataset) or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes:
+        if (
+            is_detection_set(dataset)
+            or has_tags(dataset._catalog)
+            or not 0 <= dataset.labels.min() <= dataset.labels.max() < dataset.num_classes
+        ):
             raise UnsuitableError("its first labels are not class numbers from 0. Merge without --renumber.", path)
     *shifts, total = 0, *itertools.accumulate(dataset.num_classes for dataset in datasets)
     if total > _HIGHEST_EXACT_LABEL + 1:

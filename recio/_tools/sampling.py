@@ -1,10 +1,14 @@
 """Judging a data set by a few of its records."""
 
 import contextlib
+import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from recio._datasets.catalog import Catalog
 from recio._datasets.record_file import RecordFile
 from recio._errors import FormatError
 from recio._recordio.detection_labels import are_detection_labels
@@ -23,6 +27,20 @@ def sample_payloads(read: Callable[[int], bytes], records: int, count: int) -> l
 
 def holds_boxes(payloads: list[bytes]) -> bool:
     return are_detection_labels([np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields])
+
+
+def is_multi_hot(label: NDArray[Any], classes: list[str] | None) -> bool:
+    """Whether it has a 0 or 1 for each class. Of two values the first may well be a class number."""
+    return len(label) == len(classes or ()) > 2 and bool(np.isin(label, (0, 1)).all())
+
+
+def has_tags(catalog: Catalog) -> bool:
+    labels = [
+        np.ravel(fields[0])
+        for fields in map(unpack_image, sample_payloads(catalog.payload, len(catalog), 20))
+        if fields
+    ]
+    return bool(labels) and all(map(is_multi_hot, labels, itertools.repeat(catalog.classes())))
 
 
 def is_for_detection(read: Callable[[int], bytes], records: int) -> bool:

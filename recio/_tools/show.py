@@ -21,7 +21,7 @@ from recio._loader import Loader
 from recio._order.orders import permuted
 from recio._recordio.detection_labels import parse_objects, real_objects
 from recio._storage.output_files import OutputFiles, explained
-from recio._tools.sampling import count_extras, is_detection_set, sample_payloads
+from recio._tools.sampling import count_extras, is_detection_set, is_multi_hot, sample_payloads
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 _TILE, _CAPTION, _GAP, _COLUMNS, _TEXT_SIZE = 160, 34, 8, 6, 12
@@ -161,7 +161,7 @@ class _Sheet:
             raise ValueError(f"the font {font} cannot be read; give the path of a .ttf or .otf") from None
 
     def label_text(self, label: NDArray[Any]) -> str:
-        if len(label) == len(self._classes) > 2 and np.isin(label, (0, 1)).all():
+        if is_multi_hot(label, self._classes):
             return ", ".join(self._classes[number] for number in np.flatnonzero(label)[:20])
         names = [self._classes[int(label[0])]] if float(label[0]) in range(len(self._classes)) else []
         return " ".join(

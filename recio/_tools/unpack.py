@@ -16,7 +16,7 @@ from recio._imaging.pillow_codec import describe_image
 from recio._recordio.classes import classes_path, encode_classes
 from recio._recordio.footer import Body
 from recio._storage.output_files import explained
-from recio._tools.sampling import is_detection_set
+from recio._tools.sampling import has_tags, is_detection_set
 
 LIST_NAME = "images.lst"
 _TAKEN_NAMES = {"__MACOSX", LIST_NAME, EXTRAS_FOLDER, classes_path(Path(LIST_NAME)).name}
@@ -31,7 +31,7 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
         raise LocatedError("this exists and is not an empty folder. Choose another name.", Path(folder))
     keeps_keys = dataset.keys.dtype.kind == "i" and 0 <= dataset.keys.min() <= dataset.keys.max() < 2**53
     keys = dataset.keys if keeps_keys and len(np.unique(dataset.keys)) == len(dataset) else np.arange(len(dataset))
-    has_classes = dataset.labels.dtype.kind == "i" and not is_detection_set(dataset)
+    has_classes = dataset.labels.dtype.kind == "i" and not (is_detection_set(dataset) or has_tags(dataset._catalog))
     folders = _folder_names(dataset) if has_classes else {}
     digits = len(str(keys.max()))
 
