@@ -1,5 +1,8 @@
 """An .idx as MXNet writes it, and as people save it again."""
 
+import os
+import threading
+
 import pytest
 
 import recio
@@ -83,3 +86,18 @@ def test_an_empty_index_is_an_error(tmp_path):
     path.with_suffix(".idx").write_text("")
     with pytest.raises(recio.FormatError, match="lists no records"):
         recio.RecordFile(path)
+
+
+@pytest.mark.parametrize("is_pipe", [False, True])
+def test_a_long_index_whose_last_line_is_resaved(tmp_path, is_pipe):
+    count, path = 200_000, tmp_path / "a.idx"
+    text = "".join(f"{key}\t{8 * key}\n" for key in range(count)) + f'"{count}";{8 * count}'
+    writer = threading.Thread(target=path.write_text, args=(text,))
+    if is_pipe:
+        os.mkfifo(path)
+    writer.start()
+    if not is_pipe:
+        writer.join()
+    keys, offsets = read_idx(path)
+    writer.join()
+    assert (keys.tolist(), offsets.tolist()) == (list(range(count + 1)), list(range(0, 8 * count + 1, 8)))

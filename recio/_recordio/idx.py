@@ -39,16 +39,19 @@ def narrowed(keys: NDArray[Any]) -> NDArray[Any]:
 
 def read_idx(path: Path, text_keys: bool = False) -> Index:
     """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
-    blocks = read_blocks(path)
-    seen, parsed = [], []
+    blocks, keys, offsets = read_blocks(path), np.empty(0, np.int64), np.empty(0, np.int64)
+    # The text is as large as the index, so it is kept only of a pipe, which cannot start again.
+    is_pipe, seen = not path.is_file(), list[bytes]()
     for block in blocks:
-        seen.append(block)
         if text_keys or (index := _parse_as_written(block)) is None:
-            return _read_as_resaved(path, itertools.chain(seen, blocks), text_keys)
-        parsed.append(index)
-    seen.clear()
-    keys, offsets = zip(*parsed, (np.empty(0, np.int64),) * 2, strict=True)
-    return np.concatenate(keys), np.concatenate(offsets)
+            text = itertools.chain(seen, [block], blocks) if is_pipe or not len(keys) else read_blocks(path)
+            return _read_as_resaved(path, text, text_keys)
+        if is_pipe or not len(index[0]):
+            seen.append(block)
+        for column, more in zip((keys, offsets), index, strict=True):
+            column.resize(len(column) + len(more), refcheck=False)  # in place, where joining would take twice the room
+            column[len(column) - len(more) :] = more
+    return keys, offsets
 
 
 def _parse_as_written(block: bytes) -> Index | None:
