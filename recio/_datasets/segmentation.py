@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from recio._errors import DecodeError, UnsuitableError
 from recio._imaging.pillow_codec import describe_image
-from recio._imaging.private_pillow import Image, silence_libtiff
-from recio._imaging.size_guard import open_if_plausible
+from recio._imaging.pillow_opening import open_image
 
 Ids = NDArray[Any]  # height x width, uint8 or uint16
 
@@ -36,15 +36,13 @@ def stored_map(segmentation: bytes | bytearray | memoryview | ArrayLike, image: 
 def decode_map(data: bytes) -> Ids:
     """Palette indices and gray values are the ids."""
     try:
-        with open_if_plausible(data) as image:
-            if image.format == "TIFF":
-                silence_libtiff()
+        with open_image(data) as image:
             kind = "a JPEG, which blurs them" if data.startswith(b"\xff\xd8") else f"in the colour mode {image.mode}"
             pixels = np.asarray(image) if image.mode in _ID_MODES and not data.startswith(b"\xff\xd8") else None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's parsers raise many kinds on damaged files
-        cause = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else f"{str(error)!a:.200}"  # type: ignore[attr-defined]
+        cause = f"{str(error)!a:.200}"
         raise DecodeError(f"the segmentation map cannot be decoded ({cause}). Save it again as a PNG.") from None
     if pixels is None:
         raise UnsuitableError(

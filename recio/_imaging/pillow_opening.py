@@ -12,7 +12,7 @@ from recio import _native
 from recio._imaging.decoded import UndecodableError
 from recio._imaging.size_guard import check_claim, check_gif
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "AVIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "AVIF")
 _DEFAULT_PIXEL_LIMIT = 89_478_485  # Pillow's, at which it warns. It refuses twice as many
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_CHUNKS_IN_USE = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"eXIf")
@@ -24,7 +24,7 @@ OVER_PILLOWS_LIMIT = (Image.DecompressionBombError, Image.DecompressionBombWarni
 def open_image(data: bytes) -> Image.Image:
     """Reads the header, and checks the size that it claims."""
     Image.init()
-    formats = [name for name in _FORMATS if name in Image.OPEN]
+    formats = [name for name in FORMATS if name in Image.OPEN]
     check_gif(data)
     file = io.BytesIO(_without_metadata(data) if data.startswith(_PNG_SIGNATURE) else data)
     try:

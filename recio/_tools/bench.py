@@ -51,8 +51,8 @@ class Measurement(NamedTuple):
             advice.append(f"Use more threads: this process may use {usable_cpus} CPUs.")
         if self.fallback_share > 0.01:
             advice.append(
-                f"{self.fallback_share:.0%} of the images (progressive JPEG, PNG and the like) take the slow path "
-                "through Pillow. Repack them with `recio pack --standardize`."
+                f"{self.fallback_share:.0%} of the images (WebP, TIFF and the like) take the slow path. "
+                "If they are photographs, repack them with `recio pack --standardize`."
             )
         if self.rix_share < (1 - self.fallback_share) / 2:
             command = f"index {source}" if self.is_packed else f"pack {source} OUT.rec"

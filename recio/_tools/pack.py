@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import logging
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -25,10 +24,10 @@ from recio._importers.source import read_source
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
 from recio._recordio.classes import read_class_names
+from recio._tools.pack_hints import Hints
 from recio._tools.packer import Packer
 from recio._tools.parallel import ordered_map
 from recio._tools.reencode import Reencoder
-from recio._tools.survey import NATIVE
 from recio._tools.writing import Prepared, new_datasets, write_dataset
 
 _log = logging.getLogger("recio")
@@ -37,7 +36,6 @@ PathLike = str | os.PathLike[str]
 Rows = NDArray[np.int64]
 
 _REMEDY = "Replace or remove the file, or pass --skip-bad (skip_bad=True)."
-_TURNED = "turned"
 
 
 def pack(
@@ -102,8 +100,9 @@ def pack(
         passes.append(val)
 
     items = itertools.chain.from_iterable(samples.items(rows, path.parent) for rows in passes)
-    packer, total = Packer(samples, reencoder, changes_all, standardize), sum(map(len, passes))
-    kinds: Counter[str] = Counter()
+    packer = Packer(samples, reencoder, changes_all, standardize, transcodes=quality is None and encoding != "png")
+    total = sum(map(len, passes))
+    hints = Hints()
     with (
         new_datasets(list(files), force) as outputs,
         contextlib.closing(ordered_map(packer.prepare, items, threads)) as results,
@@ -111,7 +110,7 @@ def pack(
     ):
         shown, names = iter(progress), samples.classes
         counts = [
-            write_dataset(outputs, each, _accepted(itertools.islice(shown, len(own)), skip_bad, kinds), names, force)
+            write_dataset(outputs, each, _accepted(itertools.islice(shown, len(own)), skip_bad, hints), names, force)
             for each, own in files.items()
         ]
         next(shown, None)  # completes the bar
@@ -119,7 +118,9 @@ def pack(
         _log.info("%s: %d images", list(files)[-1], counts[-1])
     if shards > 1 and (stale := shard_path(path, shards)).exists():
         _log.warning("%s is left from another run, and would be loaded with these. Delete it and any after it", stale)
-    _report(kinds, total - sum(counts), total)
+    if skipped := total - sum(counts):
+        _log.warning("skipped %d of %d images", skipped, total)
+    hints.log()
     return RecordFile(train_paths)
 
 
@@ -141,21 +142,12 @@ def _shards(path: Path, rows: Rows, count: int) -> dict[Path, Rows]:
     return {shard_path(path, number): rows[cuts[number] : cuts[number + 1]] for number in range(count)}
 
 
-def _accepted(results: Iterable[Prepared | LocatedError], skip_bad: bool, kinds: Counter[str]) -> Iterator[Prepared]:
+def _accepted(results: Iterable[Prepared | LocatedError], skip_bad: bool, hints: Hints) -> Iterator[Prepared]:
     for result in results:
         if isinstance(result, Prepared):
-            kinds.update([result.survey.kind, *[_TURNED] * (result.survey.orientation != 1)])
+            hints.note(result)
             yield result
         elif skip_bad:
             _log.warning("skipped %s", result)
         else:
             raise type(result)(f"{result.args[0]} {_REMEDY}", result.path)
-
-
-def _report(kinds: Counter[str], skipped: int, total: int) -> None:
-    if skipped:
-        _log.warning("skipped %d of %d images", skipped, total)
-    if turned := kinds.pop(_TURNED, 0):
-        _log.warning("%d images have an EXIF orientation; load with exif=True, or pack with --standardize", turned)
-    if slow := ", ".join(f"{count} {kind}" for kind, count in kinds.most_common() if kind != NATIVE):
-        _log.info("these will load more slowly: %s; --standardize makes plain JPEGs of them", slow)

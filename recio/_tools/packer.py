@@ -8,14 +8,12 @@ import numpy as np
 from recio._datasets.segmentation import check_map_size, decode_map, stored_map
 from recio._errors import LocatedError, UnsuitableError
 from recio._imaging.pillow_codec import describe_image
-from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
+from recio._imaging.pipeline import WHOLE_IMAGE, RenderError, thread_workspace
 from recio._importers.samples import Sample, Source
 from recio._recordio.footer import Body, encode_meta, join_body
 from recio._recordio.frames import pack_image
 from recio._tools.reencode import Reencoder, upright_map, upright_objects
 from recio._tools.writing import Prepared, prepare
-
-_JPEG_END = b"\xff\xd9"
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Packer:
     reencoder: Reencoder
     changes_all: bool
     standardizes: bool
+    transcodes: bool  # no other result was asked for, so a JPEG may keep its coefficients
 
     def prepare(self, item: object) -> Prepared | LocatedError:
         try:
@@ -41,14 +40,16 @@ class Packer:
         has_footer = sample.segmentation is not None or sample.meta is not None
         if self.standardizes:
             bare = _prepared(sample._replace(meta=None), sample.image, b"")
-            if not bare.survey.is_native or bare.survey.orientation != 1:
+            may_transcode = self.transcodes and not bare.survey.is_baseline and bare.survey.orientation == 1
+            if may_transcode and (baseline := thread_workspace().to_baseline(sample.image)):
+                return self._record(sample._replace(image=baseline))
+            if not bare.survey.is_baseline or bare.survey.orientation != 1:
                 return self._reencoded(sample)
             if not has_footer:
                 return bare
         png = b"" if sample.segmentation is None else stored_map(sample.segmentation, sample.image)
         record = _prepared(sample, sample.image, png)
-        # The survey could take a footer for the missing end of a JPEG.
-        if not record.survey.is_native or (has_footer and not sample.image.endswith(_JPEG_END)):
+        if not record.survey.is_native:
             WHOLE_IMAGE.render(sample.image)
         _check_boxed_size(sample, record.survey.entry.width, record.survey.entry.height, record.survey.orientation)
         return record

@@ -10,7 +10,7 @@ from recio._imaging.pipeline import thread_workspace
 from recio._recordio.frames import unpack_image
 from recio._recordio.rix import Entry
 
-BASELINE = NATIVE = "JPEG"
+BASELINE = "JPEG"
 DAMAGED = "damaged JPEG"
 
 
@@ -19,6 +19,10 @@ class Survey(NamedTuple):
     kind: str  # such as "progressive JPEG" or "PNG"; empty if it is no image
     orientation: int
     is_native: bool  # and so known to decode cleanly
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.kind == BASELINE
 
 
 def survey(payload: bytes) -> Survey:
