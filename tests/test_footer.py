@@ -10,7 +10,7 @@ from PIL import Image
 
 import recio
 from recio import _native, mx
-from recio._imaging.private_pillow import FORMATS
+from recio._imaging.pillow_opening import FORMATS
 from recio._tools.check import check
 from recio._tools.info import info
 from recio._tools.merge import merge
@@ -224,3 +224,11 @@ def test_show_writes_the_meta():
         show("a.rec", "a.png", force=True)
         sheets.append(Path("a.png").read_bytes())
     assert sheets[0] != sheets[1]
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"format": "PNG"}, {"format": "BMP"}], ids=str)
+def test_a_footer_is_never_taken_for_the_end_of_an_image(tmp_path, options):
+    with recio.RecordWriter(tmp_path / "a.rec") as writer:
+        writer.write(encode(picture(0), **options)[:-60], meta={"caption": "words " * 500})
+    with pytest.raises(recio.DecodeError, match="truncated"):
+        list(recio.Loader(tmp_path / "a.rec", 1))

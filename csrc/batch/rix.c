@@ -1,6 +1,7 @@
 #include "batch/rix.h"
 
 #include "record/crc32c.h"
+#include "record/footer.h"
 #include "record/record.h"
 
 enum {
@@ -24,7 +25,8 @@ enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, 
     struct bytes hints;
     enum status status = record_parse(payload, size, &record);
     if (status == STATUS_OK)
-        status = codec_open(workspace, record.body, record.body_size, AS_PILLOW, &entry->opened);
+        status = codec_open(workspace, record.body, size_before_footer(record.body, record.body_size),
+                            AS_PILLOW, &entry->opened);
     if (status == STATUS_OK)
         status = entry->opened.codec->make_hints(workspace, budget, &hints);
     else

@@ -1,6 +1,7 @@
 #include "batch/sample.h"
 
 #include "batch/rix.h"
+#include "record/footer.h"
 
 static const struct route *route_at(const struct sample *sample, int index)
 {
@@ -191,7 +192,8 @@ static enum status make_natively(struct sample *sample)
 
 enum status sample_make(struct sample *sample)
 {
-    if (!sample->record.image.body_size)
+    struct image_record *image = &sample->record.image;
+    if (!(image->body_size = size_before_footer(image->body, image->body_size)))
         return STATUS_EMPTY_IMAGE;
     const struct random random = sample->random;
     enum status status = make_natively(sample);
