@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
-import webencodings
-
 from recio._errors import FormatError
 
 # What joining files leaves: a byte order mark with `cat`, and Ctrl-Z with Windows's `copy`.
@@ -46,6 +44,8 @@ def decoded_lines(path: Path, blocks: Iterable[bytes], most_characters: int = _M
 
 def _decoded(path: Path, blocks: Iterable[bytes]) -> Iterator[str]:
     """Bytes that are not UTF-8 are kept, as in file names."""
+    import webencodings  # not at the top, as `make gpu-report` runs on machines that lack it
+
     refusal = FormatError("is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8.", path)
     try:
         texts, _ = webencodings.iter_decode(blocks, "utf-8", errors="surrogateescape")
