@@ -19,7 +19,7 @@ FLAVOUR ?= plain
 NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
-.PHONY: test-arm lint dist soak bench bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
+.PHONY: test-arm lint dist soak bench bench-formats bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
 .PHONY: gpu-report test-gpu-report test-old-recipes test-importers
 
 demo: $(VENV)/.installed
@@ -79,10 +79,10 @@ soak: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)"
-	$(MAKE) bench-recipes
+	$(MAKE) bench-formats bench-recipes
 
-bench-recipes: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.compare "$(IMAGES)" --suite recipes
+bench-formats bench-recipes: bench-%: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.compare "$(IMAGES)" --suite $*
 
 bench-quick: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest benchmarks --images "$(IMAGES)"

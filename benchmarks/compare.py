@@ -52,7 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     suite, work = SUITES[options.suite], options.work.resolve()
     data, checks, environments = work / "data", work / "checks" / options.suite, work / "environments"
-    photographs = datasets.build(options.images, data)
+    photographs = suite.build(options.images, data)
     suite.build_checks(options.images, checks)
     options.output.mkdir(parents=True, exist_ok=True)
 

@@ -2,10 +2,13 @@
 
 import itertools
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
+from PIL import Image
+
 import recio
-from benchmarks import probes, stripes
+from benchmarks import conversions, probes, stripes
 from benchmarks.workloads import BATCH_SIZE, FACE, RECIPES, VAL_RESIZE
 
 RECORDS = 2000
@@ -21,9 +24,7 @@ def photo_folder(argument: str) -> Path:
 
 def build(photos: Path, data: Path, records: int = RECORDS) -> int:
     """Writes every data set, and returns how many photographs it used. Too few are repeated."""
-    found = sorted(path.resolve() for path in photos.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    if not found:
-        raise SystemExit(f"{photos} holds no JPEGs")
+    found = _find(photos)
     _emptied(data / "bare")
     for name, options in _REENCODING.items():
         _write(found, data, name, records, **options)
@@ -39,6 +40,25 @@ def build_checks(photos: Path, folder: Path, probe_records: int = PROBE_RECORDS)
         _write(probes.draw(name, _emptied(data / "drawn" / name).resolve()), data, name, probe_records)
 
 
+def build_formats(photos: Path, data: Path, records: int = RECORDS, names: Iterable[str] = conversions.NAMES) -> int:
+    """The same for the other formats. Large photographs fill only one batch, of 400 MB."""
+    found = _find(photos)[:records]
+    _emptied(data / "bare")
+    for name in names:
+        converted = conversions.convert(name, conversions.sources(name, found), _emptied(data / "converted" / name))
+        _write(converted, data, name, BATCH_SIZE if name == "12mp" else records)
+    return len(found)
+
+
+def build_format_checks(photos: Path, folder: Path, probe_records: int = PROBE_RECORDS) -> None:
+    build_formats(photos, folder / "photographs", BATCH_SIZE, ["png-32"])
+    data = folder / "probes"
+    _emptied(data / "bare")
+    for name in conversions.NAMES:
+        drawn = map(Image.open, probes.draw(name, _emptied(data / "drawn" / name)))
+        _write(conversions.convert(name, drawn, _emptied(data / "converted" / name)), data, name, probe_records)
+
+
 def build_stripes(folder: Path, records: int = PROBE_RECORDS) -> None:
     """Writes the data sets of the recipes' check, in which every record is the same image."""
     _emptied(folder / "bare")
@@ -47,13 +67,20 @@ def build_stripes(folder: Path, records: int = PROBE_RECORDS) -> None:
         _write([image], folder, name, records)
 
 
+def _find(photos: Path) -> list[Path]:
+    found = sorted(path.resolve() for path in photos.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
+    if not found:
+        raise SystemExit(f"{photos} holds no JPEGs")
+    return found
+
+
 def _write(images: list[Path], data: Path, name: str, records: int, **options: object) -> None:
     """Writes one data set in each form that `Job` names."""
     links, loose = _emptied(data / "links" / "0"), _emptied(data / name / "0")
     for number, image in zip(range(records), itertools.cycle(images)):
-        (links / f"{number:07}.jpg").symlink_to(image)
+        (links / f"{number:07}.jpg").symlink_to(image.resolve())
     for record in recio.pack(links.parent, data / f"{name}.rec", force=True, quiet=True, **options):
-        (loose / f"{record.key:07}.jpg").write_bytes(record.data)
+        (loose / f"{record.key:07}{conversions.suffix(name)}").write_bytes(record.data)
     for suffix in (".rec", ".idx"):
         (data / "bare" / f"{name}{suffix}").hardlink_to(data / f"{name}{suffix}")
     (data / f"{name}.beton").unlink(missing_ok=True)  # FFCV's copy

@@ -62,7 +62,7 @@ def _run(*command: object) -> str:
 
 
 # One list for everything that needs this torch, which takes 5 GB. recio itself is imported from the checkout.
-_TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "opencv-python-headless", "tqdm")
+_TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "opencv-python-headless", "tqdm", "webencodings")
 # It imports torch wherever that is installed, which would count in its memory.
 _ALBUMENTATIONS = ("albumentations==2.0.8", "simplejpeg==1.9.0")
 
@@ -87,4 +87,12 @@ PEERS_ON_RECIPES = [
     Contender("timm's transform in a pool", "timm_pool", _TORCH, ("timm-recipe",)),
     Contender("simplejpeg + albumentations pool", "albumentations_pool", _ALBUMENTATIONS, ("multi-crop",)),
     Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop")),
+]
+
+_JPEGS = ("photo-12mp", "progressive")
+PEERS_ON_FORMATS = [
+    Contender("cropped libjpeg-turbo pool", "turbo_crop", only=_JPEGS),
+    Contender("pyspng pool", "spng_pool", ("pyspng==0.1.4", "opencv-python-headless"), ("png", "png-32")),
+    Contender("OpenCV pool", "opencv_pool", only=("progressive", "png", "png-32", "webp")),
+    Contender("torch DataLoader", "torch_folder", _TORCH, ("progressive", "png", "png-32", "webp")),
 ]

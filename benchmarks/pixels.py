@@ -21,7 +21,7 @@ _RATIOS = 3 / 4, 4 / 3
 # They admit FFCV, whose fast IDCT darkens blue by 1.4 levels and whose area filter enlarges with errors of over 4.
 _BLOCK = 8
 _BLOCK_ERROR, _CHANNEL_BIAS, _PHOTOGRAPH_ERROR = 5.5, 2, 10
-_THUMBNAIL = 14
+_THUMBNAIL, _TINY_THUMBNAIL = 14, 16
 _EDGE_PIXELS = 2  # loaders round a window's edges differently
 # A correct loader fails a statistical test about once in ten million. The slack admits other samplers' roundings.
 SIGMAS, _SLACK = 5.3, 0.01
@@ -222,5 +222,6 @@ def _reference_thumbnails(path: Path, job: Job) -> list[np.ndarray]:
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:
-    rows = image.reshape(_THUMBNAIL, -1, len(image), 3).mean(axis=1, dtype=np.float32)
-    return rows.reshape(_THUMBNAIL, _THUMBNAIL, -1, 3).mean(axis=2).ravel()
+    side = _THUMBNAIL if len(image) % _THUMBNAIL == 0 else _TINY_THUMBNAIL
+    rows = image.reshape(side, -1, len(image), 3).mean(axis=1, dtype=np.float32)
+    return rows.reshape(side, side, -1, 3).mean(axis=2).ravel()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from benchmarks.workloads import FACE, VAL_RESIZE
+from benchmarks.workloads import FACE, TINY, VAL_RESIZE
 
 _SIZES = [(500, 375), (375, 500), (500, 333), (333, 500), (451, 449), (640, 427), (211, 263), (500, 281), (397, 301)]
 _SIZES += [(1280, 960)]  # large enough for a decoder to reduce it in the IDCT
@@ -37,9 +37,8 @@ class View(NamedTuple):
 def size(dataset: str, probe: int) -> tuple[int, int]:
     width, height = _SIZES[probe]
     scale = VAL_RESIZE / min(width, height)
-    return {"orig": (width, height), "256": (round(width * scale), round(height * scale)), "faces": (FACE, FACE)}[
-        dataset
-    ]
+    shrunk = round(width * scale), round(height * scale)
+    return {"256": shrunk, "png": shrunk, "faces": (FACE, FACE), "png-32": (TINY, TINY)}.get(dataset, (width, height))
 
 
 def draw(dataset: str, folder: Path) -> list[Path]:

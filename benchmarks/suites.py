@@ -1,4 +1,4 @@
-"""The two comparisons. Each is run by itself and has a page of its own."""
+"""The three comparisons. Each is run by itself and has a page of its own."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks import datasets, peers
 from benchmarks.peers import Contender
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import FORMATS, WORKLOADS
 
 Case = tuple[bool, str]  # whether normalised, and the workload
 
@@ -20,6 +20,7 @@ class Suite(NamedTuple):
     own: list[Contender]
     peers: list[Contender]
     build_checks: Callable[[Path, Path], None]  # takes the photographs' folder and its own
+    build: Callable[[Path, Path], int] = datasets.build
 
     def cases(self, contender: Contender | None = None) -> list[Case]:
         """Every case, or those that a contender takes part in."""
@@ -40,6 +41,17 @@ SUITES = {
         own=peers.RECIO,
         peers=peers.PEERS,
         build_checks=datasets.build_checks,
+    ),
+    "formats": Suite(
+        page="comparison-formats",
+        title="Comparison on other formats",
+        command="make bench-formats",
+        tables={"uint8": [(False, workload) for workload in FORMATS]},
+        chart_label="images per second, uint8",
+        own=peers.RECIO,
+        peers=peers.PEERS_ON_FORMATS,
+        build_checks=datasets.build_format_checks,
+        build=datasets.build_formats,
     ),
     "recipes": Suite(
         page="comparison-recipes",

@@ -9,6 +9,7 @@ BATCH_SIZE = 100
 CROP = 224
 VAL_RESIZE = 256
 FACE = 112
+TINY = 32
 AREAS = (0.08, 1)  # the share of an image that a random crop shows
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
@@ -35,7 +36,15 @@ RECIPES = {
     "timm-recipe": Workload("orig", "train"),
     "multi-crop": Workload("orig", "train"),
 }
-_ALL = WORKLOADS | RECIPES
+# Other formats and sizes. These too have their own peers and page.
+FORMATS = {
+    "photo-12mp": Workload("12mp", "train"),
+    "progressive": Workload("progressive", "train"),
+    "png": Workload("png", "train"),
+    "png-32": Workload("png-32", "flip"),
+    "webp": Workload("webp", "train"),
+}
+_ALL = WORKLOADS | RECIPES | FORMATS
 TIMM_OPTIONS = {
     "is_training": True,
     "auto_augment": "rand-m9-mstd0.5-inc1",
@@ -79,7 +88,7 @@ class Job:
 
     @property
     def side(self) -> int:
-        return FACE if self.recipe == "flip" else CROP
+        return {"faces": FACE, "png-32": TINY}.get(self.dataset, CROP)
 
     @property
     def sides(self) -> list[int]:
@@ -102,7 +111,7 @@ class Job:
 
     def files(self) -> list[Path]:
         """The same images, loose."""
-        return sorted(self.rec.with_suffix("").glob("*/*.jpg"))
+        return sorted(self.rec.with_suffix("").glob("*/*.*"))
 
 
 # Every loader module has `versions()`, which names its libraries, and `open_loader(job)`, which returns this: a call

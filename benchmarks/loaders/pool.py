@@ -1,4 +1,4 @@
-"""A thread pool around a JPEG decoder, with OpenCV's bilinear resize (no antialiasing).
+"""A thread pool around a decoder, with OpenCV's bilinear resize (no antialiasing).
 
 The records are in RAM, each task is a whole batch, the batches' memory is reused, and the pool runs on across epochs.
 """
@@ -26,7 +26,7 @@ Slot, Record, Result = TypeVar("Slot"), TypeVar("Record"), TypeVar("Result")
 
 
 class Decoder(Protocol):
-    """Makes RGB pixels of a JPEG. One thread uses it at a time."""
+    """Makes RGB pixels of an image. One thread uses it at a time."""
 
     def decode_into(self, out: np.ndarray, data: bytes) -> None:
         """Writes the whole image, which has the shape of `out`."""
