@@ -2,7 +2,7 @@
 
 struct kernels kernels;
 
-void kernels_init(struct kernels *table, bool scalar_only)
+void kernels_init(struct kernels *table, int limit)
 {
     table->name = "scalar";
     kernels_add_crc32c(table);
@@ -12,10 +12,10 @@ void kernels_init(struct kernels *table, bool scalar_only)
     kernels_add_rows(table);
     kernels_add_effects_scalar(table);
     kernels_add_warps_scalar(table);
-    if (scalar_only)
+    if (limit == SCALAR_ONLY)
         return;
 #if defined(__x86_64__)
-    kernels_upgrade_x86(table);
+    kernels_upgrade_x86(table, limit);
 #elif defined(__aarch64__)
     kernels_upgrade_arm(table);
 #endif

@@ -11,6 +11,8 @@ struct huffman_tables;
 struct walk_tables;
 struct decode_lane;
 struct walk_lane;
+struct filter;
+struct weighing;
 struct row_filter;
 struct box;
 struct warp_line;
@@ -60,7 +62,9 @@ struct kernels {
                      size_t size);
 
     void (*rgb_to_gray)(uint8_t *gray, const uint8_t *const rgb[3], int width);
-    resample_kernel *resample_narrow, *resample_wide; /* along a row; the layouts are in image/filter.h */
+    void (*weigh)(struct filter *filter, const struct weighing *weighing);
+    /* Along a row; the layouts are in image/filter.h. Only AVX-512 has the last, which stands in for both. */
+    resample_kernel *resample_narrow, *resample_wide, *resample_spans;
     /* Across rows. `taps` is even. */
     void (*blend_rows)(uint8_t *out, const uint8_t *const rows[], const int16_t *weights, int taps,
                        int width);
@@ -89,8 +93,10 @@ struct kernels {
 
 extern struct kernels kernels;
 
+enum simd_limit { SCALAR_ONLY, WITHOUT_AVX512, ALL_SIMD };
+
 /* Call once, before any thread uses the table. */
-void kernels_init(struct kernels *table, bool scalar_only);
+void kernels_init(struct kernels *table, int limit);
 
 void kernels_add_crc32c(struct kernels *table);
 void kernels_add_entropy(struct kernels *table);
@@ -99,7 +105,7 @@ void kernels_add_png(struct kernels *table);
 void kernels_add_rows(struct kernels *table);
 void kernels_add_effects_scalar(struct kernels *table);
 void kernels_add_warps_scalar(struct kernels *table);
-void kernels_upgrade_x86(struct kernels *table);
+void kernels_upgrade_x86(struct kernels *table, int limit);
 void kernels_upgrade_arm(struct kernels *table);
 
 #endif

@@ -36,22 +36,26 @@ enum status gaussian_blur(struct planar_picture *image, struct size kernel, doub
     TRY(planar_picture_alloc(image, width, height, source.picture.planes, scratch));
     const float *across_weights = gaussian(across, sigma, scratch);
     const float *down_weights = gaussian(down, sigma, scratch);
-    const uint8_t **rows = scratch_alloc(scratch, (size_t)down * sizeof *rows);
+    const uint8_t **rows = scratch_alloc(scratch, ((size_t)height + down) * sizeof *rows);
+    int *mirrored = scratch_alloc(scratch, 2 * (size_t)margin * sizeof *mirrored);
     const size_t line_bytes = ((size_t)width + across + BLUR_CHUNK) * sizeof(float);
     float *padded = scratch_alloc(scratch, line_bytes);
-    if (!across_weights || !down_weights || !rows || !padded)
+    if (!across_weights || !down_weights || !rows || !mirrored || !padded)
         return STATUS_NO_MEMORY;
 
     float *line = (float *)memset(padded, 0, line_bytes) + margin;
+    for (int step = 0; step < margin; step++) {
+        mirrored[2 * step] = padding_source(-1 - step, width, PAD_REFLECT);
+        mirrored[2 * step + 1] = padding_source(width + step, width, PAD_REFLECT);
+    }
     for (int plane = 0; plane < source.picture.planes; plane++) {
+        for (int y = 0; y < height + down - 1; y++)
+            rows[y] = planar_row(&source, plane, padding_source(y - down / 2, height, PAD_REFLECT));
         for (int y = 0; y < height; y++) {
-            for (int tap = 0; tap < down; tap++)
-                rows[tap] =
-                    planar_row(&source, plane, padding_source(y + tap - down / 2, height, PAD_REFLECT));
-            kernels.blur_down(line, rows, down_weights, down, width);
-            for (int step = 1; step <= margin; step++) {
-                line[-step] = line[padding_source(-step, width, PAD_REFLECT)];
-                line[width - 1 + step] = line[padding_source(width - 1 + step, width, PAD_REFLECT)];
+            kernels.blur_down(line, rows + y, down_weights, down, width);
+            for (int step = 0; step < margin; step++) {
+                line[-1 - step] = line[mirrored[2 * step]];
+                line[width + step] = line[mirrored[2 * step + 1]];
             }
             kernels.blur_along(planar_row(image, plane, y), padded, across_weights, across, width);
         }

@@ -44,7 +44,7 @@ static enum status resample_row(const struct resampler *resampler, int y)
             in[plane] = memcpy(resampler->spacious_row + plane * width, in[plane], width);
         }
     }
-    (filter->narrow ? kernels.resample_narrow : kernels.resample_wide)(out, in, source->planes, filter);
+    filter->kernel(out, in, source->planes, filter);
     return STATUS_OK;
 }
 
@@ -53,7 +53,7 @@ static enum status prepare(struct resampler *resampler, const struct pass *pass,
     struct filter *across = &resampler->across, *down = &resampler->down;
     TRY(filter_build(across, &pass->x, pass->resampling, scratch));
     TRY(filter_build(down, &pass->y, pass->resampling, scratch));
-    TRY(filter_for_rows(&resampler->row_filter, across, scratch));
+    TRY(filter_for_rows(&resampler->row_filter, across, &kernels, scratch));
     while (resampler->ring_mask + 1 < down->taps)
         resampler->ring_mask = 2 * resampler->ring_mask + 1;
     resampler->row_bytes = ROUND_UP((size_t)across->outputs + ROW_SLACK, ROW_SLACK);

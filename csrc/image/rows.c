@@ -2,7 +2,7 @@
 #include "image/rows.h"
 
 #include "image/canvas.h"
-#include "image/filter.h"
+#include "image/filter_loops.h"
 
 static void rgb_to_gray_scalar(uint8_t *gray, const uint8_t *const rgb[3], int width)
 {
@@ -134,6 +134,8 @@ DEFINE_SCALAR_CONVERTER(to_bfloat16, BFLOAT16)
 void kernels_add_rows(struct kernels *table)
 {
     table->rgb_to_gray = rgb_to_gray_scalar;
+    table->weigh = weigh_scalar;
+    table->resample_spans = NULL;
     table->resample_narrow = resample_narrow_scalar;
     table->resample_wide = resample_wide_scalar;
     table->blend_rows = blend_rows_scalar;

@@ -83,10 +83,11 @@ static struct PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "recio._nat
 PyMODINIT_FUNC PyInit__native(void)
 {
     const char *simd = getenv("RECIO_SIMD");
-    if (simd && *simd && strcmp(simd, "scalar"))
-        return PyErr_Format(PyExc_ImportError, "RECIO_SIMD is '%s'; set it to 'scalar' or leave it unset",
-                            simd);
-    kernels_init(&kernels, simd && *simd);
+    const int limit = !simd || !*simd ? ALL_SIMD : !strcmp(simd, "avx2") ? WITHOUT_AVX512 : SCALAR_ONLY;
+    if (limit == SCALAR_ONLY && strcmp(simd, "scalar"))
+        return PyErr_Format(PyExc_ImportError,
+                            "RECIO_SIMD is '%s'; set it to 'scalar' or 'avx2', or leave it unset", simd);
+    kernels_init(&kernels, limit);
     PyObject *module = PyModule_Create(&MODULE);
     if (module && !fill(module))
         Py_CLEAR(module);

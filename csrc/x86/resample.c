@@ -1,6 +1,6 @@
 #ifdef __x86_64__
 
-#include "image/filter.h"
+#include "image/filter_loops.h"
 #include "x86/avx2.h"
 
 AVX2_INLINE __m256i descale(__m256i sums)
@@ -121,8 +121,14 @@ AVX2 static void blend_rows_avx2(uint8_t *out, const uint8_t *const rows[], cons
         blend(out, rows, weights, taps, width);
 }
 
+AVX2 static void weigh_avx2(struct filter *filter, const struct weighing *weighing)
+{
+    weigh_loop(filter, weighing);
+}
+
 void kernels_add_resample_avx2(struct kernels *table)
 {
+    table->weigh = weigh_avx2;
     table->resample_narrow = resample_narrow_avx2;
     table->resample_wide = resample_wide_avx2;
     table->blend_rows = blend_rows_avx2;

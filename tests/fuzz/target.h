@@ -17,8 +17,8 @@ static struct kernels scalar, vector;
 
 int LLVMFuzzerInitialize(int *count __attribute__((unused)), char ***arguments __attribute__((unused)))
 {
-    kernels_init(&scalar, true);
-    kernels_init(&vector, false);
+    kernels_init(&scalar, SCALAR_ONLY);
+    kernels_init(&vector, ALL_SIMD);
     kernels = vector;
     workspace = workspace_new(NULL);
     return 0;

@@ -63,8 +63,8 @@ static bool check_file(const char *path)
 
 int main(int count, char **paths)
 {
-    kernels_init(&scalar, true);
-    kernels_init(&vector, false);
+    kernels_init(&scalar, SCALAR_ONLY);
+    kernels_init(&vector, ALL_SIMD);
     kernels = vector;
     if (count < 2 || !(workspace = workspace_new(NULL)))
         return 2;

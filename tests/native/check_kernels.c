@@ -23,13 +23,16 @@ static struct {
     int16_t quant[BLOCK_COEFFICIENTS];
     struct pixel_format format;
     struct filter filter;
-    struct row_filter row_filter;
+    struct axis axis;
+    struct resampling resampling;
+    struct row_filter row_filters[2]; /* for each of the tables */
     struct huffman_tables huffman;
     struct walk_tables walk;
 } problem;
 
 static struct random generator;
 static struct scratch scratch;
+static struct kernels tables[2]; /* the scalar one, and its twin */
 
 static int between(int lowest, int highest)
 {
@@ -81,13 +84,20 @@ static void draw_filter(bool narrow)
     do {
         scratch_reset(&scratch);
         int resized = between(1, narrow ? MAX_WIDTH : 60), start = between(0, resized / 4);
-        struct axis axis = {
+        problem.axis = (struct axis){
             .length = between(1, MAX_WIDTH), .resized = resized, .start = start, .count = resized - start};
-        struct resampling resampling = {between(NEAREST, LANCZOS), between(0, 3)};
-        if (filter_build(&problem.filter, &axis, resampling, &scratch) ||
-            filter_for_rows(&problem.row_filter, &problem.filter, &scratch))
+        problem.resampling = (struct resampling){between(NEAREST, LANCZOS), between(0, 3)};
+        kernels = tables[0];
+        if (filter_build(&problem.filter, &problem.axis, problem.resampling, &scratch) ||
+            filter_for_rows(&problem.row_filters[0], &problem.filter, &tables[0], &scratch) ||
+            filter_for_rows(&problem.row_filters[1], &problem.filter, &tables[1], &scratch))
             abort();
-    } while (narrow != (problem.row_filter.narrow != NULL));
+    } while (narrow != (problem.row_filters->narrow != NULL));
+}
+
+static void draw_any_filter(void)
+{
+    draw_filter(between(0, 1));
 }
 
 static void draw_narrow_filter(void)
@@ -217,10 +227,26 @@ static size_t run_rgb_to_gray(const struct kernels *table, uint8_t *out)
     return (size_t)problem.width;
 }
 
+static size_t run_weigh(const struct kernels *table, uint8_t *out)
+{
+    const struct scratch_mark mark = scratch_mark(&scratch);
+    struct filter filter;
+    kernels = *table;
+    if (filter_build(&filter, &problem.axis, problem.resampling, &scratch))
+        abort();
+    const size_t places = (size_t)filter.outputs * sizeof(int32_t),
+                 weights = (size_t)filter.outputs * filter.stride * sizeof(int16_t);
+    memcpy(out, filter.firsts, places);
+    memcpy(out + places, filter.counts, places);
+    memcpy(out + 2 * places, filter.weights, weights);
+    scratch_rewind(&scratch, mark);
+    return 2 * places + weights;
+}
+
 static size_t run_resample(const struct kernels *table, uint8_t *out)
 {
-    resample_kernel *kernel = problem.row_filter.narrow ? table->resample_narrow : table->resample_wide;
-    kernel((uint8_t *[]){out, out + PLANE, out + 2 * PLANE}, PLANES, problem.planes, &problem.row_filter);
+    const struct row_filter *filter = &problem.row_filters[table - tables];
+    filter->kernel((uint8_t *[]){out, out + PLANE, out + 2 * PLANE}, PLANES, problem.planes, filter);
     return keep_rows(out, problem.planes, problem.filter.outputs);
 }
 
@@ -355,8 +381,10 @@ static const struct check {
     {"ycc_half_to_rgb", draw_bytes, run_ycc_half_to_rgb},
     {"unfilter", draw_bytes, run_unfilter},
     {"rgb_to_gray", draw_bytes, run_rgb_to_gray},
+    {"weigh", draw_any_filter, run_weigh},
     {"resample_narrow", draw_narrow_filter, run_resample},
     {"resample_wide", draw_wide_filter, run_resample},
+    {"resample_spans", draw_any_filter, run_resample},
     {"blend_rows", draw_narrow_filter, run_blend_rows},
     {"stretch", draw_bytes, run_stretch},
     {"shift_hue", draw_bytes, run_shift_hue},
@@ -378,7 +406,7 @@ _Static_assert(COUNT_OF(CHECKS) == sizeof(struct kernels) / sizeof(void *) - 1, 
 
 static _Alignas(DECODE_ALIGNMENT) uint8_t outputs[2][OUTPUT_BYTES];
 
-static bool twins_agree(const struct check *check, const struct kernels tables[2])
+static bool twins_agree(const struct check *check)
 {
     for (int round = 0; round < ROUNDS; round++) {
         check->draw();
@@ -390,7 +418,7 @@ static bool twins_agree(const struct check *check, const struct kernels tables[2
     return true;
 }
 
-static void print_times(const struct check *check, const struct kernels tables[2])
+static void print_times(const struct check *check)
 {
     double totals[2] = {0};
     for (int round = 0; round < TIMED_ROUNDS; round++) {
@@ -406,25 +434,34 @@ static void print_times(const struct check *check, const struct kernels tables[2
            totals[0] / totals[1]);
 }
 
+static size_t count_failures(bool timed)
+{
+    size_t failed = 0;
+    for (const struct check *check = CHECKS; check < CHECKS + COUNT_OF(CHECKS); check++) {
+        bool agrees = twins_agree(check);
+        failed += !agrees;
+        printf("%-16s %s", check->name, agrees ? "ok" : "DIFFERS");
+        if (timed)
+            print_times(check);
+        putchar('\n');
+    }
+    printf("%s: %zu passed, %zu failed\n", tables[1].name, COUNT_OF(CHECKS) - failed, failed);
+    return failed;
+}
+
 int main(int count, char **arguments)
 {
     bool timed = count > 1 && !strcmp(arguments[1], "--time");
     generator.state = count > 1 + timed ? strtoull(arguments[1 + timed], NULL, 10) : 0;
-    struct kernels tables[2];
-    kernels_init(&tables[0], true);
-    kernels_init(&tables[1], false);
     if (!scratch_init(&scratch, NULL))
         return 2;
-
+    kernels_init(&tables[0], SCALAR_ONLY);
     size_t failed = 0;
-    for (const struct check *check = CHECKS; check < CHECKS + COUNT_OF(CHECKS); check++) {
-        bool agrees = twins_agree(check, tables);
-        failed += !agrees;
-        printf("%-16s %s", check->name, agrees ? "ok" : "DIFFERS");
-        if (timed)
-            print_times(check, tables);
-        putchar('\n');
+    for (int limit = WITHOUT_AVX512; limit <= ALL_SIMD; limit++) {
+        const char *checked = tables[1].name;
+        kernels_init(&tables[1], limit);
+        if (tables[1].name != checked)
+            failed += count_failures(timed);
     }
-    printf("%s: %zu passed, %zu failed\n", tables[1].name, COUNT_OF(CHECKS) - failed, failed);
     return failed != 0;
 }

@@ -189,7 +189,7 @@ int main(int count, char **paths)
 {
     static struct result expected[JOBS + AHEAD], actual[JOBS + AHEAD];
     static char path[] = "/tmp/recio-workers-XXXXXX";
-    kernels_init(&kernels, false);
+    kernels_init(&kernels, ALL_SIMD);
     write_rec(fdopen(mkstemp(path), "wb"), count - 1, paths + 1);
     open_parts(path);
     struct step crop = {STEP_RANDOM_RESIZED_CROP, 1,
