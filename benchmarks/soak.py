@@ -33,13 +33,14 @@ Batches = Iterator[recio.Batch]
 
 
 def _write_data(rec: Path) -> None:
-    """Mostly plain JPEGs, with some for Pillow and some that are bad."""
+    """Mostly plain JPEGs, with some for each other decoder and some that are bad."""
     rng = np.random.default_rng(0)
     with recio.RecordWriter(rec) as writer:
         for key in range(_RECORDS):
             image = Image.fromarray(rng.integers(0, 256, (12, 12, 3), np.uint8))
             image = image.resize(tuple(rng.integers(80, 200, 2).tolist()), Image.Resampling.BICUBIC)
-            image.save(data := io.BytesIO(), "PNG" if key % 200 == 1 else "JPEG", progressive=key % 100 == 2)
+            format = {1: "PNG", 5: "TIFF"}.get(key % 200, "JPEG")
+            image.save(data := io.BytesIO(), format, progressive=key % 100 == 2)
             writer.write(data.getvalue()[: 700 if key % 1000 == 3 else None], [key] * (1 + key % 5))
     index(rec, quiet=True)
 

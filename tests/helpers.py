@@ -46,6 +46,12 @@ def jpeg(seed, width=40, height=32, **options):
     return encode(picture(seed, width, height), **options)
 
 
+def for_pillow(jpeg):
+    """The same JPEG with a stray byte between two segments, which makes the native decoders leave it to Pillow."""
+    at = 4 + int.from_bytes(jpeg[4:6], "big")
+    return jpeg[:at] + b"\0" + jpeg[at:]
+
+
 def jpeg_claiming(width, height, **options):
     data = jpeg(0, **options)
     at = data.index(b"\xff\xc2" if options else b"\xff\xc0") + 5

@@ -153,7 +153,7 @@ def test_mixed_formats_share_a_batch_and_are_counted():
         y, x = (round((side - 40) / 2) for side in whole.shape[:2])
         assert np.array_equal(image, whole[y : y + 40, x : x + 40])
     stats = loader.stats()
-    assert (stats["batches"], stats["images"], stats["pillow_fallbacks"], stats["skipped"]) == (1, 23, 9, 0)
+    assert (stats["batches"], stats["images"], stats["pillow_fallbacks"], stats["skipped"]) == (1, 23, 0, 0)
     assert stats["bytes_read"] == (GOLDEN / "cls/cls.rec").stat().st_size
     assert all(stats[f"{name}_seconds"] > 0 for name in ("read", "decode", "resample", "wait"))
 

@@ -8,13 +8,14 @@ from PIL import ImageOps
 
 import recio
 from recio import transforms as T
-from tests.helpers import jpeg, pillow, write_rec
+from tests.helpers import for_pillow, jpeg, pillow, write_rec
 
 
 @pytest.fixture(scope="module")
 def both_decoders(tmp_path_factory):
     return write_rec(
-        tmp_path_factory.mktemp("both") / "a.rec", [jpeg(seed, progressive=seed % 2) for seed in range(12)]
+        tmp_path_factory.mktemp("both") / "a.rec",
+        [for_pillow(jpeg(seed)) if seed % 2 else jpeg(seed) for seed in range(12)],
     )
 
 

@@ -107,7 +107,7 @@ def test_other_forms_of_a_map(convert):
         ({"segmentation": encode(picture(0), "PNG")}, "colour mode RGB"),
         ({"segmentation": encode(Image.fromarray(id_map(0)))}, "a JPEG"),
         ({"segmentation": palette_png(id_map(0))[:-200]}, "cannot be decoded"),
-        ({"segmentation": b""}, "no image"),
+        ({"segmentation": b""}, "not a supported image"),
         ({"segmentation": id_map(0).T}, "32x40, and the image 40x32"),
         ({"segmentation": id_map(0) / 2}, "float64"),
         ({"segmentation": id_map(0)[..., None]}, r"shape \(32, 40, 1\)"),

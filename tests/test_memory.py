@@ -9,7 +9,7 @@ from PIL import Image
 
 import recio
 from recio._engine import scheduler
-from tests.helpers import encode, jpeg, numbered_rec, offsets_of, run_script, write_rec
+from tests.helpers import encode, for_pillow, jpeg, numbered_rec, offsets_of, picture, run_script, write_rec
 
 MB = 1 << 20
 PRELUDE = """
@@ -39,8 +39,9 @@ def measure(script, path):
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    """Both decoders, label vectors and a bad record."""
-    images = [jpeg(seed, 100 + seed, 120, progressive=seed % 8 == 0) for seed in range(70)] + [b"bad"]
+    """Every decoder, label vectors and a bad record."""
+    images = [jpeg(seed, 100 + seed, 120, progressive=seed % 8 == 0) for seed in range(60)]
+    images += [*map(for_pillow, images[:8]), *(encode(picture(seed, 150, 120), "PNG") for seed in range(2)), b"bad"]
     return write_rec(tmp_path_factory.mktemp("mixed") / "a.rec", images, [[seed] * 500 for seed in range(71)])
 
 
@@ -111,7 +112,7 @@ def test_kept_batches_are_returned_when_dropped(rec111):
 
 def test_huge_images_take_turns_and_their_memory_is_returned(tmp_path):
     pixels = 7000 * 7000  # each needs more than the shared allowance
-    huge = encode(Image.new("RGB", (7000, 7000), "teal"), progressive=True, subsampling=0)
+    huge = for_pillow(encode(Image.new("RGB", (7000, 7000), "teal"), progressive=True, subsampling=0))
     path = write_rec(tmp_path / "huge.rec", [huge] * 4)
     before, peak, after, bound = measure(
         """
@@ -128,8 +129,9 @@ def test_huge_images_take_turns_and_their_memory_is_returned(tmp_path):
     assert after - before < bound
 
 
-def test_a_huge_baseline_jpeg_fits_the_scratch(tmp_path):
-    path = write_rec(tmp_path / "huge.rec", [encode(Image.new("RGB", (9000, 9000), "teal"))])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"format": "PNG", "compress_level": 1}], ids=str)
+def test_a_huge_image_of_a_native_format_fits_the_scratch(tmp_path, options):
+    path = write_rec(tmp_path / "huge.rec", [encode(Image.new("RGB", (9000, 9000), "teal"), **options)])
     script = "before = memory(); loader = make(1, threads=1); drain(loader); report(memory('VmHWM') - before)"
     assert measure(script, path)[0] < 32 * MB
 
@@ -217,7 +219,7 @@ HUGE_IMAGE_USERS = {
 @pytest.mark.parametrize("user", HUGE_IMAGE_USERS)
 def test_huge_images_take_turns_outside_the_workers_own_path_too(tmp_path, user):
     pixels = 5900 * 5900
-    huge = encode(Image.new("RGB", (5900, 5900), "teal"), progressive=True, subsampling=0)
+    huge = for_pillow(encode(Image.new("RGB", (5900, 5900), "teal"), progressive=True, subsampling=0))
     path = write_rec(tmp_path / "huge.rec", [jpeg(0) if user == "a callable" else huge] * 4)
     (tmp_path / "huge.rec.jpg").write_bytes(huge)
     [grown] = measure(

@@ -100,6 +100,9 @@ def test_nor_does_the_instruction_set(varied):
         print(recio._native.SIMD, samples(sys.argv[1]))
     """
     assert run_script(script, varied, env={"RECIO_SIMD": "scalar"}) == f"scalar {samples(varied)}\n"
+    below = {"avx512": "avx2"}.get(recio._native.SIMD, recio._native.SIMD)
+    if below != "scalar":
+        assert run_script(script, varied, env={"RECIO_SIMD": "avx2"}) == f"{below} {samples(varied)}\n"
 
 
 def test_epochs_and_seeds_change_every_sample(varied):

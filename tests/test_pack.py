@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import recio
-from tests.helpers import GOLDEN, ROOT, encode, jpeg, pillow, run_cli, run_script
+from tests.helpers import GOLDEN, ROOT, encode, jpeg, pillow, run_cli, run_script, write_rec
 
 
 def make_tree(root, files):
@@ -189,8 +189,9 @@ def test_memory_does_not_grow_with_the_bytes_packed(tmp_path, out):
     assert int(run_script(script, tmp_path / "images", out)) < 30e6 < total / 4
 
 
-def test_bench_reports_and_advises():
-    result = run_cli("bench", GOLDEN / "cls/cls.rec", "--seconds", "0.2", "--batch-size", "23")
+def test_bench_reports_and_advises(tmp_path):
+    path = write_rec(tmp_path / "a.rec", [jpeg(0)] * 14 + [encode(Image.new("RGB", (9, 9)), "TIFF")] * 9)
+    result = run_cli("bench", path, "--seconds", "0.2", "--batch-size", "23")
     assert (result.returncode, result.stderr) == (0, "")
     for expected in ("images/s", "bottleneck", "recio index", "39% of the images"):
         assert expected in result.stdout

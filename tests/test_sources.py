@@ -172,7 +172,7 @@ class TestCommands:
             path.unlink()
         found = json.loads(run_cli("info", shards, "--json").stdout)
         assert (found["files"], found["rix"].split("; ")[1]) == (3, f"missing ({shards}/train-00001.rec and 1 more)")
-        assert ": 6 records, 5 with seek points" in run_cli("index", shards).stdout
+        assert ": 6 records, 6 with seek points" in run_cli("index", shards).stdout
         assert {path: path.read_bytes() for path in wanted} == wanted
 
     def test_check_goes_on_after_a_ruined_file(self, shards):

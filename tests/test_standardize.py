@@ -61,5 +61,5 @@ def test_hints_say_what_it_gains(packed, caplog):
 @pytest.mark.parametrize("mask", MASKS.values(), ids=MASKS)
 def test_it_is_never_advised_beside_a_mask(packed, caplog, mask):
     packed(mask, PROGRESSIVE)
-    assert "stored as they are" in caplog.text
+    assert "will load more slowly" in caplog.text
     assert "--standardize" not in caplog.text

@@ -12,7 +12,7 @@ import pytest
 import recio
 from recio._cpus import cgroup_quotas, thread_count
 from recio._imaging import pipeline
-from tests.helpers import ROOT, descriptors, jpeg, loader_threads, run_script, script_command, write_rec
+from tests.helpers import ROOT, descriptors, for_pillow, jpeg, loader_threads, run_script, script_command, write_rec
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_close_releases_everything_and_is_final(rec111):
 
 @pytest.fixture
 def through_pillow(tmp_path):
-    return write_rec(tmp_path / "a.rec", [jpeg(0, progressive=True)] * 50)
+    return write_rec(tmp_path / "a.rec", [for_pillow(jpeg(0))] * 50)
 
 
 def test_close_from_another_thread_wakes_the_consumer(through_pillow, monkeypatch):

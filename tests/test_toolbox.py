@@ -40,7 +40,7 @@ def test_info(tmp_path):
     found = json.loads(run_cli("info", tmp_path / "a.rec", "--json").stdout)
     assert found["formats"] == {"JPEG": 14, "PNG": 6, "progressive JPEG": 2, "CMYK JPEG": 1}
     assert (found["records"], found["classes"], found["commonest_class"], found["rix"]) == (23, 3, "cat", "in use")
-    assert (found["images_per_class"], found["native_share"]) == ({"min": 6, "median": 6, "max": 11}, 14 / 23)
+    assert (found["images_per_class"], found["native_share"]) == ({"min": 6, "median": 6, "max": 11}, 1)
     os.truncate(tmp_path / "a.rix", 99)
     assert "rix              is truncated\n" in run_cli("info", tmp_path / "a.rec").stdout
     shutil.copy(GOLDEN / "face/train.idx", tmp_path / "a.idx")

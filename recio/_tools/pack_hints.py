@@ -38,10 +38,8 @@ class Hints:
             return
         counts = ", ".join(f"{count} {kind}" for kind, count in self._slow.most_common())
         gains = "".join(f"; {kind} {gain}" for kind, gain in _GAINS.items() if kind in self._slow)
-        if self._may_have_masks:
-            _log.info("these are stored as they are: %s", counts)
-        else:
-            _log.info("these will load more slowly: %s. --standardize makes baseline JPEGs of them%s", counts, gains)
+        advice = "" if self._may_have_masks else f". --standardize makes baseline JPEGs of them{gains}"
+        _log.info("these will load more slowly: %s%s", counts, advice)
 
 
 def _is_photograph(record: Prepared) -> bool:

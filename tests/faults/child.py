@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 import recio
-from tests.helpers import jpeg, loader_threads, pillow, run_script, write_rec
+from tests.helpers import for_pillow, jpeg, loader_threads, pillow, run_script, write_rec
 
 _RUN_TEST = """
     import faulthandler, importlib, pickle, sys, warnings
@@ -38,7 +38,8 @@ class DataSet:
     """Records of one size, so that two data sets have the same layout. Every fourth goes through Pillow."""
 
     def __init__(self, path, count, first_seed=0):
-        images = [jpeg(first_seed + key, 16, 16, progressive=key % 4 == 3).ljust(1200, b"\0") for key in range(count)]
+        images = [jpeg(first_seed + key, 16, 16, progressive=key % 2) for key in range(count)]
+        images = [(for_pillow(data) if key % 4 == 3 else data).ljust(1200, b"\0") for key, data in enumerate(images)]
         self.path = write_rec(path, images)
         self._pixels = np.array([pillow(data).transpose(2, 0, 1) for data in images])
         self.keys = list(range(count))

@@ -11,7 +11,7 @@ import recio
 from recio import transforms as T
 from recio._tools.check import check
 from tests.faults.child import assert_threads_end, in_child, memory_capped
-from tests.helpers import encode, jpeg, write_rec
+from tests.helpers import encode, for_pillow, jpeg, write_rec
 
 
 def assert_blames_memory(error):
@@ -21,7 +21,7 @@ def assert_blames_memory(error):
 
 @in_child
 def test_any_allocation_of_the_core_may_fail(tmp_path, failing_calls):
-    images = [jpeg(0), jpeg(1, progressive=True), encode(Image.new("RGB", (2500, 2500), "teal"))]  # outgrows the arena
+    images = [jpeg(0), for_pillow(jpeg(1)), encode(Image.new("RGB", (2500, 2500), "teal"))]  # outgrows the arena
     path = write_rec(tmp_path / "a.rec", images, [[1, 2]] * 3)
     steps = [T.RandomSolarize(9, p=1), T.CenterCrop(20), np.flipud]
     loader = recio.Loader(path, 3, transform=steps, labels="vector", on_error="skip", threads=2, sampler=range(3))
@@ -62,7 +62,9 @@ def test_under_any_cap_on_memory(data):
 
 @in_child
 def test_repair_does_not_drop_a_record_for_lack_of_memory(tmp_path):
-    path = write_rec(tmp_path / "a.rec", [jpeg(0), encode(Image.new("RGB", (7000, 7000), "teal"), progressive=True)])
+    path = write_rec(
+        tmp_path / "a.rec", [jpeg(0), for_pillow(encode(Image.new("RGB", (7000, 7000), "teal"), progressive=True))]
+    )
     outcomes = set()
     for megabytes in range(120, 720, 120):
         try:

@@ -18,10 +18,12 @@ package = Path(recio.__file__).parent
 assert package.parent.name == "site-packages", package
 assert all((package / name).exists() for name in ("py.typed", "_native.pyi", "_cuda/finish.cu"))
 
+SUFFIXES = {3: "png", 5: "webp", 6: "bmp"}
+
 with tempfile.TemporaryDirectory() as folder:
     rng = np.random.default_rng(0)
     for number in range(7):
-        path = Path(folder, "photos", "ab"[number % 2], f"{number}.{'png' if number == 3 else 'jpg'}")
+        path = Path(folder, "photos", "ab"[number % 2], f"{number}.{SUFFIXES.get(number, 'jpg')}")
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(rng.integers(0, 256, (48, 48, 3), np.uint8)).save(path, progressive=number == 4)
     command = Path(sys.executable).with_name("recio")
