@@ -4,6 +4,7 @@ import argparse
 import functools
 import itertools
 import json
+import math
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +13,8 @@ from benchmarks import datasets, report
 from benchmarks.peers import ROOT, Contender
 from benchmarks.suites import SUITES, Case, Suite
 from benchmarks.workloads import Job, UnavailableError
+
+_FAR_BEHIND = 0.65
 
 
 def _prepare(contender: Contender, suite: Suite, environments: Path, data: Path) -> report.Standing:
@@ -38,6 +41,17 @@ def _check(contender: Contender, suite: Suite, environments: Path, checks: Path,
             faults[normalized, workload] = fault
         print(f"pixels, {workload}{', normalised' * normalized}, {contender.name}: {fault or 'right'}", file=sys.stderr)
     return faults
+
+
+def _is_far_behind(peer: Contender, suite: Suite, case: Case, runs: list[dict]) -> bool:
+    """Noise does not hide such a gap, so more rounds of this peer could not change a ratio."""
+    rates = {
+        each.name: [
+            run["rate"] for run in runs if (run["loader"], run["normalized"], run["workload"]) == (each.name, *case)
+        ]
+        for each in suite.peers
+    }
+    return max(rates[peer.name], default=math.inf) < _FAR_BEHIND * max(min(each, default=0) for each in rates.values())
 
 
 def main() -> None:
@@ -71,6 +85,8 @@ def main() -> None:
     for turn, (normalized, workload), contender in itertools.product(range(options.rounds), suite.cases(), available):
         if not contender.runs(workload) or (normalized, workload) in standings[contender].faults:
             continue
+        if turn and contender in suite.peers and _is_far_behind(contender, suite, (normalized, workload), runs):
+            continue
         try:
             result = contender.measure(environments, Job(data, workload, normalized, options.threads), options.seconds)
         except UnavailableError as error:
@@ -81,7 +97,8 @@ def main() -> None:
     (work / f"runs-{options.suite}.json").write_text(json.dumps(runs))
     method = (
         f"{datasets.RECORDS:,} records made from {photographs:,} photographs, {options.threads} threads, "
-        f"median of {options.rounds} rounds of {options.seconds:g} s taken in turns"
+        f"median of {options.rounds} rounds of {options.seconds:g} s taken in turns. A peer at under {_FAR_BEHIND:g} "
+        "times the fastest one's rate is not measured again"
     )
     print(report.write(options.output, suite, runs, standings, method))
     if any(standings[own].faults or standings[own].problems for own in suite.own):
