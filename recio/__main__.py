@@ -1,3 +1,5 @@
+"""`python -m recio`."""
+
 import sys
 
 from recio._cli import main

@@ -1,6 +1,5 @@
 """PNGs of every kind, sound and not."""
 
-import contextlib
 import itertools
 import zlib
 
@@ -9,6 +8,7 @@ import pytest
 from PIL import Image
 
 import recio
+from recio._imaging import pipeline
 from recio._imaging.pillow_codec import decode_with_pillow
 from tests.exactness import assert_exact, assert_exact_and_native
 from tests.helpers import encode, picture, pillow, png_chunk, public_files
@@ -81,19 +81,15 @@ def test_only_the_pixels_must_be_whole():
             recio.decode(DATA[:length], crop=(0, 0, 4, 4))
 
 
-def test_a_changed_bit_is_never_misread_whatever_the_crop():
-    expected, rng = pillow(DATA)[:60, :50], np.random.default_rng(0)
-    refused = 0
+def test_a_changed_bit_is_noticed_whatever_the_crop(monkeypatch):
+    """Pillow then has the last word, as it reads some such files."""
+    monkeypatch.setattr(pipeline, "decode_with_pillow", lambda *_: "left to Pillow")
+    rng = np.random.default_rng(0)
     for at in (*range(16, 33), *rng.integers(41, len(DATA) - 30, 300)):
         damaged = bytearray(DATA)
         damaged[at] ^= 1 << rng.integers(8)
-        with contextlib.suppress(recio.DecodeError):
-            assert np.array_equal(recio.decode(damaged, crop=(0, 0, 50, 60)), expected) or np.array_equal(
-                recio.decode(damaged), pillow(damaged)
-            )
-            continue
-        refused += 1
-    assert refused > 250
+        with pytest.raises(recio.DecodeError, match=r"left to Pillow|truncated"):
+            recio.decode(damaged, crop=(0, 0, 50, 6))
 
 
 def test_surplus_data_is_passed_over_unless_it_has_no_end():

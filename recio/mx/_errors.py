@@ -1,3 +1,5 @@
+"""MXNetError, and turning recio's errors into it."""
+
 import contextlib
 from collections.abc import Iterator
 

@@ -43,3 +43,13 @@ def test_several_outputs(tmp_path, schedule):
     on_gpu = list(recio.Loader(path, 5, transform=[T.Views(transforms)], device="cuda", **options))
     for actual, expected in zip(on_gpu, recio.Loader(path, 5, transform=[T.Views(transforms)], **options), strict=True):
         assert [each.get().tobytes() for each in actual.images] == [each.tobytes() for each in expected.images]
+
+
+@pytest.mark.filterwarnings("ignore:these steps run in Python")
+def test_translated_transforms(rec111):
+    torch, create = pytest.importorskip("torch"), pytest.importorskip("timm.data").create_transform
+    erasing = {"is_training": True, "auto_augment": "rand-m9", "re_prob": 0.8, "re_count": 2}
+    transforms = [create(16, re_mode=mode, **erasing) for mode in ("pixel", "rand")]
+    for transform in [*transforms, type(transforms[0])([create(16), torch.sign])]:
+        on_gpu = list(recio.Loader(rec111, 100, transform=transform, device="cuda"))
+        assert_same_batches(on_gpu, rec111, 100, transform=transform)
