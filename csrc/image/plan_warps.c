@@ -60,8 +60,8 @@ static enum status expand(struct warp *warp)
         double lowest = INFINITY, highest = -INFINITY;
         for (int corner = 0; corner < 4; corner++) {
             const double at = source_of(warp, axis, corner % 2 * size.width, corner / 2 * size.height);
-            lowest = fmin(lowest, at);
-            highest = fmax(highest, at);
+            lowest = MIN(at, lowest); /* fmin in a loop crashes gcc 12 for Arm */
+            highest = MAX(at, highest);
         }
         extents[axis] = ceil(highest) - floor(lowest);
     }
