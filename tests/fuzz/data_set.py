@@ -57,7 +57,8 @@ def load(path, labels):
 def repair(path):
     mended = path.with_name("mended.rec")
     kept = check(path, repair=mended, threads=1, force=True, quiet=True).repaired
-    assert check(mended, threads=1, quiet=True).records == kept
+    # A face set gets new metadata records, which are not counted as kept.
+    assert check(mended, threads=1, quiet=True).records == kept or len(recio.RecordFile(mended)) == kept
 
 
 ACTIONS = [
