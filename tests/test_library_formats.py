@@ -24,6 +24,19 @@ def test_still_webp_needs_no_pillow(monkeypatch, mode, options):
     assert_exact(encode(RGBA.convert(mode), "WEBP", **options), np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("quality", [1, 50, 95])
+def test_lossy_webp_is_exact_down_to_any_row(quality):
+    data = encode(picture(quality, 90, 150), "WEBP", quality=quality)
+    expected = pillow(data)
+    for rows in range(1, 151):
+        assert np.array_equal(recio.decode(data, crop=(0, 0, 90, rows)), expected[:rows])
+
+
+def test_truncated_webp_is_an_error_whatever_the_crop():
+    with pytest.raises(recio.DecodeError):
+        recio.decode(encode(picture(0, 90, 150), "WEBP")[:-50], crop=(0, 0, 4, 4))
+
+
 def test_animated_webp_gives_its_first_frame():
     assert_exact(encode(RGBA, "WEBP", save_all=True, append_images=[picture(2, 61, 37)]), np.random.default_rng(0))
 

@@ -77,6 +77,11 @@ struct callbacks {
     PyThreadState *thread;
     Py_buffer pixels; /* of the last picture that Python gave */
     struct packed_picture picture;
+    /* An RGB image that Python decodes once it is known how many of its rows are needed. */
+    struct deferred_picture {
+        struct picture picture;
+        struct sample *sample;
+    } deferred;
 };
 /* The first lets go of the GIL, and the second takes it again. */
 void callbacks_begin(struct callbacks *callbacks, PyObject *object);

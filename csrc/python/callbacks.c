@@ -76,15 +76,51 @@ static PyObject *describe_head(struct target head)
     return Py_BuildValue("Nii", memory_adopt(head.pixels, head.bytes), head.size.width, head.size.height);
 }
 
+/* With `rows`, Python gives at least that many from the top. Without, it may answer with only the size. */
+static PyObject *call_decode(struct callbacks *callbacks, const struct sample *sample, int rows)
+{
+    const struct image_record *image = &sample->record.image;
+    return PyObject_CallMethod(callbacks->object, "decode", "Ni", bytes_of(image->body, image->body_size),
+                               rows);
+}
+
+static enum status select_deferred(struct picture *picture, struct rect region)
+{
+    struct sample *sample = ((struct deferred_picture *)picture)->sample;
+    const int64_t start = clock_nanoseconds();
+    struct callbacks *callbacks = enter_python(sample->python);
+    struct picture *top = &callbacks->picture.picture;
+    PyObject *result = call_decode(callbacks, sample, region.y + region.height);
+    if (is_answer(result) &&
+        parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch) &&
+        (top->width != picture->width || top->height < region.y + region.height ||
+         top->planes != picture->planes))
+        misuse("the image does not have the size in its header");
+    TRY(leave_python(sample, result, STATUS_UNDECODABLE));
+    picture->nanoseconds += clock_nanoseconds() - start;
+    return top->select(top, region);
+}
+
+static enum status read_deferred(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES])
+{
+    struct picture *top =
+        &((struct callbacks *)((struct deferred_picture *)picture)->sample->python)->picture.picture;
+    return top->read(top, y, rows);
+}
+
 static enum status decode(struct sample *sample, struct picture **picture)
 {
     struct callbacks *callbacks = enter_python(sample->python);
-    const struct image_record *image = &sample->record.image;
-    PyObject *result =
-        PyObject_CallMethod(callbacks->object, "decode", "(N)", bytes_of(image->body, image->body_size));
-    if (is_answer(result))
+    PyObject *result = call_decode(callbacks, sample, 0);
+    if (is_answer(result) && PyTuple_Size(result) == 3) {
+        callbacks->deferred =
+            (struct deferred_picture){{0, 0, MAX_PLANES, 1, select_deferred, read_deferred}, sample};
+        struct picture *sized = *picture = &callbacks->deferred.picture;
+        PyArg_ParseTuple(result, "iii", &sized->width, &sized->height, &sized->orientation);
+    } else if (is_answer(result)) {
         parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
-    *picture = &callbacks->picture.picture;
+        *picture = &callbacks->picture.picture;
+    }
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 

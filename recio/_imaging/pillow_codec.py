@@ -12,7 +12,6 @@ from recio import _native
 from recio._imaging.decoded import Decoded, UndecodableError, orientation_in
 from recio._imaging.jpeg_scans import outline
 from recio._imaging.pillow_opening import OVER_PILLOWS_LIMIT, allocate_large_tiff, open_image
-from recio._imaging.webp_codec import decode_webp
 from recio._memory import could_allocate
 
 # At its peak Pillow holds the image and either a progressive JPEG's coefficients or converted copies.
@@ -25,8 +24,6 @@ _CONVERT = "Scale such images to 8 bits before you pack them."
 
 def decode_with_pillow(data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
     """`reserve` is told how much memory is about to be used, and may wait until that is allowed."""
-    if decoded := decode_webp(data, reserve):
-        return decoded
     needed = 0
     try:
         image = open_image(data)

@@ -17,6 +17,7 @@ from recio._errors import Failure
 from recio._imaging.decoded import Decoded, UndecodableError
 from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import decode_with_pillow
+from recio._imaging.webp_codec import decode_webp, lossy_webp_header
 
 # `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
 _NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
@@ -104,9 +105,14 @@ class Callbacks:
     def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, has_stopped: Callable[[], bool]) -> None:
         self._pipeline, self._workspace, self._has_stopped = pipeline, workspace, has_stopped
 
-    def decode(self, data: bytes) -> Decoded | str:
+    def decode(self, data: bytes, rows: int) -> Decoded | tuple[int, int, int] | str:
+        """With no `rows`, it may give only width, height and orientation, and is then asked for the rows needed."""
         try:
-            return (self._pipeline.fallback or decode_with_pillow)(data, self._reserve)
+            if self._pipeline.fallback:
+                return self._pipeline.fallback(data, self._reserve)
+            if not rows and (header := lossy_webp_header(data)):
+                return header
+            return decode_webp(data, self._reserve, rows) or decode_with_pillow(data, self._reserve)
         except UndecodableError as reason:  # not raised further, as its traceback holds the image
             return str(reason)
 

@@ -10,10 +10,20 @@ from recio._imaging.size_guard import check_claim
 
 _BYTES_PER_PIXEL = 8  # the result, and libwebp's own copy of a lossless image
 _FIRST_CHUNK, _SIDE_BITS = 12, 14
+_EDGE_ROWS = 8  # that deblocking and chroma upsampling change from below
 
 
-def decode_webp(data: bytes, reserve: Callable[[int], None]) -> Decoded | None:
-    """None for anything else, which includes animated and damaged WebP."""
+def lossy_webp_header(data: bytes) -> tuple[int, int, int] | None:
+    """Width, height and orientation of an image that can be decoded in part."""
+    chunks = _chunks(data)
+    if b"VP8 " not in chunks or not (size := _size(chunks)) or not all(size):
+        return None
+    check_claim(data, *size)
+    return *size, _orientation(chunks)
+
+
+def decode_webp(data: bytes, reserve: Callable[[int], None], rows: int = 0) -> Decoded | None:
+    """At least the first `rows`, or all. None for anything else, which includes animated and damaged WebP."""
     chunks = _chunks(data)
     if not (size := _size(chunks)):
         return None
@@ -21,15 +31,23 @@ def decode_webp(data: bytes, reserve: Callable[[int], None]) -> Decoded | None:
     import cv2
 
     reserve(_BYTES_PER_PIXEL * size[0] * size[1] + 2 * len(data))
+    if rows and b"VP8 " in chunks:
+        data = _with_height(chunks[b"VP8 "], min(rows + _EDGE_ROWS, size[1]))
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         return None
-    return (
-        None
-        if pixels is None
-        else Decoded(np.asarray(pixels, np.uint8)[..., ::-1], orientation_in(bytes(chunks.get(b"EXIF", b""))))
-    )
+    return None if pixels is None else Decoded(np.asarray(pixels, np.uint8)[..., ::-1], _orientation(chunks))
+
+
+def _with_height(frame: memoryview, height: int) -> bytes:
+    """A file of this lossy frame alone. Its rows are coded from the top, so a decoder stops at a smaller height."""
+    start = struct.pack("<4sI8sI", b"RIFF", len(frame) + len(frame) % 2 + 12, b"WEBPVP8 ", len(frame))
+    return b"".join([start, frame[:8], struct.pack("<H", height), frame[10:], bytes(len(frame) % 2)])
+
+
+def _orientation(chunks: dict[bytes, memoryview]) -> int:
+    return orientation_in(bytes(chunks.get(b"EXIF", b"")))
 
 
 def _chunks(data: bytes) -> dict[bytes, memoryview]:

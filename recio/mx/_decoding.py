@@ -10,6 +10,7 @@ from recio._imaging.decoded import Decoded, UndecodableError
 from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import CMYK_JPEG, decode_with_pillow, describe_image
 from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker
+from recio._imaging.webp_codec import decode_webp
 
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 
@@ -37,7 +38,7 @@ def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
 
 def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
     # Pillow goes first even so, because OpenCV takes a truncated image without a word.
-    decoded = decode_with_pillow(data, reserve)
+    decoded = decode_webp(data, reserve) or decode_with_pillow(data, reserve)
     if decoded.pixels.shape[2] == 1 or (channels == 3 and describe_image(data)[3] != CMYK_JPEG):
         return decoded
     import cv2
