@@ -9,8 +9,8 @@ _log = logging.getLogger("recio")
 
 # How many times as fast a photograph loads as a baseline JPEG (docs/comparison-formats.md), and what that costs.
 _GAINS = {
-    "progressive JPEG": "about 2 times as fast and without loss",
-    "PNG": "about 3 times as fast but with loss",
+    "progressive JPEG": "about 3 times as fast and without loss",
+    "PNG": "about 4 times as fast but with loss",
     "WEBP": "about 10 times as fast but with loss",
 }
 _PHOTOGRAPHS_ONLY = ("JPEG", "AVIF")
