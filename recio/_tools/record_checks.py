@@ -147,8 +147,7 @@ def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Pro
 def _decodes_irregularly(body: bytes) -> bool:
     """Raises RenderError if the image does not decode at all, and LocatedError for a bad footer."""
     image, png, meta = split_body(body)
-    # The walk gets the image alone, or it could take the footer for the missing end of a JPEG.
-    # A JPEG that it passes has every code checked, and nothing after that can fail.
+    # An image that the survey passes has every code checked, and nothing after that can fail.
     if not (found := survey(frames.pack_image(0, 0, 0, image))).is_native:
         WHOLE_IMAGE.render(image)
     if png:
