@@ -66,6 +66,7 @@ def located(path: Path, key: Key | None = None, offset: int | None = None) -> It
 
 
 REBUILD_INDEX = "`recio index --rebuild` lists the intact records in a new .idx"
+COPY_OR_REPAIR = "Copy the file again, or leave the record out with `recio check --repair`."
 SKIP_BAD_RECORDS = 'To go on without bad records, pass on_error="skip".'
 TOO_MANY_PIXELS = f"more than the limit of {_native.MAX_PIXELS:,} pixels"
 
@@ -99,6 +100,8 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         f"this is not an image record (a 24-byte header, up to {_native.MAX_LABELS:,} labels, an image). "
         "Pack images with `recio pack` or RecordWriter.",
     ),
+    "BAD_FOOTER": (FormatError, f"the footer, which holds its segmentation map and meta, is damaged. {COPY_OR_REPAIR}"),
+    "NEWER_FOOTER": (LocatedError, "its footer is of a version that this recio does not read. Upgrade recio."),
     "EMPTY_IMAGE": (DecodeError, "the image is empty (0 bytes)."),
     "TOO_MANY_PIXELS": (
         DecodeError,
@@ -111,6 +114,12 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
     "WRONG_SIZE": (UnsuitableError, "the image comes out at {width}x{height}, unlike the first one."),
     "CROP_TOO_LARGE": (UnsuitableError, "the crop does not fit in the {width}x{height} image."),
+    "NO_MAP": (
+        UnsuitableError,
+        'it has no segmentation map. Pack with --segmentation, or choose other `labels` than "segmentation".',
+    ),
+    "BAD_MAP": (DecodeError, "the segmentation map is no intact PNG with a palette or in gray. Pack the record again."),
+    "MAP_SIZE": (UnsuitableError, "the image is {width}x{height}, and its segmentation map has another size."),
     "NOT_A_CLASS": (UnsuitableError, 'the label {label} is not a class number. Pass labels="vector".'),
     "TOO_MANY_VALUES": (
         UnsuitableError,

@@ -24,6 +24,7 @@ from recio._engine.config import MAX_PREFETCH, Config, output_sizes
 from recio._engine.description import describe
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
+from recio._engine.meta import OBJECT_BYTES_PER_BYTE, sampled_meta_bytes
 from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._imaging.compiler import compile_pipeline
@@ -37,6 +38,7 @@ from recio._order.samplers import Sampler, choose_order
 _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
+_IGNORED_CLASS = 255  # as in Pascal VOC and Cityscapes
 TOTALS = (*_native.COUNTERS.split(), "batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds")
 _COUNTS = ("batches", "images", "skipped", "images_decoded", "pillow_fallbacks", "rix_hits", "bytes_read")
 _TIMES = ("read", "decode", "resample", "callable", "copy", "wait")
@@ -64,9 +66,10 @@ class Loader:
         sampler: Sampler | Collection[int] | None = None,
         shard: ShardArgument = None,
         last_batch: Literal["pad", "drop", "partial"] = "pad",
-        labels: Literal["class", "vector", "boxes"] = "class",
+        labels: Literal["class", "vector", "boxes", "segmentation"] = "class",
         label_width: int | None = None,
-        label_fill: float = 0,
+        label_fill: float | None = None,
+        meta: bool = False,
         color: Literal["rgb", "bgr", "gray"] = "rgb",
         layout: Literal["NCHW", "NHWC"] = "NCHW",
         dtype: DTypeLike | None = None,
@@ -79,7 +82,9 @@ class Loader:
         exif: bool = False,
     ) -> None:
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
-        label_format = LabelFormat(labels, label_width, float(label_fill))
+        if label_fill is None:
+            label_fill = _IGNORED_CLASS if labels == "segmentation" else 0
+        label_format = LabelFormat(labels, label_width, float(label_fill), keeps_meta=bool(meta))
         self._chooses_threads, self._chooses_prefetch = threads is None, prefetch is None
         threads = thread_count(threads)
         prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
@@ -97,17 +102,19 @@ class Loader:
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
         catalog = self._dataset._catalog
         try_out = functools.partial(render_first, catalog, max_errors)
-        pipeline = compile_pipeline(transform, color, layout, dtype, bool(exif), labels == "boxes", try_out)
+        pipeline = compile_pipeline(
+            transform, color, layout, dtype, bool(exif), try_out, label_format.annotation, label_format.map_fill
+        )
         if framework != "torch":
             for output in pipeline.outputs:
                 numpy_dtype(output.element_type)
-        sizes = output_sizes(catalog, pipeline, max_errors)
+        sizes = output_sizes(catalog, pipeline, max_errors, label_format)
         config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
         self._config = replace(config, prefetch=prefetch or config.default_prefetch())
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._sharding.stated)
         self._totals = (0,) * len(TOTALS)
-        self._widest_label_bytes = 0
+        self._widest_label_bytes = OBJECT_BYTES_PER_BYTE * sampled_meta_bytes(catalog) if meta else 0
         self._current_pass: object = None
         self._locks: dict[int, threading.RLock] = {}
         self._closed = False

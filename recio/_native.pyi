@@ -11,7 +11,8 @@ _Result: TypeAlias = tuple[
     Memory,  # the labels
     int,  # their width
     int,  # the values of a box
-    Memory,  # int64 lengths, then ids
+    Memory,  # int64 lengths, then ids, then the sizes of the rows' meta
+    Memory | None,  # that meta
     tuple[int, list[float]] | None,  # the first row with a box that is wrong as stored, and its corners
     tuple[int, ...],  # as in COUNTERS
 ]
@@ -28,6 +29,8 @@ MAX_SCANS: int
 NEARLY_BLACK: int
 MAX_OUTPUTS: int
 MAX_ERASURES: int
+MAX_OVERLAPS: int
+ID_LIMIT: int
 ERASURES_BYTES: int
 SCRATCH_BYTES_PER_THREAD: int
 
@@ -66,15 +69,18 @@ class File:
 
 class Pipeline:
     def __init__(self, routes: tuple[Any, ...], shared: Any, exif: bool, convention: int, /) -> None:
-        """A route is its Python stage, its head and its output."""
+        """A route is its Python stage, whether that carries the annotation, its head and its output."""
 
 class Workspace:
     """A decoder and scratch memory, for one thread."""
 
     def render(
-        self, pipeline: Pipeline, callbacks: object, image: bytes | tuple[Any, ...], key: int, /
-    ) -> list[tuple[Memory, int, int]]:
-        """Each output's pixels, width and height, from encoded bytes or a Decoded. Raises Failure."""
+        self, pipeline: Pipeline, callbacks: object, image: bytes | tuple[Any, ...], key: int, annotation: object, /
+    ) -> tuple[list[tuple[Memory, int, int]], tuple[int, Memory, int, int, int] | None]:
+        """Each output's pixels, width and height, from encoded bytes or a Decoded, and the annotation, moved.
+
+        Raises Failure.
+        """
 
     def reserve(self, size: int, /) -> None:
         """Waits until the image that is being made may use this much more memory."""
@@ -107,7 +113,7 @@ class Engine:
         pipeline: Pipeline,
         regions: tuple[Any, ...],
         batch_size: int,
-        labels: tuple[int, int, float],
+        labels: tuple[int, int, float, bool],
         /,
     ) -> None: ...
     def stop(self) -> None: ...

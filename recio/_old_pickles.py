@@ -19,6 +19,7 @@ from recio._cuda.target import CudaTarget
 from recio._datasets.catalog import Catalog
 from recio._datasets.rec_part import RecPart
 from recio._datasets.record_index import RecordIndex
+from recio._engine.batch import Batch
 from recio._engine.config import Config
 from recio._imaging.output import Output
 from recio._imaging.pipeline import Listed, Pipeline
@@ -165,6 +166,7 @@ class _OldModules:
 
 def install() -> None:
     sys.meta_path.append(_OldModules())
+    Batch.__setstate__ = _restore_batch  # type: ignore[attr-defined]
     for kind, (old_attribute, upgrade) in _UPGRADES.items():
         kind.__setstate__ = functools.partialmethod(_restore, old_attribute, upgrade)  # type: ignore[attr-defined]
 
@@ -174,3 +176,7 @@ def _restore(instance: object, old_attribute: str, upgrade: Callable[[Any, State
         upgrade(instance, state)
     else:
         vars(instance).update(state)
+
+
+def _restore_batch(batch: Batch, state: tuple[None, State]) -> None:
+    Batch.__init__(batch, **state[1])

@@ -148,3 +148,12 @@ def palette_png(ids):
     image = Image.fromarray(ids)
     image.putpalette([value for index in range(int(ids.max()) + 1) for value in (255 - index, 200, 100)])
     return encode(image, "PNG")
+
+
+def write_masked(path, count):
+    """Records with 16-bit segmentation maps, and their number as meta."""
+    with recio.RecordWriter(path) as writer:
+        for number in range(count):
+            ids = np.random.default_rng(number).integers(0, 2**16, (30, 40))
+            writer.write(encode(Image.new("RGB", (40, 30), number), "JPEG"), segmentation=ids, meta={"n": number})
+    return path

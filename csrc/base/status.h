@@ -16,6 +16,8 @@
     X(NO_RECORD)                                                                                             \
     X(BROKEN_PIECES)                                                                                         \
     X(BAD_HEADER)                                                                                            \
+    X(BAD_FOOTER)                                                                                            \
+    X(NEWER_FOOTER)                                                                                          \
     X(IMAGE_UNREADABLE)                                                                                      \
     X(EMPTY_IMAGE)                                                                                           \
     X(TOO_MANY_PIXELS)                                                                                       \
@@ -26,6 +28,9 @@
     X(CALLABLE_FAILED)                                                                                       \
     X(WRONG_SIZE)                                                                                            \
     X(CROP_TOO_LARGE)                                                                                        \
+    X(NO_MAP)                                                                                                \
+    X(BAD_MAP)                                                                                               \
+    X(MAP_SIZE)                                                                                              \
     X(NOT_A_CLASS)                                                                                           \
     X(TOO_MANY_VALUES)                                                                                       \
     X(NOT_BOXES)                                                                                             \

@@ -16,6 +16,16 @@ static struct target target_of(const struct region *region, const struct job *jo
     };
 }
 
+static enum status store_map(struct sample *sample, struct target target)
+{
+    const struct planar_picture *map = &sample->annotation.drawn;
+    if (map->picture.width != target.size.width || map->picture.height != target.size.height)
+        return fail_with(&sample->failure, STATUS_WRONG_SIZE, map->picture.width, map->picture.height);
+    id_map_to_ids(map, target.pixels, target.bytes / plane_size(map));
+    sample_lap(sample, &sample->counters->resample_nanoseconds);
+    return STATUS_OK;
+}
+
 static enum status make_row(struct engine *engine, struct job *job, int row, struct sample *sample)
 {
     const struct request *request = &job->requests[row];
@@ -34,8 +44,14 @@ static enum status make_row(struct engine *engine, struct job *job, int row, str
         random_key(random_key(key, (uint64_t)part->offsets[part_row]), (uint64_t)request->draw);
     for (int index = 0; index < engine->pipeline->output_count; index++)
         sample->targets[index] = target_of(&engine->regions[index], job, row);
+    struct image_record *image = &sample->record.image;
+    const struct footer footer = footer_find(image->body, image->body_size);
+    image->body_size = footer.image_size;
+    TRY(labels_find_annotation(&engine->labels, &footer, sample));
     TRY(sample_make(sample));
-    return labels_keep(&engine->labels, &sample->record.image, &sample->trace, &job->row_labels[row],
+    if (sample->annotation.kind == ANNOTATION_MAP)
+        TRY(store_map(sample, target_of(&engine->regions[engine->pipeline->output_count], job, row)));
+    return labels_keep(&engine->labels, image, &footer, &sample->annotation.boxes, &job->row_labels[row],
                        &sample->failure);
 }
 
@@ -100,7 +116,7 @@ static void move_row(const struct engine *engine, struct job *job, int from, int
 {
     job->requests[to] = job->requests[from];
     job->row_labels[to] = job->row_labels[from];
-    for (int index = 0; index < engine->pipeline->output_count; index++) {
+    for (int index = 0; index < region_count(engine); index++) {
         const struct region *region = &engine->regions[index];
         struct target source = target_of(region, job, from), target = target_of(region, job, to);
         memcpy(target.pixels, source.pixels, target.bytes);
@@ -115,7 +131,7 @@ void engine_replace_failed_rows(struct engine *engine, const struct request *req
     int kept = 0;
     for (int row = 0; row < job->count; row++) {
         if (job->outcomes[row].failure.status != STATUS_OK)
-            free(job->row_labels[row].values);
+            row_labels_free(&job->row_labels[row]);
         else if (kept++ < row)
             move_row(engine, job, row, kept - 1);
     }

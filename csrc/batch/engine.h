@@ -21,8 +21,13 @@ struct engine {
     struct catalog catalog;
     struct label_format labels;
     const struct pipeline *pipeline;
-    struct region regions[MAX_OUTPUTS];
+    struct region regions[MAX_OUTPUTS + 1]; /* the outputs', then that of any maps, in int32 or int64 */
 };
+
+static inline int region_count(const struct engine *engine)
+{
+    return engine->pipeline->output_count + (engine->labels.kind == LABELS_SEGMENTATION);
+}
 
 /* Works until the queue stops. */
 void engine_work(struct engine *engine, struct workspace *workspace, struct python *python);

@@ -2,16 +2,18 @@
 #ifndef RECIO_BATCH_LABELS_H
 #define RECIO_BATCH_LABELS_H
 
-#include "image/plan.h"
+#include "batch/sample.h"
+#include "record/footer.h"
 #include "record/record.h"
 
 /* Mirrored in recio/_engine/labels.py. */
-enum label_kind { LABELS_CLASS, LABELS_VECTOR, LABELS_BOXES, LABEL_KINDS };
+enum label_kind { LABELS_CLASS, LABELS_VECTOR, LABELS_BOXES, LABELS_SEGMENTATION, LABEL_KINDS };
 
 struct label_format {
     int kind;
     int width; /* values or boxes a row; 0: as many as the batch's longest has */
     float fill;
+    int keeps_meta;
 };
 
 /* A box that is wrong as it is stored, whatever the steps then do with it. */
@@ -26,21 +28,31 @@ struct row_labels {
     uint32_t length, item_values;
     float first, *values;           /* from malloc; NULL when `first` is all that is needed */
     struct invalid_box invalid_box; /* its first */
+    struct bytes meta;              /* from malloc */
 };
 
-/* Both arrays are from malloc. */
+/* The arrays are from malloc. */
 struct batch_labels {
-    void *labels; /* int64 classes, or float32 [row][width][item_values] */
+    void *labels; /* int64 classes, or float32 [row][width][item_values]. Maps are in the slot instead */
     size_t bytes;
     uint32_t width, item_values;
-    int64_t *lengths_and_ids;       /* [2][row] */
+    int64_t *lengths_and_ids;       /* [3][row], with the size of each row's meta last */
+    struct bytes meta;              /* the rows', one after another */
     struct invalid_box invalid_box; /* its first */
     int invalid_box_row;
 };
 
-/* Checks a record's labels and keeps those that are wanted. Boxes move as the trace says their image did. */
+enum { COLUMNS_PER_ROW = 3 }; /* of `lengths_and_ids` */
+
+/* Sets the sample's `stored` annotation. A label that holds no boxes is left for labels_keep to refuse. */
+enum status labels_find_annotation(const struct label_format *format, const struct footer *footer,
+                                   struct sample *sample);
+
+/* Checks a record's labels and keeps those that are wanted. `boxes` are what has become of its boxes. */
 enum status labels_keep(const struct label_format *format, const struct image_record *record,
-                        const struct trace *trace, struct row_labels *row, struct failure *failure);
+                        const struct footer *footer, const struct boxes *boxes, struct row_labels *row,
+                        struct failure *failure);
+void row_labels_free(struct row_labels *row);
 
 /* Joins the rows, and frees their values. After a failure they are unchanged, and `culprit` is one of them.
  */

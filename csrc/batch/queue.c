@@ -19,7 +19,8 @@ struct job *job_new(const struct request *requests, int count)
 void job_free(struct job *job)
 {
     for (int row = 0; !job->labels.bytes && row < job->count; row++) /* joining them has freed these */
-        free(job->row_labels[row].values);
+        row_labels_free(&job->row_labels[row]);
+    free(job->labels.meta.data);
     free(job->labels.labels);
     free(job->labels.lengths_and_ids);
     free(job);

@@ -25,7 +25,7 @@ enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, 
     struct bytes hints;
     enum status status = record_parse(payload, size, &record);
     if (status == STATUS_OK)
-        status = codec_open(workspace, record.body, size_before_footer(record.body, record.body_size),
+        status = codec_open(workspace, record.body, footer_find(record.body, record.body_size).image_size,
                             AS_PILLOW, &entry->opened);
     if (status == STATUS_OK)
         status = entry->opened.codec->make_hints(workspace, budget, &hints);

@@ -1,12 +1,6 @@
 #include "batch/sample.h"
 
 #include "batch/rix.h"
-#include "record/footer.h"
-
-static const struct route *route_at(const struct sample *sample, int index)
-{
-    return index == SHARED_ROUTE ? &sample->pipeline->shared : &sample->pipeline->routes[index];
-}
 
 /* What a route draws from its picture. */
 static const struct output *first_of(const struct route *route)
@@ -14,10 +8,20 @@ static const struct output *first_of(const struct route *route)
     return route->python_stage == NO_PYTHON_STAGE ? &route->output : &route->head;
 }
 
-static enum status plan_output(struct sample *sample, const struct output *output,
+/* Views do not move pixels when there is an annotation, so it ends with the steps that they share. */
+static int annotation_on(const struct sample *sample, int route)
+{
+    const struct pipeline *pipeline = sample->pipeline;
+    return route == SHARED_ROUTE || (!pipeline->has_shared && pipeline->output_count == 1)
+               ? sample->annotation.kind
+               : NO_ANNOTATION;
+}
+
+static enum status plan_output(struct sample *sample, int route, const struct output *output,
                                const struct picture *picture, const struct trace *earlier, struct plan *plan)
 {
-    enum status status = output_plan(output, picture, earlier, &sample->random, plan);
+    struct boxes *boxes = annotation_on(sample, route) == ANNOTATION_BOXES ? &sample->annotation.boxes : NULL;
+    enum status status = output_plan(output, picture, earlier, boxes, &sample->random, plan);
     return fail_with(&sample->failure, status, plan->width, plan->height);
 }
 
@@ -51,20 +55,44 @@ static enum status draw(struct sample *sample, const struct output *output, stru
     return status;
 }
 
+static enum status check_map_size(struct sample *sample, const struct picture *picture)
+{
+    const struct picture *map = sample->annotation.map;
+    const bool fits = map->width == picture->width && map->height == picture->height;
+    return fail_with(&sample->failure, fits ? STATUS_OK : STATUS_MAP_SIZE, picture->width, picture->height);
+}
+
+/* It uses the plan up, so the image comes first. */
+static enum status draw_map(struct sample *sample, int route, struct plan *plan)
+{
+    struct annotation *annotation = &sample->annotation;
+    if (annotation_on(sample, route) != ANNOTATION_MAP)
+        return STATUS_OK;
+    enum status status =
+        id_map_draw(annotation->map, plan, annotation->fill, &sample->workspace->scratch, &annotation->drawn);
+    count_drawing_time(sample, annotation->map);
+    annotation->map = &annotation->drawn.picture;
+    return status == STATUS_OK || status == STATUS_NO_MEMORY ? status : STATUS_BAD_MAP;
+}
+
 /* `plan` is that of the route's first part, and ends as that of its last. */
 static enum status follow_route(struct sample *sample, int index, struct picture *picture, struct plan *plan,
                                 struct target *target)
 {
     const struct route *route = route_at(sample, index);
-    if (route->python_stage == NO_PYTHON_STAGE)
-        return draw(sample, &route->output, picture, plan, target);
+    if (route->python_stage == NO_PYTHON_STAGE) {
+        TRY(draw(sample, &route->output, picture, plan, target));
+        return draw_map(sample, index, plan);
+    }
 
     struct target head = {0};
     enum status status = draw(sample, &route->head, picture, plan, &head);
-    if (status != STATUS_OK) {
+    if (status != STATUS_OK || (status = draw_map(sample, index, plan)) != STATUS_OK) {
         free(head.pixels);
         return status;
     }
+    if (plan->boxes && route->carries_annotation)
+        boxes_catch_up(plan->boxes, &plan->trace);
     status = route->python_stage == PYTHON_TRANSFORMS
                  ? sample->python->transform(sample, index, head, &picture)
              : route->python_stage == PYTHON_FINISHES ? sample->python->finish(sample, index, head)
@@ -73,15 +101,18 @@ static enum status follow_route(struct sample *sample, int index, struct picture
     if (status != STATUS_OK || route->python_stage != PYTHON_TRANSFORMS)
         return status;
     const struct trace of_head = plan->trace;
-    TRY(plan_output(sample, &route->output, picture, &of_head, plan));
-    return draw(sample, &route->output, picture, plan, target);
+    if (annotation_on(sample, index) == ANNOTATION_MAP)
+        TRY(check_map_size(sample, picture));
+    TRY(plan_output(sample, index, &route->output, picture, &of_head, plan));
+    TRY(draw(sample, &route->output, picture, plan, target));
+    return draw_map(sample, index, plan);
 }
 
 static enum status make_one(struct sample *sample, int index, struct picture *picture,
                             const struct trace *earlier, struct target *target)
 {
     struct plan plan;
-    TRY(plan_output(sample, first_of(route_at(sample, index)), picture, earlier, &plan));
+    TRY(plan_output(sample, index, first_of(route_at(sample, index)), picture, earlier, &plan));
     TRY(follow_route(sample, index, picture, &plan, target));
     sample->trace = plan.trace;
     return STATUS_OK;
@@ -110,7 +141,8 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
     struct rect needed = {0};
     for (int index = 0; index < pipeline->output_count; index++) {
         sample->random.state = index ? random_key(key, (uint64_t)index) : key;
-        TRY(plan_output(sample, first_of(&pipeline->routes[index]), picture, earlier, &views[index].plan));
+        TRY(plan_output(sample, index, first_of(&pipeline->routes[index]), picture, earlier,
+                        &views[index].plan));
         views[index].random = sample->random;
         const struct rect region = plan_source_region(&views[index].plan);
         needed = index ? around(needed, region) : region;
@@ -139,11 +171,14 @@ static enum status make_outputs(struct sample *sample, struct picture *picture, 
                                                : make_views(sample, picture, earlier);
 }
 
-enum status sample_make_from(struct sample *sample, struct picture *picture)
+static enum status make_shared_and_outputs(struct sample *sample, struct picture *picture)
 {
     const struct pipeline *pipeline = sample->pipeline;
-    if (!pipeline->applies_exif)
-        picture->orientation = 1;
+    if (!pipeline->has_shared && pipeline->output_count > 1 && sample->annotation.kind == ANNOTATION_MAP) {
+        struct plan upright;
+        plan_begin(&upright, picture->width, picture->height, picture->orientation);
+        TRY(draw_map(sample, SHARED_ROUTE, &upright));
+    }
     if (!pipeline->has_shared)
         return make_outputs(sample, picture, NULL);
 
@@ -160,6 +195,33 @@ enum status sample_make_from(struct sample *sample, struct picture *picture)
     }
     free(shared.pixels);
     return status;
+}
+
+static enum status begin_annotation(struct sample *sample, const struct picture *picture)
+{
+    struct annotation *annotation = &sample->annotation;
+    *annotation = sample->stored;
+    if (annotation->kind == ANNOTATION_MAP) {
+        annotation->map->orientation = picture->orientation;
+        return check_map_size(sample, picture);
+    }
+    const size_t bytes = (size_t)annotation->boxes.count * annotation->boxes.object_values * sizeof(float);
+    if (bytes && !(annotation->boxes.values = scratch_alloc(&sample->workspace->scratch, bytes)))
+        return STATUS_NO_MEMORY;
+    if (bytes)
+        memcpy(annotation->boxes.values, sample->stored.boxes.values, bytes);
+    return STATUS_OK;
+}
+
+enum status sample_make_from(struct sample *sample, struct picture *picture)
+{
+    if (!sample->pipeline->applies_exif)
+        picture->orientation = 1;
+    TRY(begin_annotation(sample, picture));
+    TRY(make_shared_and_outputs(sample, picture));
+    if (sample->annotation.kind == ANNOTATION_BOXES)
+        boxes_catch_up(&sample->annotation.boxes, &sample->trace);
+    return STATUS_OK;
 }
 
 static void use_rix(struct sample *sample, const struct codec *codec)
@@ -192,8 +254,7 @@ static enum status make_natively(struct sample *sample)
 
 enum status sample_make(struct sample *sample)
 {
-    struct image_record *image = &sample->record.image;
-    if (!(image->body_size = size_before_footer(image->body, image->body_size)))
+    if (!sample->record.image.body_size)
         return STATUS_EMPTY_IMAGE;
     const struct random random = sample->random;
     enum status status = make_natively(sample);

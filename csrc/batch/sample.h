@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "batch/catalog.h"
+#include "image/id_map.h"
 #include "image/output.h"
 
 enum { MAX_OUTPUTS = 64 };
@@ -20,6 +21,7 @@ enum python_stage {
 /* The way from a picture to one output. */
 struct route {
     int python_stage;
+    int carries_annotation; /* Python gets it too, and gives it back */
     struct output head, output;
 };
 
@@ -40,6 +42,18 @@ struct target {
     struct size size;
     size_t bytes;
     struct erasure *erasures; /* if given, room for MAX_ERASURES */
+};
+
+/* Mirrored in recio/_imaging/annotation.py. */
+enum annotation_kind { NO_ANNOTATION, ANNOTATION_BOXES, ANNOTATION_MAP, ANNOTATION_KINDS };
+
+/* The labels that follow an image's geometry. */
+struct annotation {
+    int kind;
+    int32_t fill; /* of a map */
+    struct boxes boxes;
+    struct picture *map;         /* of image/id_map.h */
+    struct planar_picture drawn; /* the map, once it has been through a plan */
 };
 
 #define COUNTER_NAMES(X)                                                                                     \
@@ -66,10 +80,12 @@ struct sample {
     int64_t lap_start;
 
     struct record record;
+    struct annotation stored; /* it stays as it is, as a codec may decline and the work begin again */
     struct random random;
     struct target *targets; /* one for each output */
 
     struct trace trace; /* of the first output */
+    struct annotation annotation;
     struct failure failure;
     bool rix_mismatch;
 };
@@ -85,6 +101,11 @@ struct python {
     void (*end_sample)(struct python *python);
 };
 
+static inline const struct route *route_at(const struct sample *sample, int index)
+{
+    return index == SHARED_ROUTE ? &sample->pipeline->shared : &sample->pipeline->routes[index];
+}
+
 /* Adds the time since the last lap to a counter. */
 static inline void sample_lap(struct sample *sample, int64_t *nanoseconds)
 {
@@ -92,7 +113,8 @@ static inline void sample_lap(struct sample *sample, int64_t *nanoseconds)
     *nanoseconds += (sample->lap_start = clock_nanoseconds()) - start;
 }
 
-/* Fills the targets from the record, or from a picture. The caller rewinds the scratch memory. */
+/* Fills the targets and `annotation` from the record's image, without its footer, or from a picture. The
+ * caller rewinds the scratch memory. */
 enum status sample_make(struct sample *sample);
 enum status sample_make_from(struct sample *sample, struct picture *picture);
 

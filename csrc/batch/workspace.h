@@ -11,7 +11,7 @@
 struct workspace {
     struct jpeg_decoder jpeg;
     struct multiscan_decoder multiscan;
-    struct png_decoder png;
+    struct png_decoder png, map;
     struct scratch scratch;
 };
 

@@ -7,9 +7,11 @@
 static const struct pixel_format PLANAR_GRAY = {.channels = 1}, PLANAR_RGB = {.channels = 3};
 
 enum status output_plan(const struct output *output, const struct picture *picture,
-                        const struct trace *earlier, struct random *random, struct plan *plan)
+                        const struct trace *earlier, struct boxes *boxes, struct random *random,
+                        struct plan *plan)
 {
     plan_begin(plan, picture->width, picture->height, picture->orientation);
+    plan->boxes = boxes;
     if (earlier)
         plan->trace = *earlier;
     return plan_steps(plan, output->steps, output->step_count, random);

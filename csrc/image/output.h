@@ -13,9 +13,11 @@ struct output {
     int starts_gray; /* the steps get one plane */
 };
 
-/* Both see the picture in its orientation. `earlier`, if given, is what happened to it before. */
+/* Both see the picture in its orientation. `earlier`, if given, is what happened to it before, and
+ * `boxes` are for the steps that need them. */
 enum status output_plan(const struct output *output, const struct picture *picture,
-                        const struct trace *earlier, struct random *random, struct plan *plan);
+                        const struct trace *earlier, struct boxes *boxes, struct random *random,
+                        struct plan *plan);
 /* A picture as outputs start from it: upright, and gray if they start so. */
 struct prepared_picture {
     struct gray_view gray;

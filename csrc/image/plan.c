@@ -122,6 +122,7 @@ void plan_effect(struct plan *plan, struct effect effect)
     last_pass(plan)->effect_count++;
     plan->effects[plan->effect_count++] = effect;
     if (effect.kind == EFFECT_WARP) {
+        plan_warp_boxes(plan, &effect.warp);
         plan->width = effect.warp.size.width;
         plan->height = effect.warp.size.height;
     }
@@ -139,6 +140,7 @@ void plan_begin(struct plan *plan, int width, int height, int orientation)
     plan->trace = (struct trace){turn.transposes ? y : x, turn.transposes ? x : y, turn.transposes};
     plan->width = turn.transposes ? height : width;
     plan->height = turn.transposes ? width : height;
+    plan->boxes = NULL;
     plan->step_count = plan->erasure_count = plan->pass_count = plan->effect_count = 0;
     begin_pass(plan);
 }

@@ -77,8 +77,17 @@ struct trace {
     struct erasure erasures[MAX_ERASURES];
 };
 
+/* An object is its class, xmin, ymin, xmax, ymax as fractions of the image, and any extras. */
+enum { XMIN = 1, YMIN, XMAX, YMAX, LEAST_OBJECT_VALUES };
+
+struct boxes {
+    float *values;
+    uint32_t count, object_values;
+};
+
 struct plan {
-    int width, height; /* of the result; after an error, of the image that the failing step got */
+    struct boxes *boxes; /* NULL without any. They lag behind by `trace`, until a step needs them */
+    int width, height;   /* of the result; after an error, of the image that the failing step got */
     struct trace trace;
     int step_count, erasure_count, pass_count, effect_count;
     struct pass passes[2 * MAX_STEPS + 1]; /* a step adds at most two */
@@ -88,6 +97,9 @@ struct plan {
 /* A plan without steps for a picture that is seen in this EXIF orientation. */
 void plan_begin(struct plan *plan, int width, int height, int orientation);
 enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random);
+
+/* Moves and clips the boxes, drops those that nothing is left of, and starts the trace afresh. */
+void boxes_catch_up(struct boxes *boxes, struct trace *trace);
 
 /* A rectangle of the picture, seen upright, that holds every pixel that the plan reads. */
 struct rect plan_source_region(const struct plan *plan);

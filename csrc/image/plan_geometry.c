@@ -49,6 +49,20 @@ static enum status resize_keep_ratio(struct plan *plan, const struct resize_keep
                        nearest_length(plan->height * (zoom / widening) / shrinking), step->resize.resampling);
 }
 
+static enum status resize_to_fit(struct plan *plan, const struct resize_to_fit *step, struct random *random)
+{
+    const struct size room = step->resize.size;
+    const double fitting = MIN((double)room.width / plan->width, (double)room.height / plan->height);
+    const double factor = random_within(random, step->factor);
+    const float ratio =
+        (float)fitting * (float)factor; /* torchvision's precision, which decides whole sides */
+    const double width =
+        step->truncates ? floorf((float)plan->width * ratio) : plan->width * fitting * factor;
+    const double height =
+        step->truncates ? floorf((float)plan->height * ratio) : plan->height * fitting * factor;
+    return plan_resize(plan, nearest_length(width), nearest_length(height), step->resize.resampling);
+}
+
 /* What an image lacks to fill the frame. */
 static struct size shortfall(const struct plan *plan, const struct frame *frame)
 {
@@ -69,6 +83,19 @@ static enum status pad_if_needed(struct plan *plan, const struct frame *frame)
     const struct size lack = shortfall(plan, frame);
     return pad_sides(plan, frame->padding, lack.width, lack.height,
                      (struct size){2 * lack.width, 2 * lack.height});
+}
+
+static enum status zoom_out(struct plan *plan, const struct zoom_out *step, struct random *random)
+{
+    const double factor = fmax(random_within(random, step->factor), 1);
+    const double width = floor(plan->width * factor), height = floor(plan->height * factor);
+    if (width * height > MAX_PIXELS)
+        return STATUS_TOO_MANY_PIXELS;
+    const struct size border = {(int)width - plan->width, (int)height - plan->height};
+    const int left = (int)random_between(random, 0, border.width);
+    struct padding padding = {.mode = PAD_CONSTANT};
+    memcpy(padding.fill, step->fill, sizeof padding.fill);
+    return pad_sides(plan, padding, left, (int)random_between(random, 0, border.height), border);
 }
 
 static enum status center_crop(struct plan *plan, const struct frame *frame)
@@ -145,6 +172,10 @@ enum status plan_geometry(struct plan *plan, const struct step *step, struct ran
         return resize_shorter(plan, &step->resize_shorter);
     case STEP_RESIZE_KEEP_RATIO:
         return resize_keep_ratio(plan, &step->keep_ratio, random);
+    case STEP_RESIZE_TO_FIT:
+        return resize_to_fit(plan, &step->to_fit, random);
+    case STEP_ZOOM_OUT:
+        return zoom_out(plan, &step->zoom_out, random);
     case STEP_CENTER_CROP:
         return center_crop(plan, &step->frame);
     case STEP_RANDOM_CROP_OR_PAD:

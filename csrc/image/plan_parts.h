@@ -44,6 +44,11 @@ struct rect area_to_erase(const struct plan *plan, const struct random_shape *sh
 /* plan_warps.c */
 enum status plan_warp(struct plan *plan, const struct step *step, struct random *random);
 
+/* plan_boxes.c. The first is called while the plan still has the size from before the warp. */
+void plan_warp_boxes(struct plan *plan, const struct warp *warp);
+enum status plan_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random);
+void plan_drop_small_boxes(struct plan *plan, struct least_box least);
+
 /* plan_mxnet.c */
 enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct random *random);
 void plan_lighting(struct plan *plan, double deviation, struct random *random);

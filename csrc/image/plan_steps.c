@@ -69,6 +69,11 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
     case STEP_TRANSLATE:
     case STEP_AFFINE:
         return plan_warp(plan, step, random);
+    case STEP_IOU_CROP:
+        return plan_iou_crop(plan, &step->iou_crop, random);
+    case STEP_DROP_SMALL_BOXES:
+        plan_drop_small_boxes(plan, step->least_box);
+        break;
     case STEP_ADJUST:
         plan_effect(plan, (struct effect){EFFECT_ADJUST, .adjustment = step->adjust.adjustment,
                                           .amount = draw_amount(&step->adjust.amount, random)});

@@ -8,6 +8,7 @@ enum {
     MAX_STEPS = 64, /* that one sample goes through. With choices, a list may hold more */
     MAX_SIDE = 1 << 28,
     MAX_ERASURES = 4,
+    MAX_OVERLAPS = 16,
     MAX_BOX_BLUR_SIGMA = 16,
 };
 
@@ -15,6 +16,7 @@ enum step_kind {
     STEP_RESIZE,
     STEP_RESIZE_SHORTER,
     STEP_RESIZE_KEEP_RATIO,
+    STEP_RESIZE_TO_FIT,
     STEP_CENTER_CROP,
     STEP_RANDOM_CROP_OR_PAD,
     STEP_TRIM,
@@ -24,6 +26,9 @@ enum step_kind {
     STEP_FLIP_VERTICAL,
     STEP_PAD,
     STEP_PAD_IF_NEEDED,
+    STEP_ZOOM_OUT,
+    STEP_IOU_CROP,
+    STEP_DROP_SMALL_BOXES,
     STEP_MXNET_CROP,
     STEP_MXNET_SQUARE_CROP,
     STEP_MXNET_RESIZED_CROP,
@@ -121,6 +126,36 @@ struct resize_keep_ratio {
     int scales_area;
 };
 
+/* Scales by the ratio that fits the image inside a size, times a random factor. */
+struct resize_to_fit {
+    struct resize resize;
+    struct range factor;
+    int truncates; /* the sides, as torchvision's ScaleJitter does; otherwise they are rounded */
+};
+
+struct zoom_out {
+    struct range factor;
+    uint8_t fill[MAX_PLANES];
+};
+
+struct overlaps {
+    double values[MAX_OVERLAPS];
+    int count;
+};
+
+/* A crop that some box overlaps by at least one of `overlaps`, drawn first. One of 1 or more means no crop.
+ */
+struct iou_crop {
+    struct random_shape shape; /* here `scale` is a share of each side */
+    struct overlaps overlaps;
+    int trials;
+};
+
+/* In pixels. */
+struct least_box {
+    double side, area;
+};
+
 struct resized_crop {
     struct resize resize;
     struct random_shape shape;
@@ -191,6 +226,10 @@ struct step {
         struct resize resize;
         struct resize_shorter resize_shorter;
         struct resize_keep_ratio keep_ratio;
+        struct resize_to_fit to_fit;
+        struct zoom_out zoom_out;
+        struct iou_crop iou_crop;
+        struct least_box least_box;
         struct size crop_size; /* STEP_RANDOM_CROP */
         int trimmed_border;
         struct resized_crop resized_crop; /* also STEP_MXNET_RESIZED_CROP */

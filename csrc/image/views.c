@@ -111,12 +111,13 @@ static enum status padded_read(struct picture *picture, int y, const uint8_t *ro
         if (source_y < 0)
             continue;
         const uint8_t *in = planar_row(view->source, MIN(plane, source->planes - 1), source_y);
-        for (int x = 0; x < width;) {
+        const bool shows_fill = padding->mode == PAD_CONSTANT;
+        const int end = shows_fill ? MIN(width, source->width - left) : width;
+        for (int x = shows_fill ? MAX(-left, 0) : 0; x < end;) {
             int source_x = padding_source(left + x, source->width, padding->mode);
             int count = source_x == left + x ? MIN(width - x, source->width - source_x) : 1;
-            if (source_x >= 0)
-                memcpy(out + x, in + source_x, (size_t)count);
-            x += source_x < 0 ? 1 : count;
+            memcpy(out + x, in + source_x, (size_t)count);
+            x += count;
         }
     }
     return STATUS_OK;

@@ -55,6 +55,14 @@ ALWAYS_INLINE void look_up_colors(const struct png_decoder *decoder, size_t firs
     }
 }
 
+static void split_ids(uint8_t *restrict planes, const uint8_t *restrict big_endian, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        planes[at] = planes[2 * count + at] = big_endian[2 * at + 1];
+        planes[count + at] = big_endian[2 * at] ^ big_endian[2 * at + 1];
+    }
+}
+
 /* `count` pixels of the latest row, as planes. */
 static void convert(struct png_decoder *decoder, int first, int count, const uint8_t *rows[MAX_PLANES])
 {
@@ -65,10 +73,12 @@ static void convert(struct png_decoder *decoder, int first, int count, const uin
         rows[plane] = decoder->planes + plane * width;
     if (header->depth < 8) {
         look_up_colors(decoder, (size_t)first, width, (size_t)header->depth);
-    } else if (header->color == PNG_PALETTE) {
+    } else if (header->color == PNG_PALETTE && !decoder->gives_ids) {
         look_up_colors(decoder, (size_t)first, width, 8);
     } else if (step == 1) {
         rows[0] = in;
+    } else if (decoder->gives_ids) {
+        split_ids(decoder->planes, in, width);
     } else if (step == 3) {
         kernels.deinterleave(decoder->planes, in, count);
     } else {
@@ -142,6 +152,8 @@ static void list_colors(struct png_decoder *decoder)
         decoder->colors[index] = header->palette ? 0 : (uint32_t)(index * 255 / (levels - 1));
         if (index < header->palette_size)
             memcpy(&decoder->colors[index], header->palette + 3 * index, 3);
+        if (decoder->gives_ids)
+            decoder->colors[index] = (uint32_t)index;
     }
 }
 
@@ -178,9 +190,19 @@ enum status png_open(struct png_decoder *decoder, const uint8_t *data, size_t si
         (struct picture){header->width, header->height, planes, header->orientation, select_region, read_row};
     decoder->stream.nanoseconds = &decoder->picture.nanoseconds;
     decoder->scratch = scratch;
-    decoder->is_vouched_for = false;
+    decoder->is_vouched_for = decoder->gives_ids = false;
     decoder->may_be_black = header->depth == 16;
     return status;
+}
+
+enum status png_open_ids(struct png_decoder *decoder, const uint8_t *data, size_t size,
+                         struct scratch *scratch)
+{
+    TRY(png_open(decoder, data, size, scratch));
+    decoder->gives_ids = true;
+    decoder->may_be_black = false;
+    decoder->picture.planes = decoder->header.depth == 16 ? MAX_PLANES : 1;
+    return decoder->header.channels == 1 ? STATUS_OK : STATUS_DECLINED;
 }
 
 enum status png_check(struct png_decoder *decoder)

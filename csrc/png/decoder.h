@@ -14,6 +14,7 @@ struct png_decoder {
     /* Its bytes are known to be sound, so nothing below the region is inflated. Otherwise the region's last
      * row checks all of it. */
     bool is_vouched_for;
+    bool gives_ids;
     bool may_be_black; /* it has 16 bits, and no pixel so far has reached NEARLY_BLACK */
 
     struct png_stream stream;
@@ -26,6 +27,11 @@ struct png_decoder {
 
 /* Reads the chunks and sets up `decoder->picture`. `data` must outlive it. */
 enum status png_open(struct png_decoder *decoder, const uint8_t *data, size_t size, struct scratch *scratch);
+
+/* The same for a segmentation map, whose picture is as in image/id_map.h. Palette indices and grays are the
+ * ids, and any other kind is declined. */
+enum status png_open_ids(struct png_decoder *decoder, const uint8_t *data, size_t size,
+                         struct scratch *scratch);
 
 /* Whether all of the image decodes. */
 enum status png_check(struct png_decoder *decoder);

@@ -67,6 +67,10 @@ PyObject *memory_adopt(void *data, size_t size);
 /* steps.c */
 bool parse_step(PyObject *object, struct step *step);
 
+/* annotation.c. Both take None for no annotation. The second copies into scratch memory. */
+PyObject *describe_annotation(const struct annotation *annotation);
+bool parse_annotation(PyObject *object, struct annotation *annotation, struct scratch *scratch);
+
 /* catalog.c: it points into the arguments, which must outlive it. The caller frees `parts`. */
 bool parse_catalog(PyObject *offsets, PyObject *parts, struct catalog *catalog);
 

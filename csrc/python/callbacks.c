@@ -9,6 +9,7 @@ enum {
      */
     COPIES_OF_HEAD = 5,
     COPIES_OF_RESULT = 4,
+    COPIES_OF_MAP = 3,
 };
 
 bool parse_picture(PyObject *decoded, Py_buffer *pixels, struct packed_picture *picture,
@@ -76,21 +77,13 @@ static PyObject *describe_head(struct target head)
     return Py_BuildValue("Nii", memory_adopt(head.pixels, head.bytes), head.size.width, head.size.height);
 }
 
-/* With `rows`, Python gives at least that many from the top. Without, it may answer with only the size. */
-static PyObject *call_decode(struct callbacks *callbacks, const struct sample *sample, int rows)
-{
-    const struct image_record *image = &sample->record.image;
-    return PyObject_CallMethod(callbacks->object, "decode", "Ni", bytes_of(image->body, image->body_size),
-                               rows);
-}
-
 static enum status select_deferred(struct picture *picture, struct rect region)
 {
     struct sample *sample = ((struct deferred_picture *)picture)->sample;
     const int64_t start = clock_nanoseconds();
     struct callbacks *callbacks = enter_python(sample->python);
     struct picture *top = &callbacks->picture.picture;
-    PyObject *result = call_decode(callbacks, sample, region.y + region.height);
+    PyObject *result = PyObject_CallMethod(callbacks->object, "decode_top", "i", region.y + region.height);
     if (is_answer(result) &&
         parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch) &&
         (top->width != picture->width || top->height < region.y + region.height ||
@@ -108,30 +101,53 @@ static enum status read_deferred(struct picture *picture, int y, const uint8_t *
     return top->read(top, y, rows);
 }
 
-static enum status decode(struct sample *sample, struct picture **picture)
+/* Leaves `picture` NULL unless Python can decode this image in part. */
+static enum status open_deferred(struct sample *sample, struct picture **picture)
 {
+    const struct image_record *image = &sample->record.image;
     struct callbacks *callbacks = enter_python(sample->python);
-    PyObject *result = call_decode(callbacks, sample, 0);
-    if (is_answer(result) && PyTuple_Size(result) == 3) {
+    PyObject *result =
+        PyObject_CallMethod(callbacks->object, "open_webp", "N", bytes_of(image->body, image->body_size));
+    if (is_answer(result) && result != Py_None) {
         callbacks->deferred =
             (struct deferred_picture){{0, 0, MAX_PLANES, 1, select_deferred, read_deferred}, sample};
         struct picture *sized = *picture = &callbacks->deferred.picture;
         PyArg_ParseTuple(result, "iii", &sized->width, &sized->height, &sized->orientation);
-    } else if (is_answer(result)) {
-        parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
-        *picture = &callbacks->picture.picture;
     }
+    return leave_python(sample, result, STATUS_UNDECODABLE);
+}
+
+static enum status decode(struct sample *sample, struct picture **picture)
+{
+    const struct image_record *image = &sample->record.image;
+    *picture = NULL;
+    if (sample->pipeline->convention == AS_PILLOW && image->body_size >= 4 && !memcmp(image->body, "RIFF", 4))
+        TRY(open_deferred(sample, picture));
+    if (*picture)
+        return STATUS_OK;
+    struct callbacks *callbacks = enter_python(sample->python);
+    PyObject *result =
+        PyObject_CallMethod(callbacks->object, "decode", "N", bytes_of(image->body, image->body_size));
+    if (is_answer(result))
+        parse_picture(result, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
+    *picture = &callbacks->picture.picture;
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 
 static enum status transform(struct sample *sample, int route, struct target head, struct picture **picture)
 {
+    struct scratch *scratch = &sample->workspace->scratch;
+    const bool carries = route_at(sample, route)->carries_annotation;
+    if (carries && sample->annotation.kind == ANNOTATION_MAP)
+        scratch_reserve(scratch, COPIES_OF_MAP * plane_size(&sample->annotation.drawn) * sizeof(int32_t));
     struct callbacks *callbacks = enter_python(sample->python);
     unsigned long long key = sample->random.state;
-    PyObject *decoded,
-        *result = PyObject_CallMethod(callbacks->object, "transform", "iNK", route, describe_head(head), key);
-    if (result && PyArg_ParseTuple(result, "OK", &decoded, &key))
-        parse_picture(decoded, &callbacks->pixels, &callbacks->picture, &sample->workspace->scratch);
+    PyObject *decoded, *annotation;
+    PyObject *result = PyObject_CallMethod(callbacks->object, "transform", "iNKN", route, describe_head(head),
+                                           key, carries ? describe_annotation(&sample->annotation) : none());
+    if (result && PyArg_ParseTuple(result, "OKO", &decoded, &key, &annotation) &&
+        parse_annotation(annotation, &sample->annotation, scratch))
+        parse_picture(decoded, &callbacks->pixels, &callbacks->picture, scratch);
     sample->random.state = key;
     *picture = &callbacks->picture.picture;
     return leave_python(sample, result, STATUS_CALLABLE_FAILED);

@@ -50,16 +50,19 @@ static bool enter(Engine *self)
 static bool parse_regions(Engine *self, PyObject *regions)
 {
     const struct pipeline *pipeline = self->engine.pipeline;
-    if (PyTuple_Size(regions) != pipeline->output_count)
+    if (PyTuple_Size(regions) != region_count(&self->engine))
         return misuse("each output needs a region");
-    for (int index = 0; index < pipeline->output_count; index++) {
+    for (int index = 0; index < region_count(&self->engine); index++) {
         struct region *region = &self->engine.regions[index];
         if (!PyArg_ParseTuple(PyTuple_GetItem(regions, index), "iiLLL", &region->size.width,
                               &region->size.height, &region->offset, &region->row_bytes,
                               &region->erasures_offset))
             return false;
-        size_t drawn = pixel_format_bytes(&pipeline->routes[index].output.format, region->size.width,
-                                          region->size.height);
+        const struct size size = region->size;
+        const size_t drawn =
+            index < pipeline->output_count
+                ? pixel_format_bytes(&pipeline->routes[index].output.format, size.width, size.height)
+                : (size_t)size.width * size.height * sizeof(int32_t);
         if (region->offset < 0 || region->row_bytes < (int64_t)drawn)
             return misuse("an output does not fit its region");
         self->slot_bytes = MAX(self->slot_bytes, region->offset + self->batch_size * region->row_bytes);
@@ -79,9 +82,9 @@ static bool initialize(Engine *self, PyObject *args)
     queue_init(&engine->queue);
     allowance_init(&engine->allowance);
     self->arguments = Py_NewRef(args);
-    if (!PyArg_ParseTuple(args, "OO!O!O!L(iif)", &offsets, &PyTuple_Type, &parts, PipelineType, &pipeline,
+    if (!PyArg_ParseTuple(args, "OO!O!O!L(iifp)", &offsets, &PyTuple_Type, &parts, PipelineType, &pipeline,
                           &PyTuple_Type, &regions, &self->batch_size, &labels->kind, &labels->width,
-                          &labels->fill))
+                          &labels->fill, &labels->keeps_meta))
         return false;
     if ((unsigned)labels->kind >= LABEL_KINDS || labels->width < 0 || self->batch_size > INT_MAX / 2)
         return misuse("the labels or the batch size are out of range");
@@ -211,12 +214,15 @@ static PyObject *describe_result(struct job *job)
 {
     struct batch_labels labels = job->labels;
     job->labels.labels = job->labels.lengths_and_ids = NULL;
+    job->labels.meta.data = NULL;
 #define AS_FORMAT(name) "L"
 #define AS_ARGUMENT(name) , (long long)job->counters.name
-    return Py_BuildValue("NIINN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes),
-                         labels.width, labels.item_values,
-                         memory_adopt(labels.lengths_and_ids, 2 * (size_t)job->count * sizeof(int64_t)),
-                         describe_invalid_box(&labels) COUNTER_NAMES(AS_ARGUMENT));
+    return Py_BuildValue(
+        "NIINNN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes), labels.width,
+        labels.item_values,
+        memory_adopt(labels.lengths_and_ids, COLUMNS_PER_ROW * (size_t)job->count * sizeof(int64_t)),
+        labels.meta.data ? memory_adopt(labels.meta.data, labels.meta.size) : none(),
+        describe_invalid_box(&labels) COUNTER_NAMES(AS_ARGUMENT));
 }
 
 static PyObject *py_collect(Engine *self, PyObject *args)

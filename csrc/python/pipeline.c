@@ -28,7 +28,8 @@ static bool parse_output(PyObject *description, struct output *output)
 static bool parse_route(PyObject *description, struct route *route, int last_stage)
 {
     PyObject *head, *output;
-    if (!PyArg_ParseTuple(description, "iOO", &route->python_stage, &head, &output))
+    if (!PyArg_ParseTuple(description, "ipOO", &route->python_stage, &route->carries_annotation, &head,
+                          &output))
         return false;
     if ((unsigned)route->python_stage > (unsigned)last_stage ||
         (head == Py_None) != (route->python_stage == NO_PYTHON_STAGE) ||

@@ -12,6 +12,7 @@ enum field_type {
     COLOR,
     POINT,
     CHANNEL_VALUES,
+    OVERLAPS,
     AMOUNT,
     ADJUSTMENT,
     INTERPOLATION,
@@ -57,6 +58,8 @@ static const struct {
                                 {"scales_area", FLAG, AT(keep_ratio.scales_area)},
                                 {"aspect_probability", NUMBER, AT(keep_ratio.aspect_probability)},
                                 {"aspect", POSITIVE_RANGE, AT(keep_ratio.aspect)}}},
+    [STEP_RESIZE_TO_FIT] = {"ResizeToFit", {RESIZE(to_fit.resize), {"factor", RANGE, AT(to_fit.factor)},
+                                            {"truncates", FLAG, AT(to_fit.truncates)}}},
     [STEP_CENTER_CROP] = {"CenterCrop", {FRAME}},
     [STEP_RANDOM_CROP_OR_PAD] = {"RandomCropOrPad", {FRAME}},
     [STEP_TRIM] = {"Trim", {{"border", COUNT, AT(trimmed_border)}}},
@@ -67,6 +70,11 @@ static const struct {
     [STEP_PAD] = {"Pad", {{"left", COUNT, AT(pad.left)}, {"top", COUNT, AT(pad.top)},
                           {"right", COUNT, AT(pad.right)}, {"bottom", COUNT, AT(pad.bottom)}, BORDER(pad)}},
     [STEP_PAD_IF_NEEDED] = {"PadIfNeeded", {FRAME}},
+    [STEP_ZOOM_OUT] = {"ZoomOut", {{"factor", RANGE, AT(zoom_out.factor)}, {"fill", COLOR, AT(zoom_out.fill)}}},
+    [STEP_IOU_CROP] = {"IouCrop", {SHAPE(iou_crop), {"overlaps", OVERLAPS, AT(iou_crop.overlaps)},
+                                   {"trials", COUNT, AT(iou_crop.trials)}}},
+    [STEP_DROP_SMALL_BOXES] = {"DropSmallBoxes", {{"side", NUMBER, AT(least_box.side)},
+                                                  {"area", NUMBER, AT(least_box.area)}}},
     [STEP_MXNET_CROP] = {"MxnetCrop", {MXNET_CROP}},
     [STEP_MXNET_SQUARE_CROP] = {"MxnetSquareCrop", {MXNET_CROP, {"side", POSITIVE_RANGE, AT(mxnet_crop.side)}}},
     [STEP_MXNET_RESIZED_CROP] = {"MxnetResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
@@ -119,6 +127,14 @@ static bool parse_amount(PyObject *value, struct amount *amount)
                             &amount->limits.low, &amount->limits.high);
 }
 
+static bool parse_overlaps(PyObject *tuple, struct overlaps *overlaps)
+{
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    for (overlaps->count = 0; overlaps->count < MIN(count, MAX_OVERLAPS); overlaps->count++)
+        overlaps->values[overlaps->count] = PyFloat_AsDouble(PyTuple_GetItem(tuple, overlaps->count));
+    return count >= 1 && count <= MAX_OVERLAPS && !PyErr_Occurred();
+}
+
 /* `value` is in a tuple of its own. */
 static bool parse_value(PyObject *value, enum field_type type, void *into)
 {
@@ -142,6 +158,8 @@ static bool parse_value(PyObject *value, enum field_type type, void *into)
         return PyArg_ParseTuple(value, "(bbb)", &color[0], &color[1], &color[2]);
     case CHANNEL_VALUES:
         return PyArg_ParseTuple(value, "(ddd)", &numbers[0], &numbers[1], &numbers[2]);
+    case OVERLAPS:
+        return parse_overlaps(PyTuple_GetItem(value, 0), into);
     case AMOUNT:
         return parse_amount(value, into);
     case ADJUSTMENT:

@@ -38,9 +38,9 @@ static PyObject *describe_targets(struct target *targets, int count)
 static PyObject *py_render(Workspace *self, PyObject *args)
 {
     Pipeline *pipeline;
-    PyObject *object, *image;
+    PyObject *object, *image, *annotation;
     unsigned long long key;
-    if (!PyArg_ParseTuple(args, "O!OOK", PipelineType, &pipeline, &object, &image, &key))
+    if (!PyArg_ParseTuple(args, "O!OOKO", PipelineType, &pipeline, &object, &image, &key, &annotation))
         return NULL;
     struct scratch *scratch = &self->workspace->scratch;
     const bool is_decoded = PyTuple_Check(image);
@@ -58,19 +58,23 @@ static PyObject *py_render(Workspace *self, PyObject *args)
         self->workspace,
         &callbacks.python,
         &(struct counters){0},
-        .record.image = {.body = data.buf, .body_size = (size_t)data.len},
+        .record.image = {.body = data.buf,
+                         .body_size = is_decoded ? 0 : footer_find(data.buf, (size_t)data.len).image_size},
         .random = {key},
         .targets = memset(targets, 0, (size_t)count * sizeof *targets),
     };
     struct scratch_mark mark = scratch_mark(scratch);
-    callbacks_begin(&callbacks, object);
-    sample.failure.status = is_decoded ? sample_make_from(&sample, &decoded.picture) : sample_make(&sample);
-    callbacks.python.end_sample(&callbacks.python);
+    PyObject *result = NULL;
+    if (parse_annotation(annotation, &sample.stored, scratch)) {
+        callbacks_begin(&callbacks, object);
+        sample.failure.status =
+            is_decoded ? sample_make_from(&sample, &decoded.picture) : sample_make(&sample);
+        callbacks_end(&callbacks);
+        result = sample.failure.status == STATUS_OK ? Py_BuildValue("NN", describe_targets(targets, count),
+                                                                    describe_annotation(&sample.annotation))
+                                                    : raise_failure(&sample.failure);
+    }
     scratch_rewind(scratch, mark);
-    callbacks_end(&callbacks);
-
-    PyObject *result = sample.failure.status == STATUS_OK ? describe_targets(targets, count)
-                                                          : raise_failure(&sample.failure);
     for (int index = 0; index < count; index++)
         free(targets[index].pixels);
     return result;

@@ -8,16 +8,21 @@ struct __attribute__((packed)) footer_end {
     char magic[8];
 };
 
-size_t size_before_footer(const uint8_t *body, size_t size)
+enum { FOOTER_VERSION = 1 };
+
+struct footer footer_find(const uint8_t *body, size_t size)
 {
-    struct footer_end end;
-    if (size < sizeof end)
-        return size;
-    memcpy(&end, body + size - sizeof end, sizeof end);
-    const size_t content = (size_t)end.map_size + end.meta_size;
-    if (memcmp(end.magic, "RECIOEXT", sizeof end.magic) || content > size - sizeof end)
-        return size;
-    const size_t start = size - sizeof end - content;
-    return crc32c(0, body + start, content + offsetof(struct footer_end, checksum)) == end.checksum ? start
-                                                                                                    : size;
+    struct footer_end end = {0};
+    if (size >= sizeof end)
+        memcpy(&end, body + size - sizeof end, sizeof end);
+    if (memcmp(end.magic, "RECIOEXT", sizeof end.magic))
+        return (struct footer){STATUS_OK, size};
+    const size_t content = (size_t)end.map_size + end.meta_size, start = size - sizeof end - content;
+    if (content > size - sizeof end ||
+        crc32c(0, body + start, content + offsetof(struct footer_end, checksum)) != end.checksum)
+        return (struct footer){STATUS_BAD_FOOTER, size};
+    if (end.version != FOOTER_VERSION)
+        return (struct footer){STATUS_NEWER_FOOTER, start};
+    return (struct footer){STATUS_OK,    start,        body + start, body + start + end.map_size,
+                           end.map_size, end.meta_size};
 }

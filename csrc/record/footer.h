@@ -1,11 +1,19 @@
-/* The footer behind a record's image (docs/formats.md). recio/_recordio/footer.py reads what it holds. */
+/* The footer behind a record's image (docs/formats.md). recio/_recordio/footer.py writes it. */
 #ifndef RECIO_RECORD_FOOTER_H
 #define RECIO_RECORD_FOOTER_H
 
 #include "base/common.h"
+#include "base/status.h"
 
-/* All of `size` without an intact footer. A decoder must not see one, or it could take it for the missing end
- * of an image. */
-size_t size_before_footer(const uint8_t *body, size_t size);
+/* The parts of a record's body. One that is absent has no size. */
+struct footer {
+    enum status status; /* whether it is intact, or there is none, and of a known version */
+    size_t image_size;  /* all of the body, without an intact footer */
+    const uint8_t *map, *meta;
+    size_t map_size, meta_size;
+};
+
+/* A decoder must not see a footer, or it could take it for the missing end of an image. */
+struct footer footer_find(const uint8_t *body, size_t size);
 
 #endif

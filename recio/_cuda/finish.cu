@@ -72,3 +72,11 @@ extern "C" __global__ void recio_finish(void *out, const unsigned char *in, cons
                 settings.element_type == FLOAT16 ? float16_from_bits(bits) : shift_rounding(bits, 16);
     }
 }
+
+// Segmentation maps cross the bus as int32. The grid is as above.
+extern "C" __global__ void recio_widen(long long *out, const int *in, unsigned size, int rows)
+{
+    const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int row = blockIdx.y; row < rows && index < size; row += gridDim.y)
+        out[(unsigned long long)row * size + index] = in[(unsigned long long)row * size + index];
+}

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from recio._cuda.device import on_device
 from recio._cuda.gate import Gate
-from recio._cuda.kernel import FinishKernel
+from recio._cuda.kernel import FinishKernel, WidenKernel
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging
 from recio._cuda.user_arrays import ARRAYS
@@ -58,13 +58,15 @@ class CudaScheduler(Scheduler):
         if self.device >= count:
             raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
         self._arrays.check_device(self.device)
+        self._label_type = self._arrays.label_type("float32" if config.labels.kind in ("vector", "boxes") else "int64")
         with explained("starting"), on_device(self.device):
+            widens = host_config.map_region and self._label_type == "int64"
+            self._widen = WidenKernel(cupy, config.sizes[0]) if widens else None
             self._kernels = [
                 None if output == on_host else FinishKernel(cupy, output, size)
                 for output, on_host, size in zip(self._outputs, host_config.pipeline.outputs, config.sizes, strict=True)
             ]
             self._staging = Staging(cupy, host_config, side_bytes)
-        self._label_type = self._arrays.label_type("int64" if config.labels.kind == "class" else "float32")
         self._feeder: threading.Thread | None = None
         # None wakes whoever waits on one of these. An arrival or an error comes with the plan that it belongs to.
         self._plans: queue.SimpleQueue[EpochPlan | None] = queue.SimpleQueue()
@@ -182,14 +184,21 @@ class CudaScheduler(Scheduler):
                 kernel.launch(stream, address, slot_at + region.offset, slot_at + max(region.erasures_offset, 0), rows)
             else:
                 copies.append((address, slot_at + region.offset, rows * region.row_bytes))
-        for on_host, source in ((batch.labels, labels_at), (batch.mask, mask_at)):
-            array, address = self._arrays.empty(on_host.shape, on_host.dtype.name, self.device)
-            arrays.append(array)
-            copies.append((address, source, on_host.nbytes))
+        maps = self._config.map_region
+        shape = (rows, maps.height, maps.width) if maps else batch.labels.shape
+        labels, address = self._arrays.empty(shape, self._label_type, self.device)
+        if maps and self._widen:
+            self._widen.launch(stream, address, slot_at + maps.offset, rows)
+        elif maps:
+            copies.append((address, slot_at + maps.offset, rows * maps.row_bytes))
+        else:
+            copies.append((address, labels_at, batch.labels.nbytes))
+        mask, address = self._arrays.empty((rows,), "bool", self.device)
+        copies.append((address, mask_at, rows))
         for copy in copies:
             runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
         arrival.slot.consumed.record(stream)
-        return self._arrays.finish(arrays, arrival.slot.consumed)
+        return self._arrays.finish([*arrays, labels, mask], arrival.slot.consumed)
 
 
 _PAUSED = "the loader is paused, and a batch needs CUDA calls. Fetch it before `with loader.paused()`."

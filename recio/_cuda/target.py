@@ -30,11 +30,12 @@ class CudaTarget:
         if not pipeline.maker:  # which, like a finisher, makes the final values on the host
             outputs = (each if each.finisher else replace(each, element_type="uint8") for each in pipeline.outputs)
             pipeline = replace(pipeline, outputs=tuple(outputs))
-        self.host_config = replace(config, pipeline=pipeline)
+        self.host_config = replace(config, pipeline=pipeline, map_type="int32")  # half as much to copy
         self.gate = Gate()
         width = config.labels.width or 0
         values = {
             "class": 2,  # an int64
+            "segmentation": 2,  # the maps are in the slot
             "vector": width or _UNSTATED_LABEL_VALUES,
             "boxes": max(width * _VALUES_PER_BOX, _UNSTATED_LABEL_VALUES),
         }[config.labels.kind]

@@ -3,28 +3,55 @@
 import contextlib
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from recio._datasets.catalog import Catalog
+from recio._datasets.segmentation import check_map_size, decode_map
 from recio._datasets.size_errors import size_remedy
-from recio._errors import LocatedError
+from recio._errors import Failure, LocatedError
+from recio._imaging.annotation import BOXES, MAP, Annotation
 from recio._imaging.pipeline import Pipeline, RenderError
+from recio._recordio.detection_labels import parse_objects, real_objects
+from recio._recordio.footer import split_body
+from recio._recordio.frames import Label
 
 
-def render_first(catalog: Catalog, max_errors: int, pipeline: Pipeline) -> list[NDArray[Any]]:
+def render_first(
+    catalog: Catalog, max_errors: int, pipeline: Pipeline, annotation: str = "", map_fill: int | None = None
+) -> list[NDArray[Any]]:
     """The outputs of the first image that has them. Bad ones before it are reported when their turn comes."""
     for position in range(1 + min(max_errors, len(catalog) - 1)):
         with contextlib.suppress(LocatedError):
-            return _render(catalog, position, pipeline)
-    return _render(catalog, 0, pipeline)  # raises
+            return _render(catalog, position, pipeline, annotation, map_fill)
+    return _render(catalog, 0, pipeline, annotation, map_fill)  # raises
 
 
-def _render(catalog: Catalog, position: int, pipeline: Pipeline) -> list[NDArray[Any]]:
+def _render(
+    catalog: Catalog, position: int, pipeline: Pipeline, annotation: str, map_fill: int | None
+) -> list[NDArray[Any]]:
     part, row = catalog.locate(position)
+    label, _, _, data = part.record(row)
+    with part.locating(row):
+        stored = _boxes(label) if annotation == "boxes" else None if map_fill is None else _map(data, map_fill)
     try:
-        return pipeline.render(part.record(row)[3])
+        return pipeline.render_annotated(data, 0, stored)[0]
     except RenderError as error:
         remedy = size_remedy(error.failure, pipeline, ())
         if error.failure.is_bad_record:
             remedy = "Check that this is a data set of images, or pack it again."
         raise part.error(row, error.failure, remedy) from error.failure.cause
+
+
+def _boxes(label: Label) -> Annotation:
+    """A label of another kind is reported when its turn comes."""
+    objects = parse_objects(np.ravel(label).astype(np.float32))
+    return Annotation(BOXES, np.empty((0, 5), np.float32) if objects is None else real_objects(objects))
+
+
+def _map(data: bytes, fill: int) -> Annotation:
+    body = split_body(data)
+    if not body.segmentation:
+        raise Failure("NO_MAP").error()
+    check_map_size(ids := decode_map(body.segmentation), body.image)
+    return Annotation(MAP, ids.astype(np.int32), fill)

@@ -4,10 +4,12 @@ import numpy as np
 
 from recio import _native
 from recio._datasets.rec_part import RecPart
+from recio._datasets.segmentation import check_map_size, decode_map
 from recio._datasets.size_errors import size_remedy
 from recio._engine.config import Config
 from recio._engine.jobs import Job, requests_for
 from recio._errors import SKIP_BAD_RECORDS, Failure, LocatedError
+from recio._recordio.footer import split_body
 
 _FILES_CHECKED = 4
 
@@ -66,6 +68,8 @@ class Mending:
         part.give_up_rix(f"does not match the record with key {part.key_at(row)!r} (one of them has changed)")
 
     def _skip_or_raise(self, position: int, failure: Failure) -> None:
+        if failure.name == "MAP_SIZE":
+            self._raise_with_both_sizes(position)
         if not failure.is_bad_record:
             raise self._catalog.error(
                 position, failure, size_remedy(failure, self._config.pipeline, self._config.sizes)
@@ -76,3 +80,9 @@ class Mending:
             remedy = f"This epoch has already skipped max_errors={self._max_errors} records. Raise that, or repack."
             raise self._catalog.error(position, failure, remedy)
         self.skipped.append(self._catalog.error(position, failure))
+
+    def _raise_with_both_sizes(self, position: int) -> None:
+        part, row = self._catalog.locate(position)
+        with part.locating(row):
+            body = split_body(part.record(row)[3])
+            check_map_size(decode_map(body.segmentation), body.image)

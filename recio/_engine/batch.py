@@ -25,6 +25,8 @@ class Batch:
     """Each row's position in `loader.dataset`."""
     lengths: Any
     """How many label values, or boxes, each row has."""
+    meta: list[dict[str, Any]] | None = None
+    """With `meta=True`, each row's dict."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.images, self.labels))
@@ -60,7 +62,7 @@ class Batch:
         labels, mask, keys, indices, lengths = (
             array[:count] for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
         )
-        return Batch(images, labels, mask, pad, keys, indices, lengths)
+        return Batch(images, labels, mask, pad, keys, indices, lengths, self.meta and self.meta[:count])
 
     def _each_output(self, function: Callable[[Any], Any]) -> Any:
         """With several outputs, `images` is a list."""

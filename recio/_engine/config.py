@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from recio import _native
 from recio._caching import cached_property
 from recio._datasets.catalog import Catalog
@@ -44,6 +46,7 @@ class Config:
     max_errors: int | None  # None: a bad record raises
     threads: int
     prefetch: int
+    map_type: str = "int64"
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
@@ -57,9 +60,20 @@ class Config:
             regions.append(Region(*size, offset, row_bytes, erasures_offset))
         return tuple(regions)
 
+    @cached_property
+    def map_region(self) -> Region | None:
+        """Segmentation maps lie behind the outputs, which then all have one size."""
+        if self.labels.kind != "segmentation":
+            return None
+        width, height = self.sizes[0]
+        offset = aligned(self._end_of(self.regions[-1]))
+        return Region(width, height, offset, width * height * np.dtype(self.map_type).itemsize, -1)
+
     @property
     def slot_bytes(self) -> int:
-        last = self.regions[-1]
+        return self._end_of(self.map_region or self.regions[-1])
+
+    def _end_of(self, last: Region) -> int:
         if last.erasures_offset < 0:
             return last.offset + self.batch_size * last.row_bytes
         return last.erasures_offset + self.batch_size * _native.ERASURES_BYTES
@@ -80,20 +94,22 @@ class Config:
 
     def new_engine(self) -> _native.Engine:
         pipeline, labels = self.pipeline.native, self.labels.for_core()
-        return _native.Engine(*self.catalog.for_core(), pipeline, self.regions, self.batch_size, labels)
+        regions = (*self.regions, self.map_region) if self.map_region else self.regions
+        return _native.Engine(*self.catalog.for_core(), pipeline, regions, self.batch_size, labels)
 
 
 def aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def output_sizes(catalog: Catalog, pipeline: Pipeline, max_errors: int) -> tuple[Size, ...]:
+def output_sizes(catalog: Catalog, pipeline: Pipeline, max_errors: int, labels: LabelFormat) -> tuple[Size, ...]:
     """If no step fixes them, those of the first image."""
     fixed = tuple(size for output in pipeline.outputs if (size := output.fixed_size))
     if len(fixed) == len(pipeline.outputs):
         return fixed
+    images = render_first(catalog, max_errors, pipeline, labels.annotation, labels.map_fill)
     return tuple(
         output.fixed_size
         or ((image.shape[1], image.shape[0]) if output.layout == "NHWC" else (image.shape[2], image.shape[1]))
-        for output, image in zip(pipeline.outputs, render_first(catalog, max_errors, pipeline), strict=True)
+        for output, image in zip(pipeline.outputs, images, strict=True)
     )

@@ -21,7 +21,7 @@ def describe(dataset: RecordFile, config: Config, framework: str | None, host_by
     return "\n".join(
         [
             *lines,
-            f"  labels: {config.labels.kind}",
+            f"  labels: {config.labels.kind}{', with meta' if config.labels.keeps_meta else ''}",
             f"Threads: {config.threads}, with prefetch={config.prefetch}",
             f"Memory: at most {host_bytes / 1e6:,.0f} MB{on_device}",
         ]

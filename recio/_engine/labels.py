@@ -1,6 +1,6 @@
 """The form in which a loader gives its labels. The workers build the arrays, in csrc/batch/labels.c."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._arguments import one_of, whole_number
 from recio._caching import cached_property
+from recio._imaging.annotation import NAMES as ANNOTATION_NAMES
 
-_KINDS = ("class", "vector", "boxes")  # `enum label_kind`
+_KINDS = ("class", "vector", "boxes", "segmentation")  # `enum label_kind`
 _LEAST_BOX_VALUES = 5
 
 
@@ -26,10 +27,15 @@ class LabelFormat:
     kind: str
     width: int | None
     fill: float
+    keeps_meta: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        if one_of("labels", self.kind, _KINDS) == "class" and self.width is not None:
-            raise ValueError('label_width needs labels="vector" or "boxes"; with "class" a row has one label')
+        if one_of("labels", self.kind, _KINDS) not in ("vector", "boxes") and self.width is not None:
+            raise ValueError(f'label_width needs labels="vector" or "boxes"; with "{self.kind}" all rows have one size')
+        if self.kind == "segmentation" and not (self.fill.is_integer() and abs(self.fill) < _native.ID_LIMIT):
+            raise ValueError(
+                f"label_fill must be a class id for a segmentation, such as 255 or -100, not {self.fill:g}"
+            )
         if self.width is not None:
             whole_number("label_width", self.width, 1, _native.MAX_LABELS)
 
@@ -38,17 +44,29 @@ class LabelFormat:
         """What its loader has warned of, or looked into. A scheduler would forget that after a `break`."""
         return set()
 
-    def for_core(self) -> tuple[int, int, float]:
-        return _KINDS.index(self.kind), self.width or 0, self.fill
+    @property
+    def annotation(self) -> str:
+        """The kind, if it is one that follows the image's geometry."""
+        return self.kind if self.kind in ANNOTATION_NAMES else ""
+
+    @property
+    def map_fill(self) -> int | None:
+        return int(self.fill) if self.kind == "segmentation" else None
+
+    def for_core(self) -> tuple[int, int, float, bool]:
+        return _KINDS.index(self.kind), self.width or 0, self.fill, self.keeps_meta
 
     def array(self, memory: _native.Memory, shape: tuple[int, ...], lengths_and_ids: _native.Memory) -> NDArray[Any]:
-        """A batch's `labels`, on the memory that the workers have filled. `shape` is rows, width and a box's values."""
-        if self.kind == "class":
+        """A batch's `labels`, on the memory that the workers have filled. `shape` is rows, width and a box's values.
+
+        Maps are not here, but in the batch's slot.
+        """
+        if self.kind in ("class", "segmentation"):
             return np.ndarray(shape[0], np.int64, memory)
         return np.ndarray(shape[:2] if self.kind == "vector" else shape, np.float32, memory)
 
     def expected_row_bytes(self, sampled_values: int) -> int:
         """What can be said of a row before the first batch, given the most values that a few records have."""
-        if self.kind == "class":
+        if self.kind in ("class", "segmentation"):
             return 8
         return 4 * max((self.width or 0) * (_LEAST_BOX_VALUES if self.kind == "boxes" else 1), sampled_values)

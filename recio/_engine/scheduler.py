@@ -24,6 +24,7 @@ from recio._engine.frameworks import hand_over
 from recio._engine.jobs import Job, jobs_from
 from recio._engine.label_warnings import warn_if_no_classes, warn_of_invalid_box
 from recio._engine.labels import BadLabelError
+from recio._engine.meta import OBJECT_BYTES_PER_BYTE, decode_rows
 from recio._engine.ring import map_slot, new_ring
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
 from recio._errors import Failure, LocatedError, RecioError
@@ -38,7 +39,7 @@ class Delivery:
     batch: Batch
     position_after: Position
     lengths_and_ids: _native.Memory
-    label_bytes: int  # of a row
+    label_bytes: int  # of a row, with its meta
     counters: tuple[int, ...]  # as in _native.COUNTERS
     skipped: Sequence[LocatedError]
     copy_nanoseconds: int = 0
@@ -98,6 +99,8 @@ class Scheduler:
         images: list[Any] = []
         for shape, dtype, offset in self._views:
             images.append(np.ndarray((rows, *shape), dtype, slot, offset))
+        if maps := self._config.map_region:
+            delivery.batch.labels = np.ndarray((rows, maps.height, maps.width), np.int64, slot, maps.offset)
         if self._converts:
             images = hand_over(delivery.batch, images, self._config.pipeline.outputs, self._framework)
         delivery.batch.images = self._config.pipeline.delivered(images)
@@ -167,7 +170,7 @@ class Scheduler:
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
-        label_memory, width, box_values, lengths_and_ids, invalid_box, counters = result
+        label_memory, width, box_values, lengths_and_ids, meta, invalid_box, counters = result
         if invalid_box:
             row, box = invalid_box
             warn_of_invalid_box(self._config.labels, self._config.catalog, int(job.positions[row]), box)
@@ -178,4 +181,9 @@ class Scheduler:
             raise self._config.catalog.unsuitable(int(job.positions[bad.row]), bad.problem) from None
         lengths = np.ndarray(rows, np.int64, lengths_and_ids)
         batch = Batch(None, labels, job.mask, rows - job.real_rows, job.keys, job.positions, lengths)
-        return Delivery(batch, job.position_after, lengths_and_ids, 4 * width * box_values, counters, skipped)
+        label_bytes = 4 * width * box_values
+        if self._config.labels.keeps_meta:
+            sizes = np.frombuffer(lengths_and_ids, np.int64)[2 * rows :]
+            batch.meta = decode_rows(self._config.catalog, job.positions, meta, sizes)
+            label_bytes += OBJECT_BYTES_PER_BYTE * int(sizes.sum()) // rows
+        return Delivery(batch, job.position_after, lengths_and_ids, label_bytes, counters, skipped)

@@ -3,7 +3,7 @@
 import bisect
 import inspect
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,16 +11,17 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
+from recio._imaging.annotation import Annotation
 from recio._imaging.decoded import Decoded
 from recio._imaging.output import Pixels
 from recio._imaging.pipeline import Pipeline, RenderError
 
 
-class Chance:
-    """A sample's randomness. The generator is made on first use, as that takes longer than a small image."""
+class Sample:
+    """What goes through the stages beside the pixels: the randomness, and any boxes or map."""
 
-    def __init__(self, key: int) -> None:
-        self._key = key
+    def __init__(self, key: int, annotation: Annotation | None) -> None:
+        self._key, self.annotation = key, annotation
 
     def next_key(self) -> int:
         self._key = _native.random_key(self._key, 0)
@@ -28,49 +29,85 @@ class Chance:
 
     @cached_property
     def generator(self) -> np.random.Generator:
+        """Made on first use, as that takes longer than a small image."""
         return np.random.default_rng(self.next_key())
 
 
 class Stage(Protocol):
-    def run(self, pixels: Pixels, chance: Chance) -> Pixels: ...
+    def run(self, pixels: Pixels, sample: Sample) -> Pixels: ...
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # many built-in functions have no signature
+        return {}
 
 
 class UserStage:
-    def __init__(self, function: Callable[..., Any], keeps_size: bool) -> None:
-        self._function = function
-        self._keeps_size = keeps_size
-        try:
-            self._takes_rng = "rng" in inspect.signature(function).parameters
-        except ValueError:  # many built-in functions have no signature
-            self._takes_rng = False
+    annotation_name = ""  # the parameter that gets the boxes or the map, if it has one
 
-    def run(self, pixels: Pixels, chance: Chance) -> Pixels:
+    def __init__(self, function: Callable[..., Any], annotation_name: str = "") -> None:
+        """`annotation_name` is "boxes" or "segmentation" where the image has them."""
+        parameters = parameters_of(function)
+        self._function = function
+        self._keeps_size = bool(annotation_name)
+        self._takes_rng = "rng" in parameters
+        if annotation_name in parameters:
+            self.annotation_name = annotation_name
+            self._may_ignore_annotation = parameters[annotation_name].default is not inspect.Parameter.empty
+
+    def run(self, pixels: Pixels, sample: Sample) -> Pixels:
         pixels = np.require(pixels, requirements=["C", "W"])
-        result = self._function(pixels, rng=chance.generator) if self._takes_rng else self._function(pixels)
-        if isinstance(result, np.ndarray) and result.ndim == 2:
-            result = result[..., None]
-        if (
-            not isinstance(result, np.ndarray)
-            or result.dtype != np.uint8
-            or result.shape[2:] not in ((1,), (3,))
-            or not result.size
-        ):
-            found = f"{result.dtype} {result.shape}" if isinstance(result, np.ndarray) else type(result).__name__
-            raise TypeError(f"a callable must return a uint8 array of height x width x 1 or 3 channels, not {found}")
-        if self._keeps_size and result.shape[:2] != pixels.shape[:2]:
-            raise ValueError("boxes cannot follow a callable that changes the size; use recio's crops and resizes")
-        return result if result.shape[2] >= pixels.shape[2] else result.repeat(3, axis=2)
+        options: dict[str, Any] = {"rng": sample.generator} if self._takes_rng else {}
+        if not (annotation := sample.annotation) or not self.annotation_name:
+            return self._of_same_size(self._function(pixels, **options), pixels)
+        result = self._function(pixels, **options, **{self.annotation_name: annotation.values})
+        if isinstance(result, tuple | list) and len(result) == 2:
+            image = _checked_image(result[0], pixels)
+            sample.annotation = annotation.with_result(result[1], image.shape)
+            return image
+        if self._may_ignore_annotation:
+            return self._of_same_size(result, pixels)
+        name = self.annotation_name
+        raise TypeError(f"a callable that takes `{name}` must return (image, {name}), not a {type(result).__name__}")
+
+    def _of_same_size(self, result: object, pixels: Pixels) -> Pixels:
+        image = _checked_image(result, pixels)
+        if self._keeps_size and image.shape[:2] != pixels.shape[:2]:
+            raise ValueError(
+                "labels cannot follow a callable that changes the size. Have it take `boxes` or `segmentation` and "
+                "return (image, that), or use recio's crops and resizes"
+            )
+        return image
+
+
+def _checked_image(result: object, before: Pixels) -> Pixels:
+    if isinstance(result, np.ndarray) and result.ndim == 2:
+        result = result[..., None]
+    if (
+        not isinstance(result, np.ndarray)
+        or result.dtype != np.uint8
+        or result.shape[2:] not in ((1,), (3,))
+        or not result.size
+    ):
+        found = f"{result.dtype} {result.shape}" if isinstance(result, np.ndarray) else type(result).__name__
+        raise TypeError(f"a callable must return a uint8 array of height x width x 1 or 3 channels, not {found}")
+    return result if result.shape[2] >= before.shape[2] else result.repeat(3, axis=2)
 
 
 @dataclass(frozen=True)
 class NativeStage:
     pipeline: Pipeline
 
-    def run(self, pixels: Pixels, chance: Chance) -> Pixels:
+    def run(self, pixels: Pixels, sample: Sample) -> Pixels:
         try:
-            return self.pipeline.render(Decoded(pixels), chance.next_key())[0]
+            [image], sample.annotation = self.pipeline.render_annotated(
+                Decoded(pixels), sample.next_key(), sample.annotation
+            )
         except RenderError as error:
             raise error.failure.error() from None
+        return image
 
 
 @dataclass(frozen=True)
@@ -78,13 +115,13 @@ class Stages:
     stages: Sequence[Stage]
     probability: float = 1.0
 
-    def __call__(self, pixels: Pixels, key: int) -> Pixels:
-        return self.run(pixels, Chance(key))
+    def __call__(self, pixels: Pixels, key: int, annotation: Annotation | None) -> tuple[Pixels, Annotation | None]:
+        return self.run(pixels, sample := Sample(key, annotation)), sample.annotation
 
-    def run(self, pixels: Pixels, chance: Chance) -> Pixels:
-        if chance.next_key() < self.probability * 2**64:
+    def run(self, pixels: Pixels, sample: Sample) -> Pixels:
+        if sample.next_key() < self.probability * 2**64:
             for stage in self.stages:
-                pixels = stage.run(pixels, chance)
+                pixels = stage.run(pixels, sample)
         return pixels
 
 
@@ -93,7 +130,7 @@ class ChosenStage:
     alternatives: Sequence[Stages]
     weights: Sequence[float]
 
-    def run(self, pixels: Pixels, chance: Chance) -> Pixels:
+    def run(self, pixels: Pixels, sample: Sample) -> Pixels:
         ends = list(itertools.accumulate(self.weights))
-        drawn = (chance.next_key() >> 11) / 2**53 * ends[-1]
-        return self.alternatives[bisect.bisect(ends, drawn, hi=len(ends) - 1)].run(pixels, chance)
+        drawn = (sample.next_key() >> 11) / 2**53 * ends[-1]
+        return self.alternatives[bisect.bisect(ends, drawn, hi=len(ends) - 1)].run(pixels, sample)

@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 
 from recio._arguments import one_of
 from recio._imaging import foreign, routes
-from recio._imaging.callables import ChosenStage, Stage, UserStage
+from recio._imaging.annotation import NAMES as ANNOTATION_NAMES
+from recio._imaging.callables import ChosenStage, Stage, UserStage, parameters_of
 from recio._imaging.listing import label
 from recio._imaging.output import COLORS, ELEMENT_TYPES, Output
 from recio._imaging.pipeline import Listed, Pipeline
@@ -31,14 +32,18 @@ def compile_pipeline(
     layout: str,
     dtype: DTypeLike | None,
     exif: bool,
-    moves_boxes: bool = False,
     try_out: Callable[[Pipeline], object] | None = None,
+    annotation: str = "",
+    map_fill: int | None = None,
 ) -> Pipeline:
-    """`try_out` runs a pipeline on an image of the user's. Only that tells what an unknown step gives."""
+    """`try_out` runs a pipeline on an image of the user's. Only that tells what an unknown step gives.
+
+    `annotation` is "boxes" or "segmentation" if those are to follow the image.
+    """
     one_of("color", color, COLORS)
     one_of("layout", layout, ("NCHW", "NHWC"))
-    compiler = _Compiler(color, layout, _element_type(dtype), exif, moves_boxes, try_out)
-    pipeline = compiler.compile(transform)
+    compiler = _Compiler(color, layout, _element_type(dtype), exif, annotation, try_out)
+    pipeline = compiler.compile(transform, map_fill)
     if compiler.slow_steps:
         warnings.warn(
             f"these steps run in Python, which is slower and draws from their library's own generator: "
@@ -95,17 +100,17 @@ class _Compiler:
         layout: str,
         element_type: str | None,
         exif: bool,
-        moves_boxes: bool,
+        annotation: str,
         try_out: Callable[[Pipeline], object] | None,
     ) -> None:
         self._color, self._layout, self._element_type, self._exif = color, layout, element_type, exif
-        self._moves_boxes, self._try_out = moves_boxes, try_out
+        self._annotation, self._try_out = annotation, try_out
         self._channels = 1 if color == "gray" else 3
         self._listing: list[Listed] = []
         self.slow_steps: list[str] = []
 
-    def compile(self, transform: object) -> Pipeline:
-        items, way = _items(transform), _Way(Form(self._channels))
+    def compile(self, transform: object, map_fill: int | None) -> Pipeline:
+        items, way = _items(transform), _Way(Form(self._channels, map_fill=map_fill))
         if not items or not isinstance(views := items[-1].step, Views):
             output = self._output(self._read(items, way), self._channels)
             return Pipeline((output,), self._exif, listing=tuple(self._listing))
@@ -113,13 +118,15 @@ class _Compiler:
             raise ValueError(
                 "the steps before T.Views must give an image of bytes. Move Normalize and its like into each view."
             )
-        self._check_boxes(way.parts)
         outputs = []
         for number, view in enumerate(views.views):
             self._list(f"view {number}", "", way)
             own = self._read(_items(view), way.branch(is_optional=False))
-            if self._moves_boxes and _moves(own.parts):
-                raise ValueError('with labels="boxes", crops, flips and resizes must come before T.Views')
+            if self._annotation and routes.moves(own.parts):
+                raise ValueError(
+                    f'with labels="{self._annotation}", steps that move pixels or take the labels must come before '
+                    "T.Views, as a batch has one set of labels"
+                )
             outputs.append(self._output(own, way.form.channels))
         shared = replace(routes.route(way.parts, self._channels), layout="NCHW") if way.parts else None
         return Pipeline(tuple(outputs), self._exif, True, shared, tuple(self._listing))
@@ -159,7 +166,7 @@ class _Compiler:
             self._read_chance(step, way)
         else:
             self._list(label(step), "Python", way)
-            self._add_stage(UserStage(step, keeps_size=self._moves_boxes), way)
+            self._add_callable(step, way)
 
     def _read_chance(self, step: RandomApply | RandomChoice, way: _Way) -> None:
         self._list(f"{type(step).__name__}(p={step.p})", "", way)
@@ -172,12 +179,11 @@ class _Compiler:
             )
             way.parts.append(Part(way.form.channels, way.form.channels, chanced))
             return
-        if self._moves_boxes and any(map(_moves, held)):
-            raise ValueError(_BOXES_AROUND_CALLABLES)
+        moves = any(map(routes.moves, held))
         if isinstance(step, RandomApply):
-            self._add_stage(routes.stages(held[0], step.p), way)
+            self._add_stage(routes.stages(held[0], step.p), way, moves)
         else:
-            self._add_stage(ChosenStage(list(map(routes.stages, held)), step.p), way)
+            self._add_stage(ChosenStage(list(map(routes.stages, held)), step.p), way, moves)
 
     def _read_foreign(self, items: Sequence[_Item], way: _Way) -> int:
         """Returns how many of the items it has dealt with."""
@@ -197,16 +203,18 @@ class _Compiler:
         name = label(items[0].step)
         if way.ends_with_own:
             raise ValueError(f"Normalize must be the last step, except for RandomErasing, but {name} follows it")
-        if self._moves_boxes:
-            raise ValueError(f"boxes cannot follow {name}. If it moves no pixels, wrap it in T.PIL(...).")
+        if self._annotation:
+            self._add_callable(self._detour_with_labels(items[0].step, way), way)
+            self._list(name, "Python", way)
+            return 1
         own = next((index for index, item in enumerate(items) if isinstance(item.step, Transform)), len(items))
         trial = foreign.Trial(way.form, [item.step for item in items[:own]])
-        tried = Part(way.form.channels, way.form.channels, stage=UserStage(trial, keeps_size=False))
+        tried = Part(way.form.channels, way.form.channels, stage=UserStage(trial))
         assert self._try_out
         self._try_out(Pipeline((routes.route([*way.before, *way.parts, tried], self._channels),), self._exif))
         steps = trial.steps[: trial.detour_length or None]
         if trial.detour_length:
-            self._add_stage(UserStage(foreign.Detour(way.form, steps), keeps_size=False), way)
+            self._add_callable(foreign.Detour(way.form, steps), way)
         elif own < len(items) or way.is_optional:
             problem = (
                 f"{label(items[own].step)} cannot follow it" if own < len(items) else "it cannot be left to chance"
@@ -220,6 +228,17 @@ class _Compiler:
             self._list(label(step), "Python", way)
         return len(steps)
 
+    def _detour_with_labels(self, step: Any, way: _Way) -> foreign.Detour:
+        cannot = f'labels="{self._annotation}" cannot follow {label(step)}'
+        if not foreign.takes_targets(step):
+            raise ValueError(
+                f"{cannot}. If it moves no pixels, wrap it in T.PIL(...). Otherwise use torchvision's v2, or a "
+                f"function that takes `{self._annotation}`."
+            )
+        if way.form.is_float:
+            raise ValueError(f"{cannot} on floats. Move it before ToDtype or ToTensor.")
+        return (foreign.BoxesDetour if self._annotation == "boxes" else foreign.MapDetour)(way.form, [step])
+
     def _finish_in_python(self, trial: foreign.Trial, way: _Way) -> None:
         element_type = self._element_type or str(foreign.as_tensor(trial.result).dtype).removeprefix("torch.")
         way.finisher = foreign.Finisher([*way.form.conversions, *trial.steps], self._color, self._layout, element_type)
@@ -231,8 +250,8 @@ class _Compiler:
                 self._listing[index] = self._listing[index]._replace(place="Python")
 
     def _add_steps(self, step: object, steps: programs.Program, way: _Way) -> None:
-        if self._moves_boxes and any(isinstance(each, core.Warps) for each in steps):
-            raise ValueError(f'boxes cannot follow the warps of {label(step)}. Leave it out with labels="boxes".')
+        if self._annotation != "boxes" and any(isinstance(each, core.IouCrop) for each in steps):
+            raise ValueError('RandomIoUCrop chooses its crop by the boxes, so it needs a Loader with labels="boxes"')
         self._list(label(step), "C", way)
         before = way.form.channels
         for each, _ in programs.blocks(steps):
@@ -240,8 +259,15 @@ class _Compiler:
                 way.form = replace(way.form, channels=each.channels)
         way.parts.append(Part(before, way.form.channels, steps))
 
-    def _add_stage(self, stage: Stage, way: _Way) -> None:
-        way.parts.append(Part(way.form.channels, way.form.channels, stage=stage))
+    def _add_callable(self, function: Callable[..., Any], way: _Way) -> None:
+        for name, parameter in list(parameters_of(function).items())[1:]:
+            if name in ANNOTATION_NAMES and name != self._annotation and parameter.default is parameter.empty:
+                raise ValueError(f'{label(function)} takes `{name}`, so it needs a Loader with labels="{name}"')
+        stage = UserStage(function, self._annotation)
+        self._add_stage(stage, way, bool(stage.annotation_name))
+
+    def _add_stage(self, stage: Stage, way: _Way, moves: bool) -> None:
+        way.parts.append(Part(way.form.channels, way.form.channels, stage=stage, stage_moves=moves))
 
     def _convert(self, step: object, form: Form, way: _Way) -> None:
         if way.is_optional:
@@ -252,7 +278,6 @@ class _Compiler:
         way.form = form
 
     def _output(self, way: _Way, channels: int) -> Output:
-        self._check_boxes(way.parts)
         output = replace(routes.route(way.parts, channels, bool(way.finisher)), layout=self._layout)
         if way.finisher:
             output = replace(output, finisher=way.finisher, finished_shape=way.finished_shape)
@@ -269,11 +294,6 @@ class _Compiler:
             bias=form.bias[::order],
         )
 
-    def _check_boxes(self, parts: Sequence[Part]) -> None:
-        in_python = [index for index, part in enumerate(parts) if part.stage]
-        if self._moves_boxes and in_python and _moves(parts[in_python[0] : in_python[-1]]):
-            raise ValueError(_BOXES_AROUND_CALLABLES)
-
     def _in_rgb(self, step: core.Step) -> core.Step:
         """Turning a colour round is its own inverse."""
         colors = {name: getattr(step, name)[::-1] for name in ("fill", "values") if hasattr(step, name)}
@@ -281,13 +301,6 @@ class _Compiler:
 
     def _list(self, text: str, place: str, way: _Way) -> None:
         self._listing.append(Listed(text, place, way.depth))
-
-
-_BOXES_AROUND_CALLABLES = 'with labels="boxes", put crops, flips and resizes before or after all callables'
-
-
-def _moves(parts: Sequence[Part]) -> bool:
-    return any(isinstance(step, core.Moves) for part in parts for step in part.steps)
 
 
 def _element_type(dtype: DTypeLike | None) -> str | None:

@@ -25,10 +25,48 @@ class Detour:
     steps: Sequence[Function]
 
     def __call__(self, pixels: Pixels) -> Pixels:
-        result = _run(self.steps, _run(self.form.conversions, as_pillow(pixels)))
+        return self._pixels(_run(self.steps, _run(self.form.conversions, as_pillow(pixels))))
+
+    def _with_target(self, pixels: Pixels, target: object) -> tuple[Pixels, Any]:
+        result, target = _run(self.steps, (_run(self.form.conversions, as_pillow(pixels)), target))
+        return self._pixels(result), target
+
+    def _pixels(self, result: object) -> Pixels:
         if (returned := _pixels_of(result, self.form)) is None:
             raise TypeError(f"a step gave {_describe(result)}, unlike for the first image. It must keep to one kind")
         return returned
+
+
+class BoxesDetour(Detour):
+    """v2's steps, which get the boxes too."""
+
+    def __call__(self, pixels: Pixels, boxes: NDArray[np.float32]) -> tuple[Pixels, NDArray[np.float32]]:  # type: ignore[override]
+        torch, tv_tensors = sys.modules["torch"], sys.modules["torchvision.tv_tensors"]
+        corners = boxes[:, 1:5] * np.array(pixels.shape[1::-1] * 2, np.float32)
+        target = {
+            "boxes": tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=pixels.shape[:2]),
+            "labels": torch.arange(len(boxes)),
+        }
+        image, target = self._with_target(pixels, target)
+        if target["boxes"].format != tv_tensors.BoundingBoxFormat.XYXY:
+            raise ValueError("a batch's boxes are always xmin, ymin, xmax, ymax. Convert their format after loading")
+        kept = boxes[target["labels"].numpy()]
+        kept[:, 1:5] = target["boxes"].numpy() / np.array(image.shape[1::-1] * 2)
+        return image, kept
+
+
+class MapDetour(Detour):
+    """v2's steps, which get the segmentation map too."""
+
+    def __call__(self, pixels: Pixels, segmentation: NDArray[np.int32]) -> tuple[Pixels, NDArray[np.int32]]:  # type: ignore[override]
+        image, mask = self._with_target(pixels, sys.modules["torchvision.tv_tensors"].Mask(segmentation))
+        return image, mask.numpy()
+
+
+def takes_targets(step: object) -> bool:
+    """Whether it is one of v2's steps, which move boxes and masks with the image."""
+    v2 = sys.modules.get("torchvision.transforms.v2")
+    return v2 is not None and isinstance(step, v2.Transform)
 
 
 @dataclass(frozen=True)

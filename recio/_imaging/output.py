@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._errors import RecioError
+from recio._imaging.annotation import Annotation
 from recio._steps import core, programs
 from recio._steps.programs import Size
 from recio._translation.form import count_erasures
@@ -16,6 +17,8 @@ ELEMENT_TYPES = ("uint8", "float32", "float16", "bfloat16")  # `enum element_typ
 COLORS = ("rgb", "bgr", "gray")
 
 Pixels = NDArray[np.uint8]  # height x width x channels
+# They also take the sample's random key.
+Callables = Callable[[Pixels, int, Annotation | None], tuple[Pixels, Annotation | None]]
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,10 @@ class Output:
     bias: tuple[float, ...] = (0.0, 0.0, 0.0)
     source_channels: int | None = None  # what the steps start from, if not `channels`
     head: "Output | None" = None
-    callables: Callable[[Pixels, int], Pixels] | None = None  # takes the sample's random key
+    callables: Callables | None = None
     finisher: Callable[[Pixels], NDArray[Any]] | None = None  # makes the output of the callables' result
     finished_shape: tuple[int, ...] = ()
+    carries_annotation: bool = False  # the callables may change boxes or a map, or read them
 
     @property
     def channels(self) -> int:

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._caching import cached_property
 from recio._errors import Failure
+from recio._imaging.annotation import Annotation, Described
 from recio._imaging.decoded import Decoded, UndecodableError
 from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import decode_with_pillow
-from recio._imaging.webp_codec import decode_webp, lossy_webp_header
+from recio._imaging.webp_codec import LossyWebp, decode_webp, open_lossy_webp
 
 # `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
 _NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
@@ -26,6 +27,7 @@ _AS_PILLOW, _AS_OPENCV, _AS_OPENCV_GRAY = range(3)  # `enum convention` of csrc/
 _per_thread = threading.local()
 
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
+_Transformed = tuple[Decoded, int, Annotation | None]  # with the random key for the steps after the callables
 
 
 class RenderError(Exception):
@@ -74,26 +76,32 @@ class Pipeline:
 
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
+        return self.render_annotated(image, key, None)[0]
+
+    def render_annotated(
+        self, image: bytes | Decoded, key: int, annotation: Annotation | None
+    ) -> tuple[list[NDArray[Any]], Annotation | None]:
         workspace = thread_workspace()
         callbacks = _SingleImageCallbacks(self, workspace, key)
         try:
-            drawn = workspace.render(self.native, callbacks, image, key)
+            drawn, moved = workspace.render(self.native, callbacks, image, key, annotation)
         except _native.Failure as failure:
             raise _render_error(*failure.args) from None
-        return [
+        outputs = [
             callbacks.finished[index] if output.finisher else np.ndarray(output.shape(*size), output.storage, memory)
             for index, (output, (memory, *size)) in enumerate(zip(self.outputs, drawn, strict=True))
         ]
+        return outputs, Annotation.from_core(moved)
 
     def delivered(self, outputs: list[Any]) -> Any:
         return outputs if self.has_views else outputs[0]
 
-    def _route(self, output: Output) -> tuple[int, object, object]:
+    def _route(self, output: Output) -> tuple[int, bool, object, object]:
         if not output.head:
-            return _NO_PYTHON_STAGE, None, output.for_core()
+            return _NO_PYTHON_STAGE, False, None, output.for_core()
         if self.maker or output.finisher:
-            return _PYTHON_MAKES if self.maker else _PYTHON_FINISHES, output.head.for_core(), None
-        return _PYTHON_TRANSFORMS, output.head.for_core(), output.for_core()
+            return _PYTHON_MAKES if self.maker else _PYTHON_FINISHES, False, output.head.for_core(), None
+        return _PYTHON_TRANSFORMS, output.carries_annotation, output.head.for_core(), output.for_core()
 
 
 WHOLE_IMAGE = Pipeline()
@@ -104,24 +112,38 @@ class Callbacks:
 
     def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, has_stopped: Callable[[], bool]) -> None:
         self._pipeline, self._workspace, self._has_stopped = pipeline, workspace, has_stopped
+        self._webp: LossyWebp | None = None
 
-    def decode(self, data: bytes, rows: int) -> Decoded | tuple[int, int, int] | str:
-        """With no `rows`, it may give only width, height and orientation, and is then asked for the rows needed."""
+    def decode(self, data: bytes) -> Decoded | str:
         try:
             if self._pipeline.fallback:
                 return self._pipeline.fallback(data, self._reserve)
-            if not rows and (header := lossy_webp_header(data)):
-                return header
-            return decode_webp(data, self._reserve, rows) or decode_with_pillow(data, self._reserve)
+            return decode_webp(data, self._reserve) or decode_with_pillow(data, self._reserve)
         except UndecodableError as reason:  # not raised further, as its traceback holds the image
             return str(reason)
 
-    def transform(self, route: int, head: _Drawn, key: int) -> tuple[Decoded, int]:
-        """The callables' result, and the random key for the steps after them."""
+    def open_webp(self, data: bytes) -> tuple[int, int, int] | str | None:
+        """Width, height and orientation, if `decode_top` can follow."""
+        try:
+            self._webp = webp = open_lossy_webp(data)
+        except UndecodableError as reason:
+            return str(reason)
+        return webp and (webp.width, webp.height, webp.orientation)
+
+    def decode_top(self, rows: int) -> Decoded | str:
+        webp, self._webp = self._webp, None
+        assert webp
+        try:
+            return webp.decode_top(rows, self._reserve) or decode_with_pillow(webp.data, self._reserve)
+        except UndecodableError as reason:
+            return str(reason)
+
+    def transform(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Transformed:
         output = self._pipeline.shared if route == _SHARED_ROUTE else self._pipeline.outputs[route]
         assert output
         assert output.callables
-        return Decoded(output.callables(_pixels(*head), key)), key
+        pixels, moved = output.callables(_pixels(*head), key, Annotation.from_core(annotation))
+        return Decoded(pixels), key, moved
 
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         array, expected = self._finish(route, head, key), self._pipeline.outputs[route].finished_shape
@@ -144,7 +166,7 @@ class Callbacks:
         output = self._pipeline.outputs[route]
         assert output.callables
         assert output.finisher
-        return output.finisher(output.callables(_pixels(*head), key))
+        return output.finisher(output.callables(_pixels(*head), key, None)[0])
 
     def _reserve(self, size: int) -> None:
         self._workspace.reserve(size)
@@ -160,10 +182,11 @@ class _SingleImageCallbacks(Callbacks):
         self._key = key
         self.finished: dict[int, NDArray[Any]] = {}
 
-    def transform(self, route: int, head: _Drawn, key: int) -> tuple[Decoded, int]:
+    def transform(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Transformed:
         if self._pipeline.has_views:
-            return super().transform(route, head, key)
-        return super().transform(route, head, _native.random_key(self._key, 0))[0], _native.random_key(self._key, 1)
+            return super().transform(route, head, key, annotation)
+        decoded, _, moved = super().transform(route, head, _native.random_key(self._key, 0), annotation)
+        return decoded, _native.random_key(self._key, 1), moved
 
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         self.finished[route] = self._finish(route, head, key)

@@ -19,6 +19,11 @@ class Part(NamedTuple):
     channels_after: int
     steps: programs.Program = ()
     stage: Stage | None = None
+    stage_moves: bool = False  # it needs the boxes or the map
+
+
+def moves(parts: Sequence[Part]) -> bool:
+    return any(part.stage_moves or any(isinstance(step, core.Moves) for step in part.steps) for part in parts)
 
 
 def route(parts: Sequence[Part], channels: int, ends_in_python: bool = False) -> Output:
@@ -28,7 +33,8 @@ def route(parts: Sequence[Part], channels: int, ends_in_python: bool = False) ->
         return _in_c(parts, channels)
     first, end = in_python[0], in_python[-1] + 1
     tail = _in_c(parts[end:], _channels_after(parts[:end], channels))
-    return replace(tail, head=_in_c(parts[:first], channels), callables=stages(parts[first:end]))
+    head, between = _in_c(parts[:first], channels), parts[first:end]
+    return replace(tail, head=head, callables=stages(between), carries_annotation=moves(between))
 
 
 def stages(parts: Sequence[Part], probability: float = 1.0) -> Stages:

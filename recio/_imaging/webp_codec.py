@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,31 +14,47 @@ _FIRST_CHUNK, _SIDE_BITS = 12, 14
 _EDGE_ROWS = 8  # that deblocking and chroma upsampling change from below
 
 
-def lossy_webp_header(data: bytes) -> tuple[int, int, int] | None:
-    """Width, height and orientation of an image that can be decoded in part."""
+class LossyWebp(NamedTuple):
+    """An image that can be decoded in part."""
+
+    data: bytes
+    frame: memoryview
+    width: int
+    height: int
+    orientation: int
+
+    def decode_top(self, rows: int, reserve: Callable[[int], None]) -> Decoded | None:
+        """At least that many rows. None if it is damaged."""
+        top = _with_height(self.frame, min(rows + _EDGE_ROWS, self.height))
+        return _decode(top, (self.width, self.height), self.orientation, reserve)
+
+
+def open_lossy_webp(data: bytes) -> LossyWebp | None:
     chunks = _chunks(data)
     if b"VP8 " not in chunks or not (size := _size(chunks)) or not all(size):
         return None
     check_claim(data, *size)
-    return *size, _orientation(chunks)
+    return LossyWebp(data, chunks[b"VP8 "], *size, _orientation(chunks))
 
 
-def decode_webp(data: bytes, reserve: Callable[[int], None], rows: int = 0) -> Decoded | None:
-    """At least the first `rows`, or all. None for anything else, which includes animated and damaged WebP."""
+def decode_webp(data: bytes, reserve: Callable[[int], None]) -> Decoded | None:
+    """None for anything else, which includes animated and damaged WebP."""
     chunks = _chunks(data)
     if not (size := _size(chunks)):
         return None
     check_claim(data, *size)
+    return _decode(data, size, _orientation(chunks), reserve)
+
+
+def _decode(data: bytes, size: tuple[int, int], orientation: int, reserve: Callable[[int], None]) -> Decoded | None:
     import cv2
 
     reserve(_BYTES_PER_PIXEL * size[0] * size[1] + 2 * len(data))
-    if rows and b"VP8 " in chunks:
-        data = _with_height(chunks[b"VP8 "], min(rows + _EDGE_ROWS, size[1]))
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         return None
-    return None if pixels is None else Decoded(np.asarray(pixels, np.uint8)[..., ::-1], _orientation(chunks))
+    return None if pixels is None else Decoded(np.asarray(pixels, np.uint8)[..., ::-1], orientation)
 
 
 def _with_height(frame: memoryview, height: int) -> bytes:

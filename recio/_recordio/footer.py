@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recio import _native
-from recio._errors import FormatError, UnsuitableError
+from recio._errors import Failure, FormatError, UnsuitableError
 
 _MAGIC = b"RECIOEXT"
 _VERSION = 1
 _FIELDS = struct.Struct("<III")  # the sizes of the map and of the meta, and the version
 _SEAL = struct.Struct("<I8s")  # the checksum of the footer so far, and the magic
-_REMEDY = "Copy the file again, or leave the record out with `recio check --repair`."
 
 
 class Body(NamedTuple):
@@ -47,7 +46,7 @@ def split_body(data: bytes) -> Body:
     map_size, meta_size, version = _FIELDS.unpack_from(data, fields_at)
     map_at, meta_at = fields_at - meta_size - map_size, fields_at - meta_size
     if map_at < 0 or _native.crc32c(memoryview(data)[map_at:seal_at]) != _SEAL.unpack_from(data, seal_at)[0]:
-        raise FormatError(f"the footer, which holds its segmentation map and meta, is damaged. {_REMEDY}")
+        raise Failure("BAD_FOOTER").error()
     if version != _VERSION:
         raise NewerFooterError(f"its footer has version {version}, and this recio reads {_VERSION}. Upgrade recio.")
     return Body(data[:map_at], data[map_at:meta_at], data[meta_at:fields_at])

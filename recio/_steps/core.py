@@ -41,7 +41,7 @@ class Step:
 
 
 class Moves(Step):
-    """A step that moves pixels, and so boxes too."""
+    """A step that can change boxes, as any does that moves pixels."""
 
 
 class ChangesSize(Moves):
@@ -119,6 +119,18 @@ class ResizeKeepRatio(ChangesSize):
 
 
 @dataclass(frozen=True)
+class ResizeToFit(ChangesSize):
+    """Scales by the ratio that fits the image inside the size, times a random factor."""
+
+    width: int
+    height: int
+    interpolation: str
+    antialias: bool
+    factor: Range = (1, 1)
+    truncates: bool = False  # the sides, which are otherwise rounded
+
+
+@dataclass(frozen=True)
 class RandomResizedCrop(Resize):
     scale: Range
     ratio: Range
@@ -153,6 +165,26 @@ class PadIfNeeded(ChangesSize):
     height: int
     mode: str
     fill: Color
+
+
+@dataclass(frozen=True)
+class ZoomOut(ChangesSize):
+    factor: Range
+    fill: Color
+
+
+@dataclass(frozen=True)
+class IouCrop(ChangesSize):
+    scale: Range  # of each side
+    ratio: Range
+    overlaps: tuple[float, ...]
+    trials: int
+
+
+@dataclass(frozen=True)
+class DropSmallBoxes(Moves):
+    side: float  # in pixels
+    area: float
 
 
 @dataclass(frozen=True, kw_only=True)

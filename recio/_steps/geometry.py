@@ -35,7 +35,7 @@ class Resize(NativeTransform):
         if max_size is None and not sides:
             raise ValueError("Resize needs a size, or a max_size for the longer side")
         self.size = sides[0] if len(sides) == 1 else sides or None
-        self.interpolation, self.antialias = _filtering(interpolation, antialias)
+        self.interpolation, self.antialias = filtering_of(interpolation, antialias)
         self.max_size = None if max_size is None else whole_number("max_size", max_size, sum(sides) + 1, MAX_SIDE)
 
     def _core_steps(self) -> list[core.Step]:
@@ -49,7 +49,7 @@ class CenterCrop(NativeTransform):
     """Cuts out the centre. A smaller image is padded with black."""
 
     def __init__(self, size: Size) -> None:
-        self.size = _height_and_width(size)
+        self.size = height_and_width(size)
 
     def _core_steps(self) -> list[core.Step]:
         return [core.CenterCrop(self.size[1], self.size[0])]
@@ -80,7 +80,7 @@ class RandomCrop(NativeTransform):
         padding_mode: str = "constant",
     ) -> None:
         pad = Pad(0 if padding is None else padding, fill, padding_mode)
-        self.size = _height_and_width(size)
+        self.size = height_and_width(size)
         self.padding, self.fill, self.padding_mode = pad.padding, pad.fill, pad.padding_mode
         self.pad_if_needed = bool(pad_if_needed)
 
@@ -103,10 +103,10 @@ class RandomResizedCrop(NativeTransform):
         interpolation: Interpolation = "bilinear",
         antialias: bool | None = True,
     ) -> None:
-        self.size = _height_and_width(size)
+        self.size = height_and_width(size)
         self.scale = interval("scale", scale)
         self.ratio = positive_interval("ratio", ratio)
-        self.interpolation, self.antialias = _filtering(interpolation, antialias)
+        self.interpolation, self.antialias = filtering_of(interpolation, antialias)
 
     def _core_steps(self) -> list[core.Step]:
         height, width = self.size
@@ -135,12 +135,12 @@ class RandomVerticalFlip(_RandomFlip):
     _kind = core.FlipVertical
 
 
-def _height_and_width(size: Size) -> tuple[int, int]:
+def height_and_width(size: Size) -> tuple[int, int]:
     sides = whole_numbers("size", size, (1, 2), 1, MAX_SIDE)
     return sides[0], sides[-1]
 
 
-def _filtering(choice: Interpolation, antialias: bool | None) -> tuple[str, bool]:
+def filtering_of(choice: Interpolation, antialias: bool | None) -> tuple[str, bool]:
     name, antialias = checks.interpolation(choice), antialias is None or bool(antialias)
     if name == "lanczos" and not antialias:
         raise ValueError('interpolation="lanczos" always antialiases. Leave antialias out.')

@@ -5,7 +5,7 @@ what the next step would have got, and what that last conversion has to do.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from recio import _native
 from recio._steps import core, programs
 from recio._steps.checks import channel_values
-from recio._translation.reading import UntranslatableError
+from recio._translation.reading import ConflictError, UntranslatableError
 
 FULL = 255.0
 
@@ -30,6 +30,7 @@ class Form:
     is_normalized: bool = False
     erasures: tuple[core.Step, ...] = ()
     conversions: tuple[Callable[[Any], Any], ...] = ()  # the steps that make this form of a Pillow image
+    map_fill: int | None = None  # of the segmentation map that goes with it
 
     @property
     def is_float(self) -> bool:
@@ -49,9 +50,19 @@ class Form:
 
     def fill(self, given: float | Sequence[float] | None) -> core.Color:
         if isinstance(given, dict):
-            raise UntranslatableError("its `fill` is a dict")
+            self._check_fill_of_masks(given)
+            given = self.entry_for_image(given)
         values = self._by_channel("fill", 0 if given is None else given)
         return tuple(round(self.level(value)) if self.is_float else int(value) for value in values)
+
+    def entry_for_image(self, by_type: Mapping[Any, Any]) -> Any:
+        """What v2 takes for this image from an argument that is a dict by type."""
+        names = [type(step).__name__ for step in self.conversions]
+        is_plain = names.count("ToImage") == 0 or "ToPureTensor" in names[names.index("ToImage") :]
+        wanted = (
+            ("PIL", "Image") if not self.is_tensor else ("torch", "Tensor") if is_plain else ("torchvision", "Image")
+        )
+        return next((value for kind, value in by_type.items() if _name_of(kind) == wanted), by_type.get("others"))
 
     def normalized(self, mean: float | Sequence[float], std: float | Sequence[float]) -> "Form":
         means, stds = np.array(self._by_channel("mean", mean)), np.array(self._by_channel("std", std))
@@ -74,11 +85,23 @@ class Form:
             raise UntranslatableError(f"up to {_native.MAX_ERASURES} RandomErasing rectangles may follow Normalize")
         return replace(self, erasures=erasures)
 
+    def _check_fill_of_masks(self, by_type: Mapping[Any, Any]) -> None:
+        for kind, fill in by_type.items():
+            if _name_of(kind) == ("torchvision", "Mask") and self.map_fill not in (None, fill or 0):
+                raise ConflictError(
+                    f"a step fills masks with {fill}, and the loader with {self.map_fill}. Pass label_fill={fill or 0}."
+                )
+
     def _by_channel(self, name: str, given: float | Sequence[float]) -> tuple[float, ...]:
         values = channel_values(name, given)
         if len(values) > self.channels:
             raise UntranslatableError(f'the image has one channel here (as with color="gray"), so it needs one {name}')
         return (values * 3)[:3]
+
+
+def _name_of(kind: Any) -> tuple[str, str]:
+    """A class's package and name."""
+    return str(getattr(kind, "__module__", "")).partition(".")[0], getattr(kind, "__name__", "")
 
 
 def count_erasures(program: programs.Program) -> int:

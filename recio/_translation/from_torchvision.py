@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from recio._steps import checks, core, effects, geometry, policies, warps
+from recio._steps import checks, core, detection, effects, geometry, policies, programs, warps
 from recio._steps.base import NativeTransform
 from recio._translation.form import Form
 from recio._translation.reading import Arguments, UntranslatableError
@@ -17,6 +17,8 @@ _ALIKE: dict[Callable[..., NativeTransform], str] = {
     geometry.Pad: "padding fill padding_mode",
     geometry.RandomHorizontalFlip: "p",
     geometry.RandomVerticalFlip: "p",
+    detection.RandomZoomOut: "fill side_range p",
+    detection.ScaleJitter: "target_size scale_range interpolation antialias",
     warps.RandomRotation: "degrees interpolation expand center fill",
     warps.RandomAffine: "degrees translate scale shear interpolation fill center",
     effects.ColorJitter: "brightness contrast saturation hue",
@@ -38,10 +40,33 @@ _BY_NAME = {kind.__name__: (kind, names.split()) for kind, names in _ALIKE.items
 
 
 def pixel_steps(name: str, arguments: Arguments, form: Form, is_v2: bool) -> list[core.Step]:
+    if is_v2 and (steps := _steps_for_labels(name, arguments, form)) is not None:
+        return steps
     step = own_step(name, arguments, form, is_v2)
     if isinstance(step, policies.AutoAugment) and not is_v2:
         return step._steps_of(arguments["policies"])  # which users edit
     return step._core_steps()
+
+
+def _steps_for_labels(name: str, arguments: Arguments, form: Form) -> list[core.Step] | None:
+    """The steps of detection and segmentation recipes that have no twin in recio.transforms, or other attributes."""
+    match name:
+        case "RandomIoUCrop":
+            given = arguments.take("min_scale", "max_scale", "min_aspect_ratio", "max_aspect_ratio", "trials")
+            return detection.RandomIoUCrop(**given, sampler_options=arguments["options"])._core_steps()
+        case "SanitizeBoundingBoxes":
+            arguments.ignore("labels_getter")  # a box's class is in its own row
+            return [core.DropSmallBoxes(arguments["min_size"], arguments.get("min_area", 1))]
+        case "ClampBoundingBoxes":  # which every step does
+            arguments.ignore("clamping_mode")
+            return []
+        case "RandomResize":
+            interpolation = arguments["interpolation"]
+            antialias = antialiases(interpolation, arguments["antialias"], form)
+            sides = range(arguments["min_size"], min(arguments["max_size"], checks.MAX_SIDE))
+            resizes = [geometry.Resize(side, interpolation, antialias=antialias)._core_steps() for side in sides]
+            return programs.choice(resizes) if resizes else None
+    return None
 
 
 def own_step(name: str, arguments: Arguments, form: Form, is_v2: bool) -> NativeTransform:

@@ -11,6 +11,10 @@ class UntranslatableError(ValueError):
     """Its text says why a step must run in Python."""
 
 
+class ConflictError(ValueError):
+    """A step contradicts the loader's arguments, so running it in Python would not help."""
+
+
 def identify(step: object) -> tuple[str, str]:
     """The family and the name of its class. A user's subclass has no family."""
     module = f"{type(step).__module__}."

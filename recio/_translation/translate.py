@@ -8,7 +8,7 @@ from recio._steps import checks, core, effects, programs
 from recio._steps.wrappers import RandomChoice
 from recio._translation import from_timm, from_torchvision
 from recio._translation.form import FULL, Form
-from recio._translation.reading import Arguments, UntranslatableError, identify
+from recio._translation.reading import Arguments, ConflictError, UntranslatableError, identify
 
 _FLOAT_TYPES = ("float32", "float16", "bfloat16")
 _SEQUENCES = (("v1", "Compose"), ("v2", "Compose"), ("nn", "Sequential"))
@@ -38,10 +38,12 @@ def translate(step: Any, form: Form) -> tuple[list[core.Step], Form]:
             if converted.is_tensor:
                 converted = replace(converted, conversions=(*form.conversions, step))
             result: tuple[list[core.Step], Form] = [], converted
-        elif form.is_final:
+        elif form.is_final and name not in ("SanitizeBoundingBoxes", "ClampBoundingBoxes"):
             raise UntranslatableError("it comes after normalising or erasing")
         else:
             result = _pixel_steps(family, name, arguments, form), form
+    except ConflictError:
+        raise
     except (TypeError, ValueError, KeyError) as error:  # an argument that the library takes and recio does not
         raise UntranslatableError(str(error)) from None
     arguments.check_all_read()
@@ -66,9 +68,11 @@ def _convert(family: str, name: str, arguments: Arguments, form: Form) -> Form |
         case "v1" | "v2", "ToPILImage" if _holds_levels(form):
             if arguments["mode"] not in (None, "L" if form.channels == 1 else "RGB"):
                 raise UntranslatableError("its `mode` is not the image's")
-            return Form(form.channels)
+            return Form(form.channels, map_fill=form.map_fill)
         case "v1" | "v2", "ConvertImageDtype" | "ConvertDtype" | "ToDtype" if form.is_tensor:
-            return _with_type(form, arguments["dtype"], scales=name != "ToDtype" or arguments["scale"])
+            dtype, scales = arguments["dtype"], name != "ToDtype" or arguments["scale"]
+            dtype = form.entry_for_image(dtype) if isinstance(dtype, dict) else dtype
+            return form if dtype is None else _with_type(form, dtype, scales)
         case "v2", "ConvertImageDtype" | "ConvertDtype" | "ToDtype":  # these pass a Pillow image on
             arguments.ignore("dtype", "scale")
             return form
@@ -93,7 +97,7 @@ def _with_type(form: Form, dtype: object, scales: bool) -> Form:
     if name in _FLOAT_TYPES:
         return replace(form, element_type=name) if form.is_float else form.as_floats(name, FULL if scales else 1)
     if name == "uint8" and (not form.is_float or (scales and _holds_levels(form))):
-        return Form(form.channels, is_tensor=True)
+        return Form(form.channels, is_tensor=True, map_fill=form.map_fill)
     raise UntranslatableError(f"its `dtype` is {dtype}")
 
 

@@ -22,12 +22,12 @@ class ExactLabels(LabelFormat):
 
     listed: dict[int, NDArray[np.float32]] | None
 
-    def for_core(self) -> tuple[int, int, float]:
-        kind, _, fill = super().for_core()
-        return kind, 0, fill  # any width, as it is checked below
+    def for_core(self) -> tuple[int, int, float, bool]:
+        kind, _, fill, keeps_meta = super().for_core()
+        return kind, 0, fill, keeps_meta  # any width, as it is checked below
 
     def array(self, memory: _native.Memory, shape: tuple[int, ...], lengths_and_ids: _native.Memory) -> NDArray[Any]:
-        lengths, ids = np.frombuffer(lengths_and_ids, np.int64).reshape(2, -1)
+        lengths, ids, _ = np.frombuffer(lengths_and_ids, np.int64).reshape(3, -1)
         if self.listed is None:
             if (are_wrong := lengths != self.width).any():
                 row = int(are_wrong.argmax())

@@ -1,5 +1,6 @@
 """The steps of a Loader's `transform` list, with torchvision's names, arguments and distributions."""
 
+from recio._steps.detection import Letterbox, RandomIoUCrop, RandomZoomOut, ScaleJitter
 from recio._steps.effects import (
     ColorJitter,
     GaussianBlur,
@@ -36,6 +37,7 @@ __all__ = [
     "Compose",
     "GaussianBlur",
     "Grayscale",
+    "Letterbox",
     "Normalize",
     "Pad",
     "RandAugment",
@@ -50,12 +52,15 @@ __all__ = [
     "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomPosterize",
     "RandomResizedCrop",
     "RandomRotation",
     "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "ScaleJitter",
     "TrivialAugmentWide",
     "Views",
 ]

@@ -1,4 +1,4 @@
-/* The labels of a batch. Input: a seed, then float32 values, which are dealt to a few records. */
+/* The labels and meta of a batch. Input: a seed, then float32 values, which are dealt to a few records. */
 #include "batch/labels.h"
 #include "target.h"
 
@@ -18,16 +18,30 @@ static void check_boxes(const struct batch_labels *batch, int count)
     }
 }
 
+static enum status keep_row(const struct label_format *format, const struct output *output,
+                            struct image_record image, struct random *random, struct row_labels *row)
+{
+    struct sample sample = {.workspace = workspace, .record.image = image};
+    const struct footer footer = {.meta = image.labels, .meta_size = image.label_count};
+    struct plan plan;
+    TRY(labels_find_annotation(format, &footer, &sample));
+    struct boxes *boxes = &sample.stored.boxes;
+    TRY(output_plan(output, &(struct picture){50, 30, 3, between(random, 1, 8)}, NULL, boxes, random, &plan));
+    boxes_catch_up(boxes, &plan.trace);
+    const enum status status = labels_keep(format, &image, &footer, boxes, row, &sample.failure);
+    if (status != STATUS_OK)
+        row_labels_free(row);
+    return status;
+}
+
 FUZZ_TARGET
 {
     struct random random;
     if (!take_seed(&data, &size, &random))
         return 0;
-    const struct label_format format = {between(&random, 0, LABEL_KINDS - 1), between(&random, 0, 1) * 8};
-    struct plan plan;
+    const struct label_format format = {between(&random, 0, LABELS_BOXES), between(&random, 0, 1) * 8,
+                                        .keeps_meta = between(&random, 0, 1)};
     const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
-    if (output_plan(output, &(struct picture){50, 30, 3, between(&random, 1, 8)}, NULL, &random, &plan))
-        return 0;
 
     struct row_labels rows[MOST_ROWS] = {0};
     struct failure failure;
@@ -35,8 +49,9 @@ FUZZ_TARGET
     const uint32_t values = (uint32_t)(size / sizeof(float) / between(&random, 1, MOST_ROWS));
     for (; values && size >= values * sizeof(float) && count < MOST_ROWS; size -= values * sizeof(float)) {
         uint8_t *exact = memcpy(malloc(values * sizeof(float)), data, values * sizeof(float));
-        count += labels_keep(&format, &(struct image_record){exact, values}, &plan.trace, &rows[count],
-                             &failure) == STATUS_OK;
+        count += keep_row(&format, output, (struct image_record){exact, values}, &random, &rows[count]) ==
+                 STATUS_OK;
+        scratch_reset(&workspace->scratch);
         free(exact);
         data += values * sizeof(float);
     }
@@ -46,7 +61,8 @@ FUZZ_TARGET
         format.kind == LABELS_BOXES)
         check_boxes(&batch, count);
     for (int row = 0; row < count; row++)
-        free(rows[row].values);
+        row_labels_free(&rows[row]);
+    free(batch.meta.data);
     free(batch.labels);
     free(batch.lengths_and_ids);
     return 0;

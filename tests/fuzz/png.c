@@ -2,6 +2,7 @@
  * header and palette are usually made right, or no change to them would get far. */
 #include <zlib.h>
 
+#include "image/id_map.h"
 #include "target.h"
 
 static void forge_checksums(uint8_t *image, size_t size)
@@ -38,6 +39,27 @@ static void check_inflating(const struct png_header *header, struct random *rand
     free(actual);
 }
 
+/* As a segmentation map, whose ids come from the file or are the fill. */
+static void check_as_map(const struct output *output, const uint8_t *image, size_t size,
+                         struct random *random)
+{
+    struct scratch *scratch = &workspace->scratch;
+    struct picture *picture = &workspace->map.picture;
+    const int32_t fill = between(random, 0, 1) ? 255 : -100;
+    struct plan plan;
+    struct planar_picture drawn;
+    if (png_open_ids(&workspace->map, image, size, scratch) == STATUS_OK &&
+        output_plan(output, picture, NULL, NULL, random, &plan) == STATUS_OK &&
+        is_quick_to_draw(picture, &plan) && id_map_draw(picture, &plan, fill, scratch, &drawn) == STATUS_OK) {
+        int32_t *ids = malloc(plane_size(&drawn) * sizeof *ids);
+        id_map_to_ids(&drawn, ids, sizeof *ids);
+        for (size_t at = 0; at < plane_size(&drawn); at++)
+            assert(ids[at] == fill || (ids[at] >= 0 && ids[at] < 1 << workspace->map.header.depth));
+        free(ids);
+    }
+    scratch_reset(scratch);
+}
+
 FUZZ_TARGET
 {
     struct random random;
@@ -57,6 +79,7 @@ FUZZ_TARGET
     if (entry.size > EMPTY_ENTRY_BYTES)
         assert(are_same(render(workspace, output, image, size, NULL),
                         render(workspace, output, image, size, &entry)));
+    check_as_map(output, image, size, &random);
     free(entry.bytes);
     free(image);
     return 0;

@@ -367,13 +367,15 @@ int cuLaunchKernel(const char *name, unsigned grid_x, unsigned grid_y, unsigned,
                    unsigned, unsigned, void *handle, void **arguments, void **)
 {
     ENTER_DRIVER;
-    if (strcmp(name, "recio_finish")) // the tests' slow kernel, which a lazy queue imitates well enough
+    const bool widens = !strcmp(name, "recio_widen");
+    if (!widens && strcmp(name, "recio_finish")) // the tests' slow kernel, which a lazy queue imitates well enough
         return enqueue(resolve(handle), [] {});
     void *out = *(void **)arguments[0];
     auto in = *(const unsigned char **)arguments[1];
-    auto erasures = *(const Erasure **)arguments[2];
+    auto erasures = widens ? nullptr : *(const Erasure **)arguments[2];
+    unsigned size = widens ? *(unsigned *)arguments[2] : 0;
     int rows = *(int *)arguments[3];
-    Settings settings = *(Settings *)arguments[4];
+    Settings settings = widens ? Settings{} : *(Settings *)arguments[4];
     for (const void *address : {(const void *)out, (const void *)in})
         if (!block_at(address) || block_at(address)->device != current_device)
             return INVALID_VALUE;
@@ -383,7 +385,7 @@ int cuLaunchKernel(const char *name, unsigned grid_x, unsigned grid_y, unsigned,
         for (blockIdx.y = 0; blockIdx.y < grid_y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid_x; blockIdx.x++)
                 for (threadIdx.x = 0; threadIdx.x < block_x; threadIdx.x++)
-                    recio_finish(out, in, erasures, rows, settings);
+                    widens ? recio_widen((long long *)out, (const int *)in, size, rows) : recio_finish(out, in, erasures, rows, settings);
     });
 }
 }

@@ -9,6 +9,7 @@ import recio
 from recio._cuda.user_arrays import JaxArrays
 from tests.gpu import bed
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
+from tests.helpers import write_masked
 
 jax = pytest.importorskip("jax")
 if bed.stand_in:
@@ -54,6 +55,18 @@ def test_batches_equal_the_cpus(rec111, backends, dtype):
     options = {"transform": AUGMENT, "labels": "vector", "dtype": dtype}
     batches = list(recio.Loader(rec111, 10, device="cuda", framework="jax", **options))
     assert_same_batches(batches, rec111, 10, fetch=np.asarray, **options)
+
+
+def test_maps_are_jaxs_integers(tmp_path, backends):
+    path = write_masked(tmp_path / "a.rec", 5)
+    batches = list(recio.Loader(path, 2, device="cuda", framework="jax", labels="segmentation"))
+    assert_same_batches(
+        batches,
+        path,
+        2,
+        fetch=lambda array: np.asarray(array, np.int64 if array.dtype == "int32" else None),
+        labels="segmentation",
+    )
 
 
 def test_a_jitted_step_takes_every_array(rec111, backends):

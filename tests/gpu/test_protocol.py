@@ -8,10 +8,11 @@ import pytest
 
 import recio
 from recio import mx
+from recio import transforms as T
 from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import Staging
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
-from tests.helpers import GOLDEN, jpeg, write_rec
+from tests.helpers import GOLDEN, jpeg, write_masked, write_rec
 
 
 def hold_everything(path, stream, **options):
@@ -79,6 +80,21 @@ def test_removing_any_wait_is_noticed(rec111, stand_in, monkeypatch, owner, meth
 def test_labels_of_every_kind(options):
     path, options = GOLDEN / "det/plain.rec", {"transform": AUGMENT, **options}
     assert_same_batches(list(recio.Loader(path, 4, device="cuda", **options)), path, 4, **options)
+
+
+@pytest.mark.parametrize("last_batch", ["pad", "partial"])
+def test_maps_and_meta(tmp_path, last_batch):
+    path = write_masked(tmp_path / "a.rec", 11)
+    options = {
+        "transform": [T.Pad(9), *AUGMENT],
+        "labels": "segmentation",
+        "label_fill": -100,
+        "last_batch": last_batch,
+    }
+    batches = list(recio.Loader(path, 4, device="cuda", meta=True, **options))
+    assert_same_batches(batches, path, 4, **options)
+    assert {str(batch.labels.dtype) for batch in batches} == {"int64"}
+    assert all(batch.meta == [{"n": key} for key in batch.keys] for batch in batches)
 
 
 def test_a_label_too_long_for_the_staging_memory(tmp_path):

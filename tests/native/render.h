@@ -85,6 +85,10 @@ static inline struct step random_step(struct random *random, bool is_last, int l
         [STEP_RESIZE_SHORTER] = {.resize_shorter = {size.width, size.height, resize.resampling}},
         [STEP_RESIZE_KEEP_RATIO] = {.keep_ratio = {resize, padding.left / 9.0, 0.5, 0.5, shape.ratio,
                                                    shape.ratio, padding.top % 2}},
+        [STEP_RESIZE_TO_FIT] = {.to_fit = {resize, shape.ratio, padding.top % 2}},
+        [STEP_ZOOM_OUT] = {.zoom_out = {{1, MIN(scale, 3)}, {1, 1, padding.fill[2]}}},
+        [STEP_IOU_CROP] = {.iou_crop = {shape, {{0, 0.3, 0.9, 1}, 1 + padding.left % 4}, padding.top}},
+        [STEP_DROP_SMALL_BOXES] = {.least_box = {padding.left, padding.top}},
         [STEP_CENTER_CROP] = {.frame = {size, padding}},
         [STEP_RANDOM_CROP_OR_PAD] = {.frame = {size, padding}},
         [STEP_TRIM] = {.trimmed_border = padding.left},
@@ -158,7 +162,7 @@ static inline struct drawing render_with(struct workspace *workspace, const stru
     struct picture *picture = is_open ? opened.picture : NULL;
     struct drawing drawing = {0};
     struct plan plan;
-    if (picture && output_plan(output, picture, NULL, &(struct random){size}, &plan) == STATUS_OK &&
+    if (picture && output_plan(output, picture, NULL, NULL, &(struct random){size}, &plan) == STATUS_OK &&
         is_quick_to_draw(picture, &plan)) {
         drawing.size = pixel_format_bytes(&output->format, plan.width, plan.height);
         drawing.pixels = malloc(drawing.size);

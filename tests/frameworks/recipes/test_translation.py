@@ -135,7 +135,6 @@ def to_rgb(image):
         (V.Pad(-2), "at least 0"),
         (V.Resize(9, V.InterpolationMode.HAMMING), "hamming"),
         (V.RandomApply([V.Pad(1), Darker()], 1), "for its Darker"),
-        (v2.Pad(1, fill={Image.Image: 99}), "dict"),
     ],
 )
 def test_an_unknown_step_gets_a_pillow_image_and_its_neighbours_stay_in_c(rec, step, reason):
@@ -218,7 +217,7 @@ def test_views_mix_all_of_these(rec):
         ([T.Normalize(0, 1), V.Pad(1)], {}, "must be the last"),
         ([T.RandomApply([V.ToTensor()])], {}, "cannot be inside"),
         ([V.ToTensor(), torch.sin, T.Views([[]])], {}, "before T.Views"),
-        ([V.RandomPerspective()], {"labels": "boxes"}, "boxes cannot follow RandomPerspective"),
+        ([V.RandomPerspective()], {"labels": "boxes"}, '"boxes" cannot follow RandomPerspective'),
         ([V.ToTensor(), V.ToTensor()], {}, "key 0.*pic should be"),
     ],
 )
