@@ -89,6 +89,13 @@ def test_multi_crop_learns_without_labels(digits):
     assert after > max(before + 0.05 * total, 0.85 * total)
 
 
+@pytest.mark.parametrize("example", ["segmentation", "detection"])
+def test_it_learns_from_raw_files(tmp_path, example):
+    run("examples/shapes.py", tmp_path)
+    correct, total = score(run(f"examples/{example}.py", tmp_path))
+    assert correct > 0.85 * total > 50
+
+
 def test_faces(tmp_path):
     faces = recio.RecordFile(GOLDEN / "face")
     (tmp_path / "lfw.bin").write_bytes(pickle.dumps(([faces[index].data for index in (0, 0, 0, 9)], [True, False])))
