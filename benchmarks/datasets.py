@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 import recio
-from benchmarks import conversions, probes, stripes
-from benchmarks.workloads import BATCH_SIZE, FACE, RECIPES, VAL_RESIZE
+from benchmarks import conversions, masks, probes, stripes
+from benchmarks.workloads import BATCH_SIZE, FACE, VAL_RESIZE
 
 RECORDS = 2000
 PROBE_RECORDS = 400
@@ -63,8 +63,25 @@ def build_stripes(folder: Path, records: int = PROBE_RECORDS) -> None:
     """Writes the data sets of the recipes' check, in which every record is the same image."""
     _emptied(folder / "bare")
     image = stripes.draw(folder.resolve() / "stripes.jpg")
-    for name in {workload.dataset for workload in RECIPES.values()}:
+    for name in ("orig", "256"):
         _write([image], folder, name, records)
+    _write_masked([image], folder, records, blur=0)
+
+
+def build_recipes(photos: Path, data: Path, records: int = RECORDS) -> int:
+    count = build(photos, data, records)
+    _write_masked(_find(photos)[:records], data, records, blur=24)
+    return count
+
+
+def _write_masked(images: list[Path], data: Path, records: int, blur: int) -> None:
+    folder = _emptied(data / "masks" / "0")
+    for number in range(records):
+        if number < len(images):
+            masks.draw(images[number], folder / f"{number:07}.png", blur)
+        else:
+            (folder / f"{number:07}.png").hardlink_to(folder / f"{number % len(images):07}.png")
+    _write(images, data, "masked", records, segmentation=folder.parent)
 
 
 def _find(photos: Path) -> list[Path]:

@@ -54,14 +54,14 @@ def _prepare(module: ModuleType, job: Job, _seconds: float = 0) -> str:
 
 
 def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
-    from benchmarks import pixels, rates  # not at the top, where Pillow would add to every loader's memory
+    from benchmarks import masks, pixels, rates  # not at the top, where Pillow would add to every loader's memory
 
     def open_loader(each: Job) -> Epochs:
         batches = iter(module.open_loader(each)())
         _never_finalised.append(batches)
         return lambda: batches
 
-    check = rates if job.workload in RECIPES else pixels
+    check = masks if job.workload == "segmentation" else rates if job.workload in RECIPES else pixels
     for each in check.jobs(job):
         _prepare(module, each)
     return check.find_fault(open_loader, job)

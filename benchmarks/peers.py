@@ -86,7 +86,7 @@ PEERS_ON_RECIPES = [
     Contender("timm's loader", "timm_loader", _TORCH, ("timm-recipe",)),
     Contender("timm's transform in a pool", "timm_pool", _TORCH, ("timm-recipe",)),
     Contender("simplejpeg + albumentations pool", "albumentations_pool", _ALBUMENTATIONS, ("multi-crop",)),
-    Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop")),
+    Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop", "segmentation")),
 ]
 
 _JPEGS = ("photo-12mp", "progressive")

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 SIZE = 640, 480  # no crop of `multi-crop` is enlarged, which would look like blur
-_PERIOD = 48  # along either axis
+PERIOD = 48  # along either axis
 _COLORS = np.array([(250, 225, 200), (120, 85, 50)])
 _MEAN = _COLORS.mean(axis=0)
 _COLOR_LEVELS = 4  # more than rounding and a part of a stripe move the mean
@@ -38,7 +38,7 @@ class Signs(NamedTuple):
 
 def draw(path: Path) -> Path:
     x, y = np.meshgrid(*map(np.arange, SIZE))
-    pixels = _COLORS[(x + y) % _PERIOD * 2 // _PERIOD].astype(np.uint8)
+    pixels = _COLORS[(x + y) % PERIOD * 2 // PERIOD].astype(np.uint8)
     Image.fromarray(pixels).save(path, quality=98, subsampling="4:4:4")
     return path
 
@@ -47,7 +47,7 @@ def read(view: np.ndarray) -> Signs:
     """`view` is float32 RGB, rows first, in levels of 255."""
     mean, green, highest = view.mean(axis=0).mean(axis=0), view[..., 1], view.max()
     across, down = _count_stripes(green)
-    area = abs(across * down) * _PERIOD**2 / (SIZE[0] * SIZE[1])
+    area = abs(across * down) * PERIOD**2 / (SIZE[0] * SIZE[1])
     turns = colorsys.rgb_to_hsv(*np.maximum(mean, 1))[0] - colorsys.rgb_to_hsv(*_MEAN)[0]
     return Signs(
         area=min(area, 1),  # where colour steps have wiped out the stripes, the strongest wave is noise

@@ -62,11 +62,13 @@ SUITES = {
                 (False, "randaugment"),
                 (True, "timm-recipe"),
                 (False, "multi-crop"),
+                (False, "segmentation"),
             ]
         },
         chart_label="images per second; an image of multi-crop has ten views",
         own=peers.RECIO_ON_RECIPES,
         peers=peers.PEERS_ON_RECIPES,
         build_checks=lambda _photos, folder: datasets.build_stripes(folder),
+        build=datasets.build_recipes,
     ),
 }

@@ -35,6 +35,7 @@ RECIPES = {
     "randaugment": Workload("256", "train"),
     "timm-recipe": Workload("orig", "train"),
     "multi-crop": Workload("orig", "train"),
+    "segmentation": Workload("masked", "train"),
 }
 # Other formats and sizes. These too have their own peers and page.
 FORMATS = {
@@ -69,6 +70,8 @@ JITTER, JITTER_CHANCE = (0.4, 0.4, 0.2, 0.1), 0.8  # brightness, contrast, satur
 GRAY_CHANCE = 0.2
 BLUR_KERNEL, BLUR_SIGMAS = 9, (0.1, 2.0)
 SOLARIZE_THRESHOLD = 128
+# torchvision's reference: the shorter side becomes half to twice 520, then come a flip, any padding and a crop.
+SEGMENTATION_SIDES, SEGMENTATION_CROP, IGNORED = (260, 1040), 480, 255
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Job:
 
     @property
     def side(self) -> int:
-        return {"faces": FACE, "png-32": TINY}.get(self.dataset, CROP)
+        return {"faces": FACE, "png-32": TINY, "masked": SEGMENTATION_CROP}.get(self.dataset, CROP)
 
     @property
     def sides(self) -> list[int]:
@@ -113,8 +116,12 @@ class Job:
         """The same images, loose."""
         return sorted(self.rec.with_suffix("").glob("*/*.*"))
 
+    def mask_of(self, image: Path) -> Path:
+        return self.data / "masks" / image.parent.name / f"{image.stem}.png"
+
 
 # Every loader module has `versions()`, which names its libraries, and `open_loader(job)`, which returns this: a call
-# gives one epoch's image batches, which for `multi-crop` are lists with an array for each view. It may have
+# gives one epoch's image batches, which for `multi-crop` are lists with an array for each view, and for `segmentation`
+# pairs of images and masks. It may have
 # `prepare(job)`, which writes files of its own or imports what only that job needs.
 Epochs = Callable[[], Iterable[object]]

@@ -9,9 +9,10 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import recio
-from benchmarks import datasets, rates
+from benchmarks import datasets, masks, rates
 from benchmarks.loaders import recio_recipes
 from benchmarks.workloads import AREAS, BATCH_SIZE, CROP, CROPS, MEAN, STD, Job, UnavailableError
+from recio import transforms as T
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +168,23 @@ def test_recio_is_refused_if_a_step_runs_in_python(checks):
     assert len(list(recio_recipes.native_batches(recio.Loader(rec, BATCH_SIZE, transform=[crop])))) == 3
     with pytest.raises(UnavailableError, match="in Python"):
         next(recio_recipes.native_batches(recio.Loader(rec, BATCH_SIZE, transform=[crop, lambda image: image])))
+
+
+@pytest.mark.parametrize(
+    ("sides", "flip", "spoil", "fault"),
+    [
+        (range(260, 1040, 13), 0.5, np.asarray, None),
+        (range(260, 700, 13), 0.5, np.asarray, "mean shorter side"),
+        (range(260, 1040, 13), 0, np.asarray, "0% of the images are flipped"),
+        (range(260, 1040, 13), 0.5, lambda labels: labels[..., ::-1], "does not lie on its image"),
+    ],
+)
+def test_the_check_of_segmentation(checks, sides, flip, spoil, fault):
+    steps = [T.RandomChoice(map(T.Resize, sides)), T.RandomHorizontalFlip(flip), T.RandomCrop(480, pad_if_needed=True)]
+
+    def open_loader(job):
+        loader = recio.Loader(job.rec, BATCH_SIZE, transform=steps, labels="segmentation", prefetch=1)
+        return lambda: ((images, spoil(labels)) for images, labels in loader)
+
+    found = masks.find_fault(open_loader, Job(checks, "segmentation"))
+    assert fault in found if fault else found is None

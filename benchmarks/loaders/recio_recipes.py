@@ -18,13 +18,14 @@ def _transform(workload: str) -> object:
         return [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip(), T.RandAugment()]
     if workload == "multi-crop":
         return [T.Views([view_steps(T, crop, "bicubic") for crop in CROPS])]
+    if workload == "segmentation":
+        return importlib.import_module("benchmarks.loaders.torch_segmentation").steps()
     return importlib.import_module("timm.data").create_transform(CROP, **TIMM_OPTIONS)
 
 
 def prepare(job: Job) -> None:
-    """Imports timm before the clock starts. At the top, it would add torch to the other workloads' memory."""
-    if job.workload == "timm-recipe":
-        importlib.import_module("timm.data")
+    """Imports timm or torchvision before the clock starts. At the top, they would add to every workload's memory."""
+    _transform(job.workload)
 
 
 def native_batches(loader: recio.Loader) -> Iterator[object]:
@@ -32,10 +33,12 @@ def native_batches(loader: recio.Loader) -> Iterator[object]:
     for batch in loader:
         if seconds := loader.stats()["callable_seconds"]:
             raise UnavailableError(f"steps ran in Python for {seconds:.2g} s, where all must be built in")
-        yield batch.images
+        yield tuple(batch) if batch.labels.ndim == 3 else batch.images
 
 
 def open_loader(job: Job, rec: Path | None = None) -> Epochs:
-    transform = _transform(job.workload)
-    loader = recio.Loader(rec or job.rec, BATCH_SIZE, transform=transform, threads=job.threads, shuffle=True)
+    transform, labels = _transform(job.workload), "segmentation" if job.workload == "segmentation" else "class"
+    loader = recio.Loader(
+        rec or job.rec, BATCH_SIZE, transform=transform, labels=labels, threads=job.threads, shuffle=True
+    )
     return lambda: native_batches(loader)
