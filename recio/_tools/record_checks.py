@@ -85,7 +85,7 @@ class Checker:
             payload = frames.read_record(self.file, offset)[0]
             if (fields := frames.unpack_image(payload)) is None:
                 return str(Failure("BAD_HEADER").error()), True
-            is_irregular = _decodes_irregularly(fields[3])
+            is_irregular = _decodes_irregularly(payload, fields[3])
         except NewerFooterError as error:
             return error.args[0], False
         except LocatedError as error:
@@ -132,7 +132,8 @@ def check_records(checker: Checker, threads: int, quiet: bool) -> list[Problem]:
 def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Problem]:
     def problem_of(row: int) -> str | None:
         try:
-            return _IRREGULAR if _decodes_irregularly(folder.record(row)[3]) else None
+            fields = folder.record(row)
+            return _IRREGULAR if _decodes_irregularly(frames.pack_image(*fields), fields[3]) else None
         except LocatedError as error:
             return str(error.args[0])
         except RenderError as error:
@@ -144,11 +145,11 @@ def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Pro
     return _in_parallel(check_rows, len(folder), threads, quiet)
 
 
-def _decodes_irregularly(body: bytes) -> bool:
+def _decodes_irregularly(payload: bytes, body: bytes) -> bool:
     """Raises RenderError if the image does not decode at all, and LocatedError for a bad footer."""
     image, png, meta = split_body(body)
     # An image that the survey passes has every code checked, and nothing after that can fail.
-    if not (found := survey(frames.pack_image(0, 0, 0, image))).is_native:
+    if not (found := survey(payload)).is_native:
         WHOLE_IMAGE.render(image)
     if png:
         check_map_size(decode_map(png), image)
