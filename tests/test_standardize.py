@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import recio
+from recio._tools import writing
 from tests.helpers import encode, jpeg, picture, pillow
 
 PROGRESSIVE = jpeg(0, 90, 70, progressive=True)
@@ -46,6 +47,22 @@ def test_a_turned_one_is_made_upright(packed):
     exif[0x0112] = 6
     [new] = packed(jpeg(0, 90, 70, progressive=True, exif=exif), standardize=True)
     assert recio.decode(new).shape == recio.decode(new, exif=True).shape == (90, 70, 3)
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_only_the_new_jpeg_is_surveyed(packed, monkeypatch, orientation):
+    surveys, survey = [], writing.survey
+    monkeypatch.setattr(writing, "survey", lambda payload: surveys.append(survey(payload)) or surveys[-1])
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    packed(jpeg(0, 90, 70, progressive=True, exif=exif), standardize=True)
+    assert [each.kind for each in surveys] == ["JPEG"]
+
+
+def test_a_baseline_jpeg_that_holds_a_progressive_one_is_kept(packed):
+    data = jpeg(1, comment=PROGRESSIVE)
+    assert PROGRESSIVE in data
+    assert packed(data, standardize=True) == [data]
 
 
 def test_a_quality_that_is_asked_for_applies(packed):

@@ -15,6 +15,8 @@ from recio._recordio.frames import pack_image
 from recio._tools.reencode import Reencoder, upright_map, upright_objects
 from recio._tools.writing import Prepared, prepare
 
+_PROGRESSIVE_MARKER = b"\xff\xc2"
+
 
 @dataclass(frozen=True)
 class Packer:
@@ -39,12 +41,14 @@ class Packer:
             return self._reencoded(sample)
         has_footer = sample.segmentation is not None or sample.meta is not None
         if self.standardizes:
+            # A survey decodes a progressive JPEG whole, so its header is asked first. The search spares others that.
+            if _PROGRESSIVE_MARKER in sample.image:
+                _, _, orientation, kind = describe_image(sample.image)
+                if kind == "progressive JPEG":
+                    return self._standardized(sample, orientation)
             bare = _prepared(sample._replace(meta=None), sample.image, b"")
-            may_transcode = self.transcodes and not bare.survey.is_baseline and bare.survey.orientation == 1
-            if may_transcode and (baseline := thread_workspace().to_baseline(sample.image)):
-                return self._record(sample._replace(image=baseline))
             if not bare.survey.is_baseline or bare.survey.orientation != 1:
-                return self._reencoded(sample)
+                return self._standardized(sample, bare.survey.orientation)
             if not has_footer:
                 return bare
         png = b"" if sample.segmentation is None else stored_map(sample.segmentation, sample.image)
@@ -53,6 +57,12 @@ class Packer:
             WHOLE_IMAGE.render(sample.image)
         _check_boxed_size(sample, record.survey.entry.width, record.survey.entry.height, record.survey.orientation)
         return record
+
+    def _standardized(self, sample: Sample, orientation: int) -> Prepared:
+        """The record of an image that is no upright baseline JPEG, as one: without loss where that is possible."""
+        if self.transcodes and orientation == 1 and (baseline := thread_workspace().to_baseline(sample.image)):
+            return self._record(sample._replace(image=baseline))
+        return self._reencoded(sample)
 
     def _reencoded(self, sample: Sample) -> Prepared:
         """The new image is upright. A map or boxes turn with it, unless their size shows that they are upright too."""
