@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from recio._errors import FormatError
 from recio._importers.tags import MultiHot
+from recio._progress_bars import progress_bar
 
 _log = logging.getLogger("recio")
 
@@ -73,4 +74,4 @@ class Reporter:
             tqdm.write(text, sys.stderr)
 
     def progress(self, rows: Iterable[Item], doing: str) -> Iterable[Item]:
-        return tqdm(rows, doing, unit=" rows", unit_scale=True, leave=False, disable=self.quiet or None)
+        return progress_bar(rows, desc=doing, unit="rows", unit_scale=True, leave=False, quiet=self.quiet)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from recio._cpus import thread_count
 from recio._datasets.rec_part import RecPart
 from recio._datasets.sources import Paths, source_paths
 from recio._errors import FormatError
+from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.idx import Index, idx_line
 from recio._recordio.opening import open_rec
@@ -59,7 +59,7 @@ def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed
             with explained(idx):
                 outputs.open(idx, replace=rebuild).writelines(map(idx_line, *found))
         rix = cleanup.enter_context(contextlib.closing(RixWriter(outputs, path)))
-        progress = cleanup.enter_context(tqdm(total=len(rows), unit=" records", disable=quiet or None))
+        progress = cleanup.enter_context(progress_bar(total=len(rows), unit="records", quiet=quiet))
         results = cleanup.enter_context(
             contextlib.closing(ordered_map(lambda task: _survey_rows(part, task), tasks, threads))
         )

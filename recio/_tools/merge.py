@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from recio._cpus import thread_count
 from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import source_paths
 from recio._errors import UnsuitableError
+from recio._progress_bars import progress_bar
 from recio._recordio.frames import pack_image
 from recio._recordio.insightface import has_property_file, keys_by_identity
 from recio._tools.parallel import ordered_map
@@ -62,7 +62,7 @@ def merge(
         classes = _classes(paths, datasets, renumber)
         with (
             contextlib.closing(ordered_map(copy, enumerate(tasks), threads)) as records,
-            tqdm(records, total=len(keys), unit=" records", disable=quiet or None) as progress,
+            progress_bar(records, total=len(keys), unit="records", quiet=quiet) as progress,
         ):
             all_records: Iterable[Prepared] = progress
             if identities is not None:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from recio import _native
 from recio._arguments import whole_number
@@ -23,6 +22,7 @@ from recio._importers.samples import Source
 from recio._importers.source import read_source
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
+from recio._progress_bars import progress_bar
 from recio._recordio.classes import read_class_names
 from recio._tools.pack_hints import Hints
 from recio._tools.packer import Packer
@@ -106,7 +106,7 @@ def pack(
     with (
         new_datasets(list(files), force) as outputs,
         contextlib.closing(ordered_map(packer.prepare, items, threads)) as results,
-        tqdm(results, total=total, unit=" images", disable=quiet or None) as progress,
+        progress_bar(results, total=total, unit="images", quiet=quiet) as progress,
     ):
         shown, names = iter(progress), samples.classes
         counts = [

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from tqdm import tqdm
+from recio._progress_bars import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,7 +16,7 @@ _TASKS_PER_THREAD = 4
 
 def each_file(paths: list[Path], quiet: bool) -> Iterator[tuple[Path, bool]]:
     """Each path, and whether to be quiet about it: several files share one progress bar."""
-    for path in tqdm(paths, unit=" files", disable=quiet or len(paths) == 1 or None):
+    for path in progress_bar(paths, unit="files", quiet=quiet or len(paths) == 1):
         yield path, quiet or len(paths) > 1
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from recio import _native
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.segmentation import check_map_size, decode_map
 from recio._errors import Failure, Key, LocatedError
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
+from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.detection_labels import box_problem, parse_objects
@@ -162,7 +162,7 @@ def _in_parallel(check_rows: Callable[[range], list[Problem]], count: int, threa
     problems: list[Problem] = []
     with (
         contextlib.closing(ordered_map(check_rows, tasks, threads)) as results,
-        tqdm(total=count, unit=" records", disable=quiet or None) as bar,
+        progress_bar(total=count, unit="records", quiet=quiet) as bar,
     ):
         for found in results:
             problems += found

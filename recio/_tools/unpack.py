@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from recio._datasets.class_folders import EXTRAS_FOLDER
 from recio._datasets.record_file import RecordFile
 from recio._errors import LocatedError
 from recio._imaging.pillow_codec import describe_image
+from recio._progress_bars import progress_bar
 from recio._recordio.classes import classes_path, encode_classes
 from recio._recordio.footer import Body
 from recio._storage.output_files import explained
@@ -41,7 +41,7 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
             for name in set(folders.values()) or {_NO_CLASS}:
                 (partial / name).mkdir(parents=True)
             with (partial / LIST_NAME).open("w", encoding="utf-8") as lines:
-                for position, key in enumerate(tqdm(keys.tolist(), unit=" images", disable=quiet or None)):
+                for position, key in enumerate(progress_bar(keys.tolist(), unit="images", quiet=quiet)):
                     stored, body = dataset._undecoded(position)
                     labels = np.ravel(stored).astype(np.float32)
                     name = f"{folders[int(labels[0])] if folders else _NO_CLASS}/{key:0{digits}}{_suffix(body.image)}"
