@@ -78,7 +78,7 @@ def test_exif_is_reported_when_kept_and_applied_when_reencoding(tmp_path, out, c
     data = (GOLDEN / "images/cat/indoor/14_exif6.jpg").read_bytes()
     root = make_tree(tmp_path / "images", {"a/x.jpg": data})
     assert recio.pack(root, out)[0].data == data
-    assert "1 images have an EXIF orientation" in caplog.text
+    assert "1 image has an EXIF orientation" in caplog.text
     upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
     assert np.abs(pillow(recio.pack(root, out, quality=100, force=True)[0].data).astype(int) - upright).mean() < 8
 

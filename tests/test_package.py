@@ -13,6 +13,8 @@ LAYERS = [
     "_native",
     "_arguments",
     "_caching",
+    "_wording",
+    "_progress_bars",
     "_errors",
     "_launchers",
     "_cpus",

@@ -16,6 +16,7 @@ from recio._tools.merge import merge
 from recio._tools.pack import pack
 from recio._tools.show import show
 from recio._tools.unpack import LIST_NAME, unpack
+from recio._wording import counted
 
 SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "none": False}
 
@@ -28,24 +29,26 @@ def run_pack(source: str, more: list[str], output: str, **options: Any) -> str:
     packed = pack([source, *more], output, **options)
     parts = packed._catalog.parts
     name = parts[0].path if len(parts) == 1 else f"{parts[0].path} to {parts[-1].path}"
-    classes = f" in {len(packed.classes):,} classes" if packed.classes else ""
-    return f"{name}: {len(packed):,} images{classes}, {sum(part.size for part in parts) / 1e6:,.1f} MB"
+    classes = f" in {counted(len(packed.classes), 'class', 'classes')}" if packed.classes else ""
+    megabytes = sum(part.size for part in parts) / 1e6
+    return f"{name}: {counted(len(packed), 'image')}{classes}, {megabytes:,.1f} MB"
 
 
 def run_index(source: str, more: list[str], **options: Any) -> str:
     indexed = index([source, *more], **options)
     names = " and ".join(map(str, indexed.written)) if len(indexed.written) <= 2 else name_of(indexed.written)
-    return f"{names}: {indexed.records:,} records, {indexed.native_records:,} with seek points"
+    return f"{names}: {counted(indexed.records, 'record')}, {indexed.native_records:,} with seek points"
 
 
 def run_bench(source: str, more: list[str], shuffle: str, **options: Any) -> str:
     found = bench([source, *more], shuffle=SHUFFLES[shuffle], **options)
     shares = ", ".join(f"{stage} {share:.0%}" for stage, share in found.shares.items())
+    threads = counted(found.threads, "thread")
     typed = shlex.quote(source) + " ..." * bool(more)
     advice = found.advice(thread_count(None), typed) or ["None. More CPUs, or smaller images, would load faster."]
     return "\n".join(
         [
-            f"{found.name}: {found.records:,} records, {found.threads} threads, {found.simd} kernels",
+            f"{found.name}: {counted(found.records, 'record')}, {threads}, {found.simd} kernels",
             f"rate         {found.images_per_second:,.0f} images/s, {found.megabytes_per_second:,.0f} MB/s read",
             f"first batch  {found.first_batch_seconds:.2f} s",
             f"memory       {found.peak_memory / 1e6:,.0f} MB at the peak, Python included",
@@ -77,9 +80,11 @@ def run_check(source: str, more: list[str], repair: str | None, **options: Any) 
     found = check([source, *more], repair=repair, **options)
     lines = [str(LocatedError(problem.text, problem.path, problem.key, problem.offset)) for problem in found.problems]
     unlisted = f" ({found.unlisted:,} not in the .idx)" if found.unlisted else ""
-    lines.append(f"{found.name}: {found.records:,} records{unlisted}, {len(found.problems):,} problems")
+    lines.append(
+        f"{found.name}: {counted(found.records, 'record')}{unlisted}, {counted(len(found.problems), 'problem')}"
+    )
     if found.repaired is not None:
-        lines.append(f"{repair}: {found.repaired:,} intact records")
+        lines.append(f"{repair}: {counted(found.repaired, 'intact record')}")
     elif found.problems:
         lines.append(
             "`recio check --repair OUT.rec` copies the intact records to a new file."
@@ -91,12 +96,12 @@ def run_check(source: str, more: list[str], repair: str | None, **options: Any) 
 
 
 def run_show(source: str, more: list[str], output: str, **options: Any) -> str:
-    return f"{output}: {show([source, *more], output, **options)} images"
+    return f"{output}: {counted(show([source, *more], output, **options), 'image')}"
 
 
 def run_unpack(source: str, folder: str, **options: Any) -> str:
-    return f"{folder}: {unpack(source, folder, **options):,} images, listed in {LIST_NAME}"
+    return f"{folder}: {counted(unpack(source, folder, **options), 'image')}, listed in {LIST_NAME}"
 
 
 def run_merge(sources: list[str], output: str, **options: Any) -> str:
-    return f"{output}: {len(merge(sources, output, **options)):,} images"
+    return f"{output}: {counted(len(merge(sources, output, **options)), 'image')}"

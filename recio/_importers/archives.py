@@ -17,6 +17,7 @@ from recio._importers.lines import Reporter, shown_labels
 from recio._importers.samples import Sample, Source
 from recio._importers.value_labels import ValueLabels
 from recio._storage.output_files import explained
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -53,8 +54,8 @@ class Archives(Source[tuple[int, Content]]):
         values = reporter.progress(self._label_values(), "reading labels")
         self._labels = ValueLabels(paths[0], values, reader.classes, flags)
         self.classes, self.first_labels = self._labels.classes, self._labels.firsts()
-        more = f" and {len(paths) - 1:,} more files" * (len(paths) > 1)
-        reporter.say(f"{paths[0]}{more}: {reader.description}; {self._starts[-1]:,} samples")
+        more = f" and {counted(len(paths) - 1, 'more file')}" * (len(paths) > 1)
+        reporter.say(f"{paths[0]}{more}: {reader.description}; {counted(self._starts[-1], 'sample')}")
         if self._labels.are_absent and (flags.columns.labels or flags.columns.tags):
             raise FormatError(f"no sample has that label. It has {reader.fields}; check --label-column.", paths[0])
         if self._labels.are_absent and flags.segmentation is None:

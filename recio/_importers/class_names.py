@@ -4,6 +4,8 @@ import logging
 import unicodedata
 from pathlib import Path
 
+from recio._wording import counted
+
 _log = logging.getLogger("recio")
 
 _MOST_TWINS_SHOWN = 5
@@ -20,7 +22,8 @@ def checked_names(path: Path, classes: list[str]) -> list[str]:
     for twin, name in twins[:_MOST_TWINS_SHOWN]:
         _log.warning("%s: %r and %r are separate classes; if they are one, spell them alike", path, twin, name)
     if len(twins) > _MOST_TWINS_SHOWN:
-        _log.warning("%s: %d more classes are spelled nearly like another", path, len(twins) - _MOST_TWINS_SHOWN)
+        more = counted(len(twins) - _MOST_TWINS_SHOWN, "more class is", "more classes are")
+        _log.warning("%s: %s spelled nearly like another", path, more)
     if garbled := next((name for name in classes if name.encode(errors="replace").decode() != name), None):
         _log.warning("%s: the class %a is not UTF-8, and will look wrong; save the list as UTF-8", path, garbled)
     return classes

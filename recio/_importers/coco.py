@@ -24,17 +24,23 @@ from recio._importers.samples import Sample
 from recio._recordio.classes import checked_classes
 from recio._steps.programs import Size
 from recio._storage.text import read_blocks
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
 _HEADER = (2, 5)
 _NO_OBJECT = (-1,) * 5  # MXNet refuses a label that is only a header
 _OVERSHOOT = 0.01  # of the image's side; annotation tools round
-_CLIPPED, _EMPTY = (
-    "reach well over their image's edge, and are clipped",
-    "have no area in their image, and are left out",
+_Doubt = tuple[str, str]  # what is said of one box, and of several
+_CLIPPED = (
+    "box reaches well over its image's edge, and is clipped",
+    "boxes reach well over their image's edge, and are clipped",
 )
-_TINY = "lie within the first pixel, as fractions of the image would"
+_EMPTY = "box has no area in its image, and is left out", "boxes have no area in their image, and are left out"
+_TINY = (
+    "box lies within the first pixel, as fractions of the image would",
+    "boxes lie within the first pixel, as fractions of the image would",
+)
 
 
 @dataclass(slots=True)
@@ -76,15 +82,15 @@ def read_coco(path: Path, flags: SourceFlags, reporter: Reporter) -> LooseFiles:
         meta["crowds"] = [image.crowds for image in own]
     if captions := sum(len(image.captions) for image in own):
         meta["captions"] = [image.captions for image in own]
-    counts = {
-        "images": len(own),
-        "boxes": sum(len(image.objects) for image in own) // _HEADER[1],
-        "categories, numbered from 0": len(numbers),
-        "images without objects": has_boxes * sum(not image.objects for image in own),
-        'crowds, which are no objects but meta["crowds"]': crowds,
-        'captions in meta["captions"]': captions,
-    }
-    reporter.say(f"{path}: " + "; ".join(f"{count:,} {what}" for what, count in counts.items() if count))
+    counts = [
+        (len(own), "image", "images"),
+        (sum(len(image.objects) for image in own) // _HEADER[1], "box", "boxes"),
+        (len(numbers), "category, numbered 0", "categories, numbered from 0"),
+        (has_boxes * sum(not image.objects for image in own), "image without objects", "images without objects"),
+        (crowds, 'crowd, which is no object but meta["crowds"]', 'crowds, which are no objects but meta["crowds"]'),
+        (captions, 'caption in meta["captions"]', 'captions in meta["captions"]'),
+    ]
+    reporter.say(f"{path}: " + "; ".join(counted(count, *words) for count, *words in counts if count))
     for line in (lines[row] for row in sorted({0, len(lines) // 2, len(lines) - 1})):
         reporter.say(f"  image {line.path!r:.200}, key {line.key}, {shown_labels(line.labels, None)}")
     finder = ImageFinder(flags.root or path.parent)
@@ -160,8 +166,8 @@ def _images(path: Path, entries: list[Any]) -> dict[Any, _Image]:
 
 
 def _annotate(path: Path, images: dict[Any, _Image], entries: Iterable[Any], numbers: dict[Any, int | str]) -> None:
-    doubts: Counter[str] = Counter()
-    first_with: dict[str, int] = {}
+    doubts: Counter[_Doubt] = Counter()
+    first_with: dict[_Doubt, int] = {}
     for number, entry in enumerate(entries, 1):
         with _entry(path, "annotation", number):
             if (image := images.get(entry["image_id"])) is None:
@@ -173,12 +179,12 @@ def _annotate(path: Path, images: dict[Any, _Image], entries: Iterable[Any], num
                 first_with.setdefault(doubt, number)
     for doubt, count in doubts.items():
         _log.warning(
-            "%s: %d boxes %s, first that of annotation %d; a bbox is x, y, width and height in pixels",
-            *(path, count, doubt, first_with[doubt]),
+            "%s: %s, first that of annotation %d; a bbox is x, y, width and height in pixels",
+            *(path, counted(count, *doubt), first_with[doubt]),
         )
 
 
-def _add_box(image: _Image, entry: dict[str, Any], numbers: dict[Any, int | str]) -> str | None:
+def _add_box(image: _Image, entry: dict[str, Any], numbers: dict[Any, int | str]) -> _Doubt | None:
     """Returns what is doubtful about the box."""
     box = [float(value) for value in entry["bbox"]]
     if len(box) != 4 or not all(map(math.isfinite, box)):

@@ -22,6 +22,7 @@ from recio._importers.tags import MultiHot
 from recio._recordio.classes import read_classes
 from recio._recordio.detection_labels import box_problem, object_width, parse_objects
 from recio._storage.text import decoded_lines, read_blocks
+from recio._wording import there_are
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/\w+)/fd/\d+")  # which lies in no folder of the user's
@@ -82,7 +83,7 @@ def _check_labels(path: Path, source: LooseFiles) -> bool:
     if len(longest.labels) > 1 and _check_boxes(path, lines):
         return True
     if classes and len(odd := np.flatnonzero((firsts % 1 != 0) | (firsts < 0) | (firsts >= len(classes)))):
-        problem = f"has the label {firsts[odd[0]]:g}, but there are {len(classes)} class names"
+        problem = f"has the label {firsts[odd[0]]:g}, but {there_are(len(classes), 'class name')}"
         raise list_error(path, lines[odd[0]].number, problem)
     return False
 

@@ -10,6 +10,7 @@ from recio._importers.image_files import mentions_image
 from recio._importers.layout import Layout, split_rows
 from recio._importers.lines import Reporter, Row, list_error, warn_of_dropped
 from recio._importers.numbers import is_number
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -60,7 +61,8 @@ class Table:
             if number >= first:
                 fitted = cells if len(cells) == width else (cells + ("",) * width)[:width]
                 if any(cells[width:]) or not fitted[path_column]:
-                    problem = f"does not fit the {width} columns, or has no path; quote cells that hold the separator"
+                    columns = counted(width, "column")
+                    problem = f"does not fit the {columns}, or has no path; quote cells that hold the separator"
                     raise list_error(self.path, number, problem)
                 if number > last + 1:
                     self._warn_of_swallowed_lines(Row(number, cells))

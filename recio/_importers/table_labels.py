@@ -15,6 +15,7 @@ from recio._importers.loose_files import Listing
 from recio._importers.numbers import NumberReader
 from recio._importers.table import Table
 from recio._importers.tags import MultiHot, sorted_tags, split_tags
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -58,8 +59,8 @@ def _description(table: Table, columns: Columns, flags: SourceFlags) -> str:
     }
     taken = "; ".join(f"{use} {table.shown(own)}" for use, own in uses.items() if own)
     images = len(set(table.columns[table.layout.path_column]))
-    repeats = f", which name only {images:,} images and each become a record" if images < len(table) else ""
-    return f"{table.path}: {taken}; {len(table):,} rows from line {table.layout.first.number}{repeats}"
+    repeats = f", which name only {counted(images, 'image')} and each become a record" if images < len(table) else ""
+    return f"{table.path}: {taken}; {counted(len(table), 'row')} from line {table.layout.first.number}{repeats}"
 
 
 def _labels(

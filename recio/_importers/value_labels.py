@@ -15,6 +15,7 @@ from recio._importers.flags import SourceFlags
 from recio._importers.numbers import is_number, parse_label
 from recio._importers.tags import MultiHot, likely_separator, sorted_tags, split_tags
 from recio._recordio.classes import checked_classes
+from recio._wording import there_are
 
 _log = logging.getLogger("recio")
 
@@ -72,7 +73,7 @@ class ValueLabels:
             if not self._are_names:
                 labels = [parse_label(".", cell) for cell in cells]
                 if self.classes and labels[0] not in range(len(self.classes)):
-                    return f"has the label {labels[0]:g}, but there are {len(self.classes)} class names"
+                    return f"has the label {labels[0]:g}, but {there_are(len(self.classes), 'class name')}"
             elif isinstance(value, str) and not self._separator:
                 labels = (float(self._class_of(value)),)
             else:

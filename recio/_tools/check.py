@@ -21,6 +21,7 @@ from recio._tools.parallel import each_file
 from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
 from recio._tools.repair import write_repaired
 from recio._tools.writing import new_datasets
+from recio._wording import counted
 
 
 class Checked(NamedTuple):
@@ -73,10 +74,7 @@ def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet
         found = find_records(file)
         if not len(found.offsets):
             raise FormatError("no intact record was found, so this is no RecordIO file. Copy it again.", path, offset=0)
-        problems = [
-            Problem(None, gap.start, f"{len(gap):,} bytes are no intact record: the file is damaged or truncated.")
-            for gap in found.gaps
-        ]
+        problems = list(map(_gap_problem, found.gaps))
         listed = _listed(path, problems)
         keys, unlisted = _keys(found, listed, problems)
         checker = Checker.for_file(file, keys, found.offsets, problems)
@@ -93,6 +91,11 @@ def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet
             repaired = write_repaired(outputs, target, file, kept, is_for_faces, threads, force)
     problems = [problem._replace(path=path) for problem in problems]
     return Checked(str(path), len(found.offsets), unlisted, problems, repaired, is_one_rec=True)
+
+
+def _gap_problem(gap: range) -> Problem:
+    size = counted(len(gap), "byte is", "bytes are")
+    return Problem(None, gap.start, f"{size} no intact record: the file is damaged or truncated.")
 
 
 def _listed(path: Path, problems: list[Problem]) -> Index | None:

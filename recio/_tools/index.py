@@ -22,6 +22,7 @@ from recio._recordio.rix import RixWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import each_file, ordered_map
 from recio._tools.survey import Survey, survey
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -90,7 +91,7 @@ def _survey_rows(part: RecPart, rows: NDArray[np.intp]) -> list[Survey]:
 def _find_records(path: Path) -> Index:
     offsets, ids, gaps = find_records(open_rec(path, path))
     for gap in gaps:
-        _log.warning("%s: left out %d damaged bytes at offset %d", path, len(gap), gap.start)
+        _log.warning("%s: left out %s at offset %d", path, counted(len(gap), "damaged byte"), gap.start)
     if not len(offsets):
         raise FormatError("no intact record was found. Copy the file again.", path, offset=0)
     return frames.keys_from_ids(ids), offsets

@@ -29,6 +29,7 @@ from recio._tools.packer import Packer
 from recio._tools.parallel import ordered_map
 from recio._tools.reencode import Reencoder
 from recio._tools.writing import Prepared, new_datasets, write_dataset
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -115,11 +116,11 @@ def pack(
         ]
         next(shown, None)  # completes the bar
     if has_val:
-        _log.info("%s: %d images", list(files)[-1], counts[-1])
+        _log.info("%s: %s", list(files)[-1], counted(counts[-1], "image"))
     if shards > 1 and (stale := shard_path(path, shards)).exists():
         _log.warning("%s is left from another run, and would be loaded with these. Delete it and any after it", stale)
     if skipped := total - sum(counts):
-        _log.warning("skipped %d of %d images", skipped, total)
+        _log.warning("skipped %s of %s", f"{skipped:,}", counted(total, "image"))
     hints.log()
     return RecordFile(train_paths)
 

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 
 from recio._tools.writing import Prepared
+from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -33,7 +34,8 @@ class Hints:
         """--standardize would make JPEGs of masks too, so it is never advised beside one."""
         if self._turned:
             other_way = "" if self._may_have_masks else ", or pack with --standardize"
-            _log.warning("%d images have an EXIF orientation; load with exif=True%s", self._turned, other_way)
+            turned = counted(self._turned, "image has", "images have")
+            _log.warning("%s an EXIF orientation; load with exif=True%s", turned, other_way)
         if not self._slow:
             return
         counts = ", ".join(f"{count} {kind}" for kind, count in self._slow.most_common())

@@ -25,6 +25,7 @@ from recio._storage.local_file import LocalFile
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import is_for_detection
 from recio._tools.survey import DAMAGED, survey
+from recio._wording import there_are
 
 _TASK_RECORDS = 32
 _MAX_ENTRY_BYTES = 16 << 20  # as in csrc/batch/rix.c
@@ -116,7 +117,7 @@ class Checker:
             objects = parse_objects(label)
             return "has no detection label, unlike the others" if objects is None else box_problem(objects)
         if self.class_count and not (label[0] % 1 == 0 and 0 <= label[0] < self.class_count):
-            return f"has the label {label[0]:g}, but there are {self.class_count} class names"
+            return f"has the label {label[0]:g}, but {there_are(self.class_count, 'class name')}"
         return None
 
 
