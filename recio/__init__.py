@@ -9,6 +9,9 @@ from recio._engine.batch import Batch
 from recio._errors import DecodeError, FormatError, RecioError
 from recio._imaging.decode import decode
 from recio._loader import Loader
+from recio._tools.check import check
+from recio._tools.index import index
+from recio._tools.info import info
 from recio._tools.pack import pack
 
 __version__ = "0.1.0"
@@ -26,7 +29,10 @@ __all__ = [
     "RecordFile",
     "RecordWriter",
     "VerificationSet",
+    "check",
     "decode",
+    "index",
+    "info",
     "pack",
     "samplers",
     "transforms",

@@ -5,15 +5,14 @@ import shlex
 from typing import Any
 
 from recio._cpus import thread_count
-from recio._datasets.catalog import name_of
-from recio._errors import LocatedError
 from recio._order.orders import Shuffle
 from recio._tools.bench import bench
-from recio._tools.check import check
+from recio._tools.check import check, is_one_rec, summary
 from recio._tools.index import index
 from recio._tools.info import info
 from recio._tools.merge import merge
 from recio._tools.pack import pack
+from recio._tools.paths import paths_of
 from recio._tools.show import show
 from recio._tools.unpack import LIST_NAME, unpack
 from recio._wording import counted
@@ -35,9 +34,7 @@ def run_pack(source: str, more: list[str], output: str, **options: Any) -> str:
 
 
 def run_index(source: str, more: list[str], **options: Any) -> str:
-    indexed = index([source, *more], **options)
-    names = " and ".join(map(str, indexed.written)) if len(indexed.written) <= 2 else name_of(indexed.written)
-    return f"{names}: {counted(indexed.records, 'record')}, {indexed.native_records:,} with seek points"
+    return str(index([source, *more], **options))
 
 
 def run_bench(source: str, more: list[str], shuffle: str, **options: Any) -> str:
@@ -78,17 +75,13 @@ def _shown(value: object) -> str:
 
 def run_check(source: str, more: list[str], repair: str | None, **options: Any) -> str:
     found = check([source, *more], repair=repair, **options)
-    lines = [str(LocatedError(problem.text, problem.path, problem.key, problem.offset)) for problem in found.problems]
-    unlisted = f" ({found.unlisted:,} not in the .idx)" if found.unlisted else ""
-    lines.append(
-        f"{found.name}: {counted(found.records, 'record')}{unlisted}, {counted(len(found.problems), 'problem')}"
-    )
+    lines = [*map(str, found.problems), summary(found)]
     if found.repaired is not None:
         lines.append(f"{repair}: {counted(found.repaired, 'intact record')}")
     elif found.problems:
         lines.append(
             "`recio check --repair OUT.rec` copies the intact records to a new file."
-            if found.is_one_rec
+            if is_one_rec(paths_of([source, *more]))
             else "`recio check FILE.rec --repair OUT.rec` mends a file; for a folder, use `recio pack --skip-bad`."
         )
         raise ProblemsFoundError("\n".join(lines))

@@ -1,8 +1,9 @@
 """recio check: the frames and the .idx."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from recio._cpus import thread_count
 from recio._datasets.catalog import name_of
 from recio._datasets.folder_part import FolderPart
-from recio._datasets.sources import Paths, source_paths
+from recio._datasets.record_file import Source
 from recio._errors import FormatError
 from recio._recordio import frames
 from recio._recordio.idx import Index, read_idx
@@ -18,32 +19,71 @@ from recio._recordio.insightface import has_property_file, lists_metadata
 from recio._recordio.recovery import IntactRecords, find_records
 from recio._storage.local_file import LocalFile
 from recio._tools.parallel import each_file
+from recio._tools.paths import paths_of
 from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
 from recio._tools.repair import write_repaired
 from recio._tools.writing import new_datasets
 from recio._wording import counted
 
+_MOST_DISPLAYED_PROBLEMS = 20
 
-class Checked(NamedTuple):
+
+@dataclass(frozen=True, repr=False)
+class Checked:
+    """What `recio.check` found. The data set is sound if `problems` is empty."""
+
     name: str
     records: int
     unlisted: int  # intact records that an .idx leaves out, which may be meant
     problems: list[Problem]
-    repaired: int | None
-    is_one_rec: bool
+    repaired: int | None = None
+
+    def __repr__(self) -> str:
+        lines = list(map(str, self.problems[:_MOST_DISPLAYED_PROBLEMS]))
+        if more := len(self.problems) - len(lines):
+            lines.append(f"... and {more:,} more in `problems`")
+        copied = "" if self.repaired is None else f"; {counted(self.repaired, 'intact record')} copied"
+        return "\n".join([*lines, summary(self) + copied])
+
+
+def summary(found: Checked) -> str:
+    unlisted = f" ({found.unlisted:,} not in the .idx)" if found.unlisted else ""
+    return f"{found.name}: {counted(found.records, 'record')}{unlisted}, {counted(len(found.problems), 'problem')}"
+
+
+def is_one_rec(paths: list[Path]) -> bool:
+    """Whether they can be repaired."""
+    return len(paths) == 1 and not paths[0].is_dir()
 
 
 def check(
-    source: Paths,
+    source: Source,
     *,
     repair: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     force: bool = False,
     quiet: bool = False,
 ) -> Checked:
-    """Lists every problem. `repair` names a new file for all intact records of one .rec."""
-    threads, paths = thread_count(threads), source_paths(source)
-    if len(paths) == 1 and not paths[0].is_dir():
+    """Reads a whole data set and lists every problem of its frames, .idx, checksums, labels, images, maps and meta.
+
+    Damage is returned, not raised. Only a lone .rec that cannot be opened or has no intact record is a FormatError.
+
+    Args:
+        source: A .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a list of these, or
+            a RecordFile.
+        repair: A new .rec, to which the intact records are copied. The source must be one .rec, and is not changed.
+        threads: By default, the CPUs that this process may use.
+        force: Lets `repair` replace existing files.
+        quiet: No progress bar.
+
+    Returns:
+        An object with the data set's `name`, the number of `records`, how many of them are `unlisted` in the .idx, how
+        many were `repaired` (or None), and the list of `problems`. Each of those has a `text`, a `path`, a `key` and
+        an `offset` where it concerns one record, and `loses_record`, which is true if that record's image or
+        checksum is bad, so that `repair` leaves it out.
+    """
+    threads, paths = thread_count(threads), paths_of(source)
+    if is_one_rec(paths):
         return _check_rec(paths[0], [] if repair is None else [Path(repair)], threads, force, quiet)
     if repair is not None:
         raise ValueError("--repair takes one .rec. Name the damaged one, or pack a folder with --skip-bad")
@@ -60,12 +100,12 @@ def check(
         else:
             records, unlisted = records + found.records, unlisted + found.unlisted
             problems += found.problems
-    return Checked(name_of(paths), records, unlisted, problems, None, is_one_rec=False)
+    return Checked(name_of(paths), records, unlisted, problems)
 
 
 def _check_folder(path: Path, threads: int, quiet: bool) -> Checked:
     folder = FolderPart(path)
-    return Checked(str(path), len(folder), 0, check_image_files(folder, threads, quiet), None, is_one_rec=False)
+    return Checked(str(path), len(folder), 0, check_image_files(folder, threads, quiet))
 
 
 def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet: bool) -> Checked:
@@ -90,7 +130,7 @@ def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet
             is_for_faces = checker.is_image is not None or has_property_file(path) or lists_metadata(known_offsets)
             repaired = write_repaired(outputs, target, file, kept, is_for_faces, threads, force)
     problems = [problem._replace(path=path) for problem in problems]
-    return Checked(str(path), len(found.offsets), unlisted, problems, repaired, is_one_rec=True)
+    return Checked(str(path), len(found.offsets), unlisted, problems, repaired)
 
 
 def _gap_problem(gap: range) -> Problem:

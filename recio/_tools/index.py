@@ -3,15 +3,16 @@
 import contextlib
 import logging
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
+from recio._datasets.catalog import name_of
 from recio._datasets.rec_part import RecPart
-from recio._datasets.sources import Paths, source_paths
+from recio._datasets.record_file import Source
 from recio._errors import FormatError
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
@@ -21,6 +22,7 @@ from recio._recordio.recovery import find_records
 from recio._recordio.rix import RixWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import each_file, ordered_map
+from recio._tools.paths import paths_of
 from recio._tools.survey import Survey, survey
 from recio._wording import counted
 
@@ -29,15 +31,35 @@ _log = logging.getLogger("recio")
 _TASK_BYTES = 4 << 20
 
 
-class Indexed(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Indexed:
+    """What `recio.index` did: the files `written`, their `records`, and the `native_records` that got seek points."""
+
     written: list[Path]
     records: int
     native_records: int
 
+    def __repr__(self) -> str:
+        names = " and ".join(map(str, self.written)) if len(self.written) <= 2 else name_of(self.written)
+        return f"{names}: {counted(self.records, 'record')}, {self.native_records:,} with seek points"
 
-def index(source: Paths, *, rebuild: bool = False, threads: int | None = None, quiet: bool = False) -> Indexed:
-    """Writes each .rix, and the .idx if it is missing or `rebuild` is set. A .rec is only read."""
-    threads, paths = thread_count(threads), source_paths(source)
+
+def index(source: Source, *, rebuild: bool = False, threads: int | None = None, quiet: bool = False) -> Indexed:
+    """Writes the .rix that makes a .rec load faster, and its .idx if that is missing. The .rec is only read.
+
+    Run it once on files from other programs; `recio.pack` writes both itself.
+
+    Args:
+        source: A .rec, a pattern such as "train-*.rec", a folder of shards, a list of these, or a RecordFile.
+        rebuild: Replaces the .idx with one of all intact records, passing over damaged bytes.
+        threads: By default, the CPUs that this process may use.
+        quiet: No progress bar.
+
+    Returns:
+        An object with the paths `written`, the number of `records`, and that of `native_records`, which recio's own
+        decoders take and which got seek points.
+    """
+    threads, paths = thread_count(threads), paths_of(source)
     if folder := next(filter(Path.is_dir, paths), None):
         raise FormatError("this folder holds no .rec to index. `recio pack FOLDER OUT.rec` makes one.", folder)
     done = [_index_file(path, rebuild, threads, is_quiet) for path, is_quiet in each_file(paths, quiet)]

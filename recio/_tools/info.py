@@ -1,5 +1,6 @@
 """recio info: what a data set holds."""
 
+import pprint
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -11,22 +12,43 @@ from recio._datasets.catalog import Catalog, name_of
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.part import Part
 from recio._datasets.rec_part import RecPart
-from recio._datasets.record_file import is_class
-from recio._datasets.sources import Paths, catalog_of, source_paths
+from recio._datasets.record_file import Source, is_class
+from recio._datasets.sources import catalog_of
 from recio._errors import FormatError
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
+from recio._tools.paths import paths_of
 from recio._tools.sampling import count_extras, has_tags, holds_boxes, sample_payloads
 from recio._tools.survey import survey
 
 _SAMPLED_RECORDS = 1000
 
 
-def info(source: Paths) -> dict[str, Any]:
-    """Counts and classes cover every record; sizes and formats, up to 1,000 of them."""
+class _Facts(dict[str, Any]):
+    """A dict that displays with one entry a line."""
+
+    def __repr__(self) -> str:
+        return pprint.pformat(dict(self), width=100, sort_dicts=False)
+
+
+def info(source: Source) -> dict[str, Any]:
+    """Describes a data set, as the dict that `recio info --json` prints.
+
+    `source` is a .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a list of these, or a
+    RecordFile. Entries that do not apply are absent:
+
+        path, layout, records, bytes    Always. The layout is "plain", "face", "detection" or "not images".
+        files                           How many, if there are several.
+        idx, rix                        The state of these files, such as "missing".
+        classes, label_range, images_per_class, rarest_class, commonest_class
+                                        For class labels. For multi-hot ones, `tags` has their number, and for any
+                                        others `labels` says why there are no classes.
+        formats, width, height, label_values, exif_turned, native_share, with_map, with_meta
+                                        Of the `sampled` records, which are up to 1,000.
+    """
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        opened = [_open(path) for path in source_paths(source)]
+        opened = [_open(path) for path in paths_of(source)]
     catalog = catalog_of([part for part, _ in opened])
     payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS)
     images = [each for each in map(survey, payloads) if each.kind]
@@ -65,7 +87,7 @@ def info(source: Paths) -> dict[str, Any]:
         found["tags"] = len(catalog.classes() or ())
     elif layout in ("plain", "face"):
         found |= _classes(catalog)
-    return found
+    return _Facts(found)
 
 
 def _open(path: Path) -> tuple[Part, str]:

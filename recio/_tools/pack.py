@@ -67,7 +67,39 @@ def pack(
 ) -> RecordFile:
     """Packs a folder, a list, tars, Parquet or COCO into OUT.rec, with its .idx, .rix and .classes.txt, and opens it.
 
-    The keywords are the flags of `recio pack`, which docs/command-line.md describes.
+        dataset = recio.pack("photos", "train.rec", resize=256, val_fraction=0.1)
+
+    Each image's bytes are kept, after a check that they decode, unless a keyword asks for re-encoding. A bad image is
+    an error that names it, and then nothing is written. The keywords are the flags of `recio pack`.
+
+    Args:
+        source: A folder of class folders; a .lst, .csv or .tsv of paths and labels; a COCO .json; or WebDataset .tar
+            or .parquet files, as one path, a list or a pattern.
+        output: The .rec to write.
+        root: Where the paths in a list or a COCO file start; by default, in its own folder.
+        classes: A file of class names, one a line, that numbers the classes, such as "train.classes.txt".
+        path_column: The column of images, by its header or its number from 1.
+        label_column: The column of labels, or a list of them for a vector.
+        tags: The separator of the tags in the label column, which become a multi-hot vector.
+        segmentation: A folder with a map of class ids for each image; for an archive, its member or column.
+        meta: Keeps each image's name, and a table's other columns, as the record's `meta`.
+        resize: Re-encodes with this shorter side.
+        quality: Re-encodes at this JPEG quality, from 1 to 100. Other re-encoding uses 95.
+        center_crop: Re-encodes the central square.
+        encoding: Re-encodes as "jpg", or losslessly as "png".
+        standardize: Makes upright baseline JPEGs of only those images that are EXIF-turned or load slowly.
+        shuffle: Stores the images in a random order.
+        val_fraction: Puts this share of each class into OUT_val.rec.
+        seed: For `shuffle` and `val_fraction`.
+        shards: Writes this many files, OUT-00000.rec and so on.
+        only_shard: Writes only this one of them, from 0, so that several jobs can share the work.
+        skip_bad: Leaves out unreadable images, with a warning for each.
+        threads: By default, the CPUs that this process may use.
+        force: Replaces existing files.
+        quiet: No progress bar, and no report of how the source was read.
+
+    Returns:
+        The RecordFile of what was written, without OUT_val.rec.
     """
     changes_all = (
         resize is not None or center_crop or (not standardize and (quality is not None or encoding is not None))

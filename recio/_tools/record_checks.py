@@ -34,11 +34,16 @@ _CHANGED = "its checksum differs from the one in the .rix, so the record or the 
 
 
 class Problem(NamedTuple):
+    """One thing that is wrong with a data set, and where. What is not known is None."""
+
     key: Key | None
     offset: int | None
     text: str
     loses_record: bool = False
     path: Path | None = None
+
+    def __str__(self) -> str:
+        return str(LocatedError(self.text, self.path, self.key, self.offset))
 
 
 @dataclass(frozen=True)
@@ -141,7 +146,8 @@ def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Pro
             return str(error.failure.error())
 
     def check_rows(rows: range) -> list[Problem]:
-        return [Problem(row, None, text, path=folder.place_of(row)[0]) for row in rows if (text := problem_of(row))]
+        texts = {row: text for row in rows if (text := problem_of(row))}
+        return [Problem(row, None, text, text != _IRREGULAR, folder.place_of(row)[0]) for row, text in texts.items()]
 
     return _in_parallel(check_rows, len(folder), threads, quiet)
 
