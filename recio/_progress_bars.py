@@ -9,6 +9,8 @@ from tqdm import TqdmWarning, tqdm
 
 Item = TypeVar("Item")
 
+_BRIEF_SECONDS = 1
+
 
 @overload
 def progress_bar(items: Iterable[Item], *, unit: str, quiet: bool, **options: Any) -> "tqdm[Item]": ...
@@ -24,6 +26,8 @@ def progress_bar(items: Iterable[Item] | None = None, *, unit: str, quiet: bool,
             from tqdm import auto
         # A notebook's streams are no terminals, and it shows stderr as an error.
         kind, options = auto.tqdm, options | {"disable": False, "file": sys.stdout}
+        if not options.get("leave", True):  # a saved notebook keeps even a bar that has removed itself
+            options["delay"] = _BRIEF_SECONDS
     return kind(items, **options)
 
 
