@@ -47,7 +47,8 @@ class Indexed:
 def index(source: Source, *, rebuild: bool = False, threads: int | None = None, quiet: bool = False) -> Indexed:
     """Writes the .rix that makes a .rec load faster, and its .idx if that is missing. The .rec is only read.
 
-    Run it once on files from other programs; `recio.pack` writes both itself.
+    Run it once on files from other programs; `recio.pack` writes both itself. A RecordFile that is already open
+    does not notice a new .rix.
 
     Args:
         source: A .rec, a pattern such as "train-*.rec", a folder of shards, a list of these, or a RecordFile.
