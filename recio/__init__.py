@@ -13,6 +13,7 @@ from recio._tools.check import check
 from recio._tools.index import index
 from recio._tools.info import info
 from recio._tools.pack import pack
+from recio._tools.show import show
 
 __version__ = "0.1.0"
 
@@ -35,5 +36,6 @@ __all__ = [
     "info",
     "pack",
     "samplers",
+    "show",
     "transforms",
 ]

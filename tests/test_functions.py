@@ -17,7 +17,7 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("command", ["pack a b", "index a", "check a"])
+@pytest.mark.parametrize("command", ["pack a b", "index a", "check a", "show a b"])
 def test_each_flag_is_a_keyword_that_help_explains(command):
     function = getattr(recio, command.split()[0])
     flags = vars(new_parser().parse_args(command.split())).keys() - {"command", "run", "more"}

@@ -25,6 +25,7 @@ LAYERS = [
     "_translation",
     "_imaging",
     "transforms",
+    "_drawing",
     "_datasets",
     "_importers",
     "_order",

@@ -112,13 +112,13 @@ def test_show_draws_boxes_where_they_are(tmp_path):
         [xs.min(), ys.min(), xs.max(), ys.max()], 8 + 159 * np.array([0.25, 0.5, 0.75, 1]), atol=1.5
     )
     assert run_cli("show", path, tmp_path / "a.png").returncode == 1
-    assert show(path, tmp_path / "a.png", crop=True, force=True) == 2
+    assert show(path, tmp_path / "a.png", crop=True, force=True).info["keys"] == [0, 1]
     assert not np.array_equal(sheet, Image.open(tmp_path / "a.png"))
 
 
 def test_show_chooses_classes(tmp_path):
     recio.pack(GOLDEN / "images", tmp_path / "a.rec")
-    assert show(tmp_path / "a.rec", tmp_path / "a.png", classes=["ant", "2"]) == 6 + 11
+    assert len(show(tmp_path / "a.rec", tmp_path / "a.png", classes=["ant", "2"]).info["keys"]) == 6 + 11
     for choice in ({"classes": ["cow"]}, {"keys": ["99"]}):
         with pytest.raises(recio.RecioError, match="no image has"):
             show(tmp_path / "a.rec", tmp_path / "b.png", **choice)
@@ -208,7 +208,7 @@ def test_labels_that_are_no_numbers_raise_no_warning_of_numpy(tmp_path, bits, pl
         with contextlib.suppress(recio.RecioError):
             list(recio.Loader(path, 3, labels=labels, transform=[recio.transforms.RandomCrop(8)]))
     for crop in (False, True):
-        assert show(path, tmp_path / "a.png", crop=crop, force=True) == 3
+        assert show(path, tmp_path / "a.png", crop=crop, force=True).info["keys"] == [0, 1, 2]
     assert (unpack(path, tmp_path / "out"), len(merge([path], tmp_path / "b.rec"))) == (3, 3)
 
 

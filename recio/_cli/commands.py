@@ -89,7 +89,8 @@ def run_check(source: str, more: list[str], repair: str | None, **options: Any) 
 
 
 def run_show(source: str, more: list[str], output: str, **options: Any) -> str:
-    return f"{output}: {counted(show([source, *more], output, **options), 'image')}"
+    keys = show([source, *more], output, **options).info["keys"]
+    return f"{output}: {counted(len(keys), 'image')}"
 
 
 def run_unpack(source: str, folder: str, **options: Any) -> str:

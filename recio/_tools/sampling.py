@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from recio._datasets.catalog import Catalog
 from recio._datasets.record_file import RecordFile
+from recio._drawing.captions import is_multi_hot
 from recio._errors import FormatError
 from recio._recordio.detection_labels import are_detection_labels
 from recio._recordio.footer import split_body
@@ -29,18 +30,19 @@ def holds_boxes(payloads: list[bytes]) -> bool:
     return are_detection_labels([np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields])
 
 
-def is_multi_hot(label: NDArray[Any], classes: list[str] | None) -> bool:
-    """Whether it has a 0 or 1 for each class. Of two values the first may well be a class number."""
-    return len(label) == len(classes or ()) > 2 and bool(np.isin(label, (0, 1)).all())
-
-
 def has_tags(catalog: Catalog) -> bool:
-    labels = [
-        np.ravel(fields[0])
-        for fields in map(unpack_image, sample_payloads(catalog.payload, len(catalog), 20))
-        if fields
-    ]
+    labels = _sample_labels(catalog)
     return bool(labels) and all(map(is_multi_hot, labels, itertools.repeat(catalog.classes())))
+
+
+def map_id_names(dataset: RecordFile) -> list[str]:
+    """The class names, if the labels have no use for them, so that they can only be meant for the maps' ids."""
+    return [] if any(label.any() for label in _sample_labels(dataset._catalog)) else dataset.classes or []
+
+
+def _sample_labels(catalog: Catalog) -> list[NDArray[Any]]:
+    payloads = sample_payloads(catalog.payload, len(catalog), 20)
+    return [np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields]
 
 
 def is_for_detection(read: Callable[[int], bytes], records: int) -> bool:

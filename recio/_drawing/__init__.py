@@ -1,0 +1,1 @@
+"""Pictures of images with their labels, for `recio.show` and for notebooks."""
