@@ -15,11 +15,12 @@ from numpy.typing import DTypeLike
 
 from recio import _native
 from recio._arguments import one_of, whole_number
+from recio._caching import cached_property
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
 from recio._datasets.first_image import render_first
 from recio._datasets.record_file import RecordFile, Source
-from recio._engine.batch import Batch
+from recio._engine.batch import Batch, Origin
 from recio._engine.config import MAX_PREFETCH, Config, output_sizes
 from recio._engine.description import describe
 from recio._engine.frameworks import import_framework
@@ -205,10 +206,17 @@ class Loader:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_scheduler": None, "_locks": {}}
+        return {name: value for name, value in vars(self).items() if name != "_origin"} | {
+            "_scheduler": None,
+            "_locks": {},
+        }
 
     def __repr__(self) -> str:
         return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
+
+    @cached_property
+    def _origin(self) -> Origin:
+        return Origin.of(self._dataset, self._config)
 
     def _fingerprint(self) -> str:
         return f"{self._config.catalog.fingerprint}-{self._order.name}"
@@ -288,6 +296,7 @@ class Loader:
             self._widest_label_bytes = max(self._widest_label_bytes, delivery.label_bytes)
             for error in delivery.skipped:
                 _log.warning("skipped %s", error)
+            batch._set_origin(self._origin)
             self._progress._consumed = delivery.position_after
         return batch
 

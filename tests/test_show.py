@@ -1,16 +1,17 @@
 """recio.show for data sets and batches, and a Record's preview."""
 
-import dataclasses
 import io
+import pickle
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image, ImageDraw
 
 import recio
 from recio import transforms as T
-from recio._drawing.preview import preview_png
 from recio._drawing.tiles import color_of
+from recio._engine.batch import Origin
 from tests.helpers import encode, jpeg, picture, write_rec
 
 SIDE = 160
@@ -20,12 +21,6 @@ NORMALIZE = T.Normalize((0.485, 0.456, 0.406), (0.229, 0.1, 0.5))
 BOX = [0.25, 0.5, 0.75, 0.9]
 
 
-@dataclasses.dataclass(eq=False, repr=False)
-class FullBatch(recio.Batch):
-    meta: object = None
-    _origin: object = None
-
-
 def by_hand(images, labels=None, pad=0, **fields):
     rows = len(images[0] if isinstance(images, list) else images)
     labels, numbers = np.zeros(rows, int) if labels is None else labels, np.arange(rows)
@@ -33,14 +28,16 @@ def by_hand(images, labels=None, pad=0, **fields):
     return with_fields(plain, **fields)
 
 
-def with_fields(batch, **fields):
-    return FullBatch(**{each.name: getattr(batch, each.name) for each in dataclasses.fields(batch)} | fields)
+def with_fields(batch, _origin=None, **fields):
+    changed = batch._with(**fields)
+    if _origin:
+        changed._origin = Origin(*_origin)
+    return changed
 
 
 def first_batch(source, batch_size=3, **options):
     with recio.Loader(source, batch_size, **options) as loader:
-        origin = loader.dataset, loader._config.pipeline.outputs, options.get("labels", "class")
-        return with_fields(next(iter(loader)), _origin=origin)
+        return next(iter(loader))
 
 
 def write_pets(path, labels=None):
@@ -55,7 +52,7 @@ def tiles_of(sheet, count=3):
 
 
 def preview(record):
-    png = preview_png(record.key, record.label, record.data, record.segmentation, record.meta)
+    png = record._repr_png_()
     return Image.open(io.BytesIO(png), formats=["PNG"])
 
 
@@ -282,3 +279,12 @@ def test_a_damaged_record_shows_what_is_wrong(tmp_path, texts, data, cause):
         texts.clear()
         draw()
         assert ("key 1" in texts, cause in " ".join(texts)) == (True, True)
+
+
+def test_a_batch_knows_its_loaders_format_but_keeps_no_file_open(pets, texts):
+    descriptors = psutil.Process().num_fds()
+    batch = next(iter(recio.Loader(pets, 4, transform=[NORMALIZE])))
+    assert psutil.Process().num_fds() == descriptors
+    assert b"pets.rec" not in pickle.dumps(batch)
+    assert np.array_equal(tiles_of(recio.show(batch.trim())), PIXELS)
+    assert any("bee" in text for text in texts)

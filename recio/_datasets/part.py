@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +79,11 @@ class Part(ABC):
     @abstractmethod
     def release(self) -> None:
         """Lets go of open files. They are opened again when needed."""
+
+    def closed_twin(self) -> "Part":
+        twin = object.__new__(type(self))
+        vars(twin).update(cast(dict[str, Any], self.__getstate__()))
+        return twin
 
     def _set_index(self, index: RecordIndex) -> None:
         self.index, self.first, self._count = index, 0, len(index.offsets)

@@ -1,5 +1,6 @@
 """RecordFile, the data set that users see, and its Records."""
 
+import copy
 import operator
 import os
 from collections.abc import Iterable, Sequence
@@ -14,9 +15,11 @@ from recio._datasets.catalog import Catalog
 from recio._datasets.part import Part
 from recio._datasets.segmentation import Ids, decode_map
 from recio._datasets.sources import open_catalog
+from recio._drawing.preview import preview_png
 from recio._errors import Key, UnsuitableError
 from recio._recordio.footer import Body, decode_meta, split_body
 from recio._recordio.frames import Label
+from recio._wording import counted
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | RecordFile"
 
@@ -48,6 +51,10 @@ class Record:
             and np.array_equal(self.label, other.label, equal_nan=True)
             and np.array_equal(np.asarray(self.segmentation), np.asarray(other.segmentation))
         )
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        return preview_png(self.key, self.label, self.data, self.segmentation, self.meta)
 
 
 class RecordFile(Sequence[Record]):
@@ -82,7 +89,7 @@ class RecordFile(Sequence[Record]):
             return Record(part.key_at(row), label, id, id2, image, decode_map(png) if png else None, decode_meta(meta))
 
     def __repr__(self) -> str:
-        return f"<RecordFile {self._catalog.name}: {len(self):,} records>"
+        return f"<RecordFile {self._catalog.name}: {counted(len(self), 'record')}>"
 
     def get(self, key: Key) -> Record:
         """The record with this .idx key. KeyError if there is none."""
@@ -132,6 +139,13 @@ class RecordFile(Sequence[Record]):
         label, _, _, data = part.record(row)
         with part.locating(row):
             return label, split_body(data)
+
+    def _closed_twin(self) -> "RecordFile":
+        """The same data set, which opens its files only when it is read."""
+        twin = object.__new__(RecordFile)
+        twin._catalog = copy.copy(self._catalog)
+        twin._catalog.parts = [part.closed_twin() for part in self._catalog.parts]
+        return twin
 
     def _cached_bytes(self) -> int:
         """What `keys` and `labels` hold, once they have been asked for."""

@@ -1,15 +1,50 @@
 """Batch, what a loader yields."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._datasets.record_file import RecordFile
+from recio._engine.config import Config
+from recio._imaging.foreign import Finisher
+from recio._imaging.output import Output
+
+
+class Origin(NamedTuple):
+    """What a batch's loader knew, for `recio.show`. It holds only where the arrays still fit it."""
+
+    dataset: RecordFile | None = None
+    outputs: tuple[Output, ...] = ()
+    label_kind: str | None = None
+
+    @classmethod
+    def of(cls, dataset: RecordFile, config: Config) -> "Origin":
+        """It keeps neither open files alive nor the user's callables, which may refer to the loader."""
+        outputs = (
+            replace(each, head=None, callables=None, finisher=_without_steps(each.finisher))
+            for each in config.pipeline.outputs
+        )
+        return cls(dataset._closed_twin(), tuple(outputs), config.labels.kind)
+
+
+def _without_steps(finisher: object) -> Finisher | None:
+    return replace(finisher, steps=()) if isinstance(finisher, Finisher) else None
+
+
+class _WithOrigin:
+    """It is no field, so that frameworks which copy or move a dataclass's fields leave it alone."""
+
+    __slots__ = ("_origin",)
+
+    def _set_origin(self, origin: Origin) -> None:
+        self._origin = origin
+
 
 @dataclass(eq=False, repr=False, slots=True)
-class Batch:
+class Batch(_WithOrigin):
     """One step's data. It unpacks and indexes as (images, labels). The last `pad` rows are filler."""
 
     __module__ = "recio"
@@ -37,6 +72,9 @@ class Batch:
     def __len__(self) -> int:
         return 2
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
     def __repr__(self) -> str:
         images = self._each_output(lambda array: f"{tuple(array.shape)} {array.dtype}")
         shapes = f"images {images}, labels {tuple(self.labels.shape)}"
@@ -54,7 +92,7 @@ class Batch:
         def moved(tensor: Any) -> Any:
             return tensor.to(device, non_blocking=non_blocking)
 
-        return replace(self, images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
+        return self._with(images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
 
     def _first_rows(self, count: int) -> "Batch":
         """Only filler may be cut off."""
@@ -62,8 +100,23 @@ class Batch:
         labels, mask, keys, indices, lengths = (
             array[:count] for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
         )
-        return Batch(images, labels, mask, pad, keys, indices, lengths, self.meta and self.meta[:count])
+        meta = self.meta and self.meta[:count]
+        return self._with(
+            images=images, labels=labels, mask=mask, pad=pad, keys=keys, indices=indices, lengths=lengths, meta=meta
+        )
+
+    def _with(self, **changes: Any) -> "Batch":
+        batch = replace(self, **changes)
+        batch._set_origin(origin_of(self))
+        return batch
 
     def _each_output(self, function: Callable[[Any], Any]) -> Any:
         """With several outputs, `images` is a list."""
         return list(map(function, self.images)) if isinstance(self.images, list) else function(self.images)
+
+
+def origin_of(batch: Batch) -> Origin:
+    return getattr(batch, "_origin", _UNKNOWN)
+
+
+_UNKNOWN = Origin()

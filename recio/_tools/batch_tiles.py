@@ -1,31 +1,17 @@
 """The part of `recio.show` that makes a tile of each row of a Batch."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.record_file import RecordFile
 from recio._drawing.captions import ids_text, label_text, meta_lines, objects_text, shares_text
 from recio._drawing.tiles import Tile, natural_zoom, scaled
-from recio._engine.batch import Batch
-from recio._imaging.output import Output
+from recio._engine.batch import Batch, Origin, origin_of
 from recio._tools.batch_pixels import on_host, rgb_views
 
 _MOST_SIDE = 256
 _LEAST_BOX_VALUES = 5
-
-
-class Origin(NamedTuple):
-    """What a batch's loader knew. The user may have replaced the arrays since, so it holds only where they fit it."""
-
-    dataset: RecordFile | None = None
-    outputs: tuple[Output, ...] = ()
-    label_kind: str | None = None
-
-
-def origin_of(batch: Batch) -> Origin:
-    return Origin(*getattr(batch, "_origin", None) or ())
 
 
 def batch_tiles(batch: Batch, count: int) -> list[Tile]:
@@ -40,7 +26,7 @@ def batch_tiles(batch: Batch, count: int) -> list[Tile]:
     masks = _masks(labels, views)
     has_boxes = labels[0].ndim == 3 and labels[0].dtype.kind == "f" and labels[0].shape[2] >= _LEAST_BOX_VALUES
     captions = _label_captions(batch, labels[0], origin)
-    metas = getattr(batch, "meta", None) or [None] * rows
+    metas = batch.meta or [{}] * rows
 
     tiles = []
     for row in range(rows):

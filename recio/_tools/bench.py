@@ -12,6 +12,7 @@ from recio._datasets.folder_part import FolderPart
 from recio._datasets.sources import Paths
 from recio._loader import Loader
 from recio._order.orders import Shuffle
+from recio._wording import counted
 from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 
 RECIPES = ("train", "val", "flip")
@@ -43,7 +44,10 @@ class Measurement(NamedTuple):
         """`source` is as the user would type it."""
         advice = []
         if self.skipped:
-            advice.append(f'{self.skipped} records are bad. Repack the file, or load it with on_error="skip".')
+            advice.append(
+                f"{counted(self.skipped, 'record is', 'records are')} bad. "
+                'Repack the file, or load it with on_error="skip".'
+            )
         if self.shares["reading"] > 0.3:
             blocks = 'try shuffle="blocks" (--shuffle blocks), ' if self.shuffle is True else ""
             advice.append(f"The workers wait for storage: {blocks}use a faster disk, or repack with --resize.")

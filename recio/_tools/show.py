@@ -12,11 +12,11 @@ from recio._datasets.record_file import Record, RecordFile
 from recio._datasets.sources import Paths
 from recio._drawing.sheet import Painter
 from recio._drawing.tiles import TILE_SIDE
-from recio._engine.batch import Batch
+from recio._engine.batch import Batch, origin_of
 from recio._errors import Key
 from recio._loader import Loader
 from recio._storage.output_files import OutputFiles, explained
-from recio._tools.batch_tiles import batch_tiles, origin_of
+from recio._tools.batch_tiles import batch_tiles
 from recio._tools.record_tiles import MOST_TILES, choose_positions, record_tiles
 from recio._tools.sampling import map_id_names
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from recio._arguments import whole_number
 from recio._cpus import thread_count
@@ -19,6 +18,7 @@ from recio._imaging.decoded import UndecodableError
 from recio._importers.image_files import image_path
 from recio._importers.lines import Line
 from recio._importers.lst import lst_line, read_lst
+from recio._progress_bars import progress_bar
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import ordered_map
@@ -131,7 +131,7 @@ def _pack_list(path: Path, options: argparse.Namespace) -> str:
         payloads = ordered_map(lambda line: _payload(path, line, options), lines, thread_count(options.num_thread))
         cleanup.callback(payloads.close)
         for line, payload in zip(
-            cleanup.enter_context(tqdm(lines, unit=" images", disable=None)), payloads, strict=True
+            cleanup.enter_context(progress_bar(lines, unit="images", quiet=False)), payloads, strict=True
         ):
             writer.append(line.key, payload)
         outputs.outdate(rec.with_suffix(".rix"))
