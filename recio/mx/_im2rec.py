@@ -22,6 +22,7 @@ from recio._progress_bars import progress_bar
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.parallel import ordered_map
+from recio._wording import counted
 from recio.mx import _opencv
 from recio.mx._decoding import decode_rgb
 from recio.mx._payloads import pack, pack_img
@@ -100,7 +101,7 @@ def _write_lists(options: argparse.Namespace) -> str:
     return (
         "\n".join(f"{folder} {label}" for folder, label in labels.items())
         if options.recursive
-        else f"{len(lines):,} images"
+        else counted(len(lines), "image")
     )
 
 
@@ -137,7 +138,10 @@ def _pack_list(path: Path, options: argparse.Namespace) -> str:
         outputs.outdate(rec.with_suffix(".rix"))
         outputs.commit()
     lost_labels = not options.pack_label and any(len(line.labels) > 1 for line in lines)
-    return f"{rec}: {len(lines):,} images" + "; only the first label of each is kept without --pack-label" * lost_labels
+    return (
+        f"{rec}: {counted(len(lines), 'image')}"
+        + "; only the first label of each is kept without --pack-label" * lost_labels
+    )
 
 
 def _payload(lst: Path, line: Line, options: argparse.Namespace) -> bytes:

@@ -104,7 +104,7 @@ class RecordIter(DataIter):
             self._scheduler.stop()
             raise
         batch, self._place = delivery.batch, delivery.position_after.place
-        index = np.frombuffer(delivery.lengths_and_ids, np.uint64)[self.batch_size :]
+        index = np.frombuffer(delivery.lengths_and_ids, np.uint64)[self.batch_size : 2 * self.batch_size]
         new_batch = self._mxnet.io.DataBatch if self._mxnet else DataBatch
         self._batch = new_batch(
             [self._array(batch.images)], [self._array(batch.labels)], max(self._place - self._epoch_end, 0), index
