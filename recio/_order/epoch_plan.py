@@ -4,6 +4,7 @@ After any step, all ranks together have consumed a prefix of the epoch's order. 
 rank, says where the job stands, and it means the same for any world size and batch size.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -96,6 +97,18 @@ class EpochPlan:
         else:
             places = np.arange(first + rank, end, world_size)
         return places[places < len(self.order)] if self.last_batch == "partial" else places
+
+    def stretches(self, steps: int) -> Iterator[Places]:
+        """All of this rank's places: a window at a time if the order has those, and otherwise so many steps."""
+        if not self.order.window:
+            yield from (self.places(step, min(steps, len(self) - step)) for step in range(0, len(self), steps))
+            return
+        (rank, world_size), start = self.shard, self.start.place
+        end = self.first_place(len(self))
+        end = min(end, len(self.order)) if self.last_batch == "partial" else end
+        bounds = [start, *(each for each in self.order.window_starts() if start < each < end), end]
+        for low, high in itertools.pairwise(bounds):
+            yield np.arange(low + (start + rank - low) % world_size, high, world_size)
 
     def records(self, places: Places) -> Places:
         """Places past the end start over."""

@@ -1,5 +1,6 @@
 """Which record comes at each place of an epoch. Pure functions of the epoch's key, so nothing is stored."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 
-Shuffle = bool | Literal["blocks"]
+Shuffle = bool | Literal["blocks", "stream"]
 Places = NDArray[np.int64]
 
 # A run is large enough to pay for a seek, and a window has enough runs to mix a file that is sorted by class.
@@ -30,7 +31,7 @@ class Order:
     first_draw = 0  # added to those places, where each rank has an order of its own
     by_batches = False  # ranks take turns by whole batches
     foreseeable = True  # the next epoch is known before it starts
-    window = 0  # how many places `in_disk_order` may move a record
+    window = 0  # how many places draw on the same runs of neighbouring records, if it has such
     nbytes = 0
 
     def __init__(self, count: int) -> None:
@@ -44,6 +45,13 @@ class Order:
 
     def records(self, key: int, places: Places) -> Places:
         return places
+
+    def window_starts(self) -> Sequence[int]:
+        """The places at which other runs begin."""
+        return range(0, len(self), self.window)
+
+    def check_ranks(self, world_size: int) -> None:
+        """Warns if this many ranks do not suit it."""
 
 
 class Shuffled(Order):

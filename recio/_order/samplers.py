@@ -10,6 +10,7 @@ from recio._arguments import one_of, whole_number
 from recio._datasets.record_file import RecordFile
 from recio._order.orders import Blocks, Order, Shuffle, Shuffled
 from recio._order.sampler_orders import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
+from recio._order.stream import Stream
 
 
 class Sampler(ABC):
@@ -70,10 +71,12 @@ def _class_members(dataset: RecordFile) -> ClassMembers:
 def choose_order(
     dataset: RecordFile, batch_size: int, shuffle: Shuffle, sampler: Sampler | Collection[int] | None
 ) -> Order:
-    one_of("shuffle", shuffle, (False, True, "blocks"))
+    one_of("shuffle", shuffle, (False, True, "blocks", "stream"))
     if sampler is None:
         if shuffle == "blocks":
-            return Blocks(len(dataset), dataset._catalog.typical_record_bytes)
+            return Blocks(len(dataset), dataset._catalog.sampled_record_bytes())
+        if shuffle == "stream":
+            return Stream(len(dataset), sum(part.size for part in dataset._catalog.parts))
         return Shuffled(len(dataset)) if shuffle else Order(len(dataset))
     if shuffle:
         raise ValueError("a sampler gives the order, so leave shuffle out")
