@@ -4,13 +4,20 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from recio import _native
 
 Key = int | str
+
+
+class Named(Protocol):
+    """A Path or a Url."""
+
+    @property
+    def name(self) -> str: ...
 
 
 class RecioError(Exception):
@@ -23,8 +30,9 @@ class LocatedError(RecioError):
     """An error that says which file and record it concerns. What is not known is None."""
 
     def __init__(
-        self, problem: str, path: Path | None = None, key: Key | None = None, offset: int | None = None
+        self, problem: str, path: Named | str | None = None, key: Key | None = None, offset: int | None = None
     ) -> None:
+        path = path if path is None or isinstance(path, Path) else str(path)  # a Url holds credentials
         super().__init__(problem, path, key, offset)
         self._problem = problem
         self.path = path
@@ -54,8 +62,16 @@ class UnsuitableError(LocatedError, ValueError):
     """Sound data that does not suit what was asked for. Skipping it would hide a mistake."""
 
 
+class StorageError(RecioError):
+    """A store did not give an object's bytes. That says nothing of the records, so nothing takes it for damage."""
+
+
+class ReplacedError(FormatError, StorageError):
+    """An object is no longer the one that was opened."""
+
+
 @contextlib.contextmanager
-def located(path: Path, key: Key | None = None, offset: int | None = None) -> Iterator[None]:
+def located(path: Named, key: Key | None = None, offset: int | None = None) -> Iterator[None]:
     """Gives a place to the errors of code that sees only bytes."""
     try:
         yield
@@ -83,6 +99,7 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "FILE_CHANGED": (FormatError, "the file has changed since it was opened. Open it again."),
     "IMAGE_UNREADABLE": (FormatError, "cannot be read ({errno}). Restore or remove the file."),
     "READ_FAILED": (FormatError, "reading failed ({errno}). Check the disk or the network mount."),
+    "FETCH_FAILED": (LocatedError, "{reason}"),
     "NO_RECORD": (
         FormatError,
         f"no record starts here: the .idx is wrong or the .rec is damaged. {REBUILD_INDEX}.",
@@ -159,7 +176,7 @@ class Failure(NamedTuple):
             reason = f"{explanation!a:.300}"
         except Exception:
             reason = type(explanation).__name__
-        if name == "CALLABLE_FAILED":
+        if name in ("CALLABLE_FAILED", "FETCH_FAILED"):
             return cls(name, reason=reason, cause=explanation)
         return (
             cls("NO_MEMORY")
@@ -178,7 +195,7 @@ class Failure(NamedTuple):
         return self.name == "READ_FAILED" or self.name in _OF_WHOLE_FILES
 
     def error(
-        self, path: Path | None = None, key: Key | None = None, offset: int | None = None, remedy: str = ""
+        self, path: Named | str | None = None, key: Key | None = None, offset: int | None = None, remedy: str = ""
     ) -> LocatedError:
         kind, template = _MESSAGES[self.name]
         if self.name in _OF_WHOLE_FILES:

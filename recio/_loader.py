@@ -23,6 +23,7 @@ from recio._datasets.record_file import RecordFile, Source
 from recio._engine.batch import Batch, Origin
 from recio._engine.config import MAX_PREFETCH, Config, output_sizes
 from recio._engine.description import describe
+from recio._engine.fetch_limits import FetchLimits, is_slow, warn_of_single_requests
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, sampled_meta_bytes
@@ -40,9 +41,28 @@ _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
 _IGNORED_CLASS = 255  # as in Pascal VOC and Cityscapes
-TOTALS = (*_native.COUNTERS.split(), "batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds")
-_COUNTS = ("batches", "images", "skipped", "images_decoded", "pillow_fallbacks", "rix_hits", "bytes_read")
-_TIMES = ("read", "decode", "resample", "callable", "copy", "wait")
+TOTALS = (
+    *_native.COUNTERS.split(),
+    "batches",
+    "images",
+    "skipped",
+    "copy_nanoseconds",
+    "wait_nanoseconds",
+    "bytes_fetched",
+    "requests",
+)
+_COUNTS = (
+    "batches",
+    "images",
+    "skipped",
+    "images_decoded",
+    "pillow_fallbacks",
+    "rix_hits",
+    "bytes_read",
+    "bytes_fetched",
+    "requests",
+)
+_TIMES = ("network", "read", "decode", "resample", "callable", "copy", "wait")
 
 
 class Loader:
@@ -111,7 +131,8 @@ class Loader:
                 numpy_dtype(output.element_type)
         sizes = output_sizes(catalog, pipeline, max_errors, label_format)
         config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
-        self._config = replace(config, prefetch=prefetch or config.default_prefetch())
+        self._config = replace(config, prefetch=prefetch or config.default_prefetch(), fetches=is_slow(catalog))
+        warn_of_single_requests(catalog, self._order)
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._sharding.stated)
         self._totals = (0,) * len(TOTALS)
@@ -136,12 +157,15 @@ class Loader:
 
     @property
     def memory_bound(self) -> int:
-        """The most bytes that the ring with its labels, the index, the order and the threads' scratch memory take.
+        """The most bytes that the ring with its labels, the index, the order, scratch and any fetching take.
 
         Without `label_width`, it rises when a batch has wider labels than any before.
         """
         config, staged = (self._cuda.host_config, self._cuda.side_bytes) if self._cuda else (self._config, 0)
         tables = self._order.nbytes + self._dataset._cached_bytes()
+        if config.fetches:
+            ranks = self._sharding.current().world_size
+            tables += FetchLimits.of(config.catalog, self._order, ranks, config.batch_size, config.prefetch).nbytes
         return config.memory_bound(self._widest_label_bytes) + staged + tables
 
     @property
@@ -259,6 +283,8 @@ class Loader:
         self._check_usable()
         shard = self._check_shard(self._sharding.current())
         self._sharding.check_decided()
+        if self._config.fetches:
+            self._order.check_ranks(shard.world_size)
         self._plan(self._order, self._progress._next_pass, shard).check_partial()  # before a loaded position is lost
         self._current_pass = this_pass
         if self._sharding.begin_pass(shard) or self._scheduler is None or self._scheduler.has_stopped:
@@ -292,7 +318,7 @@ class Loader:
             delivery = scheduler.take()
             waited, batch = time.perf_counter_ns() - start, delivery.batch
             counts = 1, len(batch.keys) - batch.pad, len(delivery.skipped), delivery.copy_nanoseconds, waited
-            self._totals = tuple(map(operator.add, self._totals, delivery.counters + counts))
+            self._totals = tuple(map(operator.add, self._totals, delivery.counters + counts + delivery.fetched))
             self._widest_label_bytes = max(self._widest_label_bytes, delivery.label_bytes)
             for error in delivery.skipped:
                 _log.warning("skipped %s", error)

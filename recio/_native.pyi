@@ -49,15 +49,18 @@ def pick_distinct(members: NDArray[Any], fractions: NDArray[Any], sizes: NDArray
     """Fills a row of `members` for each group's size, as csrc/batch/order.h describes."""
 
 class File:
-    """A local file in the process's table of descriptors. Its methods raise Failure."""
+    """A local file in the process's table of descriptors, or a remote one. Its methods raise Failure."""
 
-    def __init__(self, location: object, /) -> None:
-        """A path, or a descriptor to duplicate."""
+    def __init__(self, location: object, remote_size: int = -1, /) -> None:
+        """A path, a descriptor to duplicate, or with a size, a function that reads. Its exceptions are passed on."""
 
     def stamp(self) -> tuple[int, int]:
         """Its size and modification time when it was opened."""
 
     def read(self, offset: int, size: int, /) -> bytes: ...
+    def read_into(self, into: _Bytes, offset: int, /) -> int:
+        """Returns the nanoseconds that it took."""
+
     def read_record(self, offset: int, /) -> tuple[bytes, int]:
         """The payload, and the offset behind the record."""
 
@@ -118,7 +121,7 @@ class Engine:
     ) -> None: ...
     def stop(self) -> None: ...
     def has_stopped(self) -> bool: ...
-    def submit(self, requests: _Bytes, slot: Lease, key: int, /) -> int:
+    def submit(self, requests: _Bytes, slot: Lease, key: int, awaits_data: bool, /) -> int:
         """Queues a job, and returns its ticket. A request is a position and a draw."""
 
     def collect(self, ticket: int, /) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:
@@ -137,6 +140,9 @@ class Engine:
     def ignore_rix(self, position: int, /) -> None: ...
     def work(self, workspace: Workspace, callbacks: object, /) -> None:
         """The life of a worker thread."""
+
+    def supply(self, ticket: int, rows: NDArray[Any] = ..., memory: object = None, /) -> None:
+        """Gives a job that awaits data a `struct fetched` for each row. Without those, it fails, with no failed row."""
 
     def await_progress(self, first_ticket: int, jobs: int, /) -> int | None:
         """Waits until that many jobs have been begun, and says how many. None once they are cancelled."""

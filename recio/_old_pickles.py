@@ -98,7 +98,7 @@ def _upgrade_cuda_target(target: CudaTarget, state: State) -> None:
 def _upgrade_loader(loader: Loader, state: State) -> None:
     config, counters = state.pop("_recipe"), state.pop("_counters")
     del state["_run"], state["_shards_itself"]
-    totals = tuple(counters[name] for name in TOTALS)
+    totals = tuple(counters.get(name, 0) for name in TOTALS)
     order = state["_order"]
     state["_sharding"] = Sharding(state.pop("_shard"), getattr(order, "_sampler", None), order.name == Order.name)
     state |= {"_chooses_threads": False, "_chooses_prefetch": False}

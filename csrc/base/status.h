@@ -11,6 +11,7 @@
     X(CANNOT_REOPEN)                                                                                         \
     X(NOT_A_FILE)                                                                                            \
     X(READ_FAILED)                                                                                           \
+    X(FETCH_FAILED) /* Python's exception is still set on the thread */                                      \
     X(FILE_CHANGED)                                                                                          \
     X(FILE_ENDS)                                                                                             \
     X(NO_RECORD)                                                                                             \

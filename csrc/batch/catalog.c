@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "storage/excerpt.h"
 #include "storage/local_file.h"
 
 /* Advice costs a system call and a look at every page, so cached data is only sampled. */
@@ -40,21 +41,27 @@ static int64_t rix_row(const struct rec_part *rec, int64_t row)
     return rec->rix_rows ? rec->rix_rows[row] : row;
 }
 
-static enum status rec_read(const struct part *part, int64_t row, struct scratch *scratch,
-                            struct record *record)
+static enum status rec_read(const struct part *part, int64_t row, const struct fetched *fetched,
+                            struct scratch *scratch, struct record *record)
 {
     const struct rec_part *rec = &part->rec;
+    struct excerpt excerpt;
+    struct storage *storage =
+        fetched ? excerpt_init(&excerpt, rec->storage, part->offsets[row], fetched->record) : rec->storage;
+    /* An entry that was not fetched would cost more time than it saves. */
+    const bool uses_rix = rec->uses_rix && (!fetched || fetched->rix_entry.size);
     struct record_extent extent;
-    TRY(record_measure(rec->storage, part->offsets[row], &extent));
+    TRY(record_measure(storage, part->offsets[row], &extent));
     uint8_t *payload = scratch_alloc(scratch, extent.size);
     if (!payload)
         return STATUS_NO_MEMORY;
-    TRY(record_read(rec->storage, &extent, payload, extent.size));
+    TRY(record_read(storage, &extent, payload, extent.size));
     *record = (struct record){.payload = payload,
                               .payload_size = extent.size,
                               .stored_bytes = extent.end - extent.offset,
-                              .rix = rec->uses_rix ? &rec->rix : NULL,
-                              .rix_row = rix_row(rec, row)};
+                              .rix = uses_rix ? &rec->rix : NULL,
+                              .rix_row = rix_row(rec, row),
+                              .rix_entry = fetched ? fetched->rix_entry : (struct bytes){0}};
     return record_parse(payload, extent.size, &record->image);
 }
 
@@ -121,8 +128,8 @@ static enum status read_image(struct local_file *file, struct scratch *scratch, 
     return file->storage.read(&file->storage, body, image->body_size, 0);
 }
 
-static enum status folder_read(const struct part *part, int64_t row, struct scratch *scratch,
-                               struct record *record)
+static enum status folder_read(const struct part *part, int64_t row, const struct fetched *fetched UNUSED,
+                               struct scratch *scratch, struct record *record)
 {
     *record = (struct record){.image = {(const uint8_t *)&part->folder.labels[row], 1, (uint64_t)row}};
     struct image_file image;

@@ -8,6 +8,12 @@
 #include "batch/rix.h"
 #include "record/record.h"
 
+/* What has been fetched ahead for one row, from the start of each. Either may be empty, or too short.
+ * Mirrored in recio/_engine/fetcher.py. */
+struct fetched {
+    struct bytes record, rix_entry;
+};
+
 /* A record in scratch memory. */
 struct record {
     struct image_record image;
@@ -16,6 +22,7 @@ struct record {
     int64_t stored_bytes;
     const struct rix_file *rix; /* NULL: it has no entry in one */
     int64_t rix_row;
+    struct bytes rix_entry; /* if it has been fetched */
 };
 
 struct rec_part {
@@ -43,7 +50,9 @@ struct part {
 };
 
 struct part_kind {
-    enum status (*read)(const struct part *part, int64_t row, struct scratch *scratch, struct record *record);
+    /* `fetched` is NULL where nothing is fetched ahead. */
+    enum status (*read)(const struct part *part, int64_t row, const struct fetched *fetched,
+                        struct scratch *scratch, struct record *record);
     enum status (*check_unchanged)(const struct part *part);
     bool (*is_cached)(const struct part *part, int64_t row);
     void (*read_ahead)(const struct part *part, int64_t first_row, int64_t last_row);

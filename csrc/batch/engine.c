@@ -31,10 +31,13 @@ static enum status make_row(struct engine *engine, struct job *job, int row, str
     const struct request *request = &job->requests[row];
     const struct part *part = catalog_part(&engine->catalog, request->position);
     const int64_t part_row = request->position - part->first;
-    enum status status = part->kind->read(part, part_row, &sample->workspace->scratch, &sample->record);
+    enum status status = part->kind->read(part, part_row, job->fetched ? &job->fetched[row] : NULL,
+                                          &sample->workspace->scratch, &sample->record);
     sample->failure.details[0] = errno;
     sample->counters->bytes_read += sample->record.stored_bytes;
     sample_lap(sample, &sample->counters->read_nanoseconds);
+    if (status == STATUS_FETCH_FAILED)
+        sample->python->explain(sample);
     TRY(status);
 
     /* Keyed by the record itself, not by its place in the epoch or the index, unless a sampler may repeat it.
@@ -137,6 +140,8 @@ void engine_replace_failed_rows(struct engine *engine, const struct request *req
     }
     memset(job->outcomes, 0, (size_t)job->count * sizeof *job->outcomes);
     memset(job->row_labels + kept, 0, (size_t)(job->count - kept) * sizeof *job->row_labels);
+    if (job->fetched)
+        memset(job->fetched, 0, (size_t)job->count * sizeof *job->fetched);
     memcpy(job->requests + kept, requests, (size_t)(job->count - kept) * sizeof *requests);
     queue_repeat(&engine->queue, kept);
 }

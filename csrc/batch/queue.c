@@ -119,20 +119,31 @@ int64_t queue_cancel(struct queue *queue)
     return first_ticket;
 }
 
+static int64_t timed_wait_for_work(struct queue *queue)
+{
+    const int64_t start = clock_nanoseconds();
+    pthread_cond_wait(&queue->has_work, &queue->lock);
+    return clock_nanoseconds() - start;
+}
+
 struct job *queue_join(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
     struct job *job = NULL;
+    int64_t starved_nanoseconds = 0;
     while (!job && !queue->stopped) {
         if (!queue->current)
             pthread_cond_wait(&queue->has_work, &queue->lock);
         else if (queue->current->claimed >= queue->current->count)
             queue->current = queue->current->next;
+        else if (queue->current->awaits_data)
+            starved_nanoseconds += timed_wait_for_work(queue);
         else
             job = queue->current;
     }
     bool is_awaited = false;
     if (job) {
+        job->counters.network_nanoseconds += starved_nanoseconds;
         job->workers++;
         job->state = JOB_RUNNING;
         queue->begun_ticket = MAX(queue->begun_ticket, job->ticket);
@@ -174,6 +185,28 @@ void queue_finish(struct queue *queue, struct job *job)
     pthread_mutex_unlock(&queue->lock);
     if (is_awaited)
         pthread_cond_broadcast(&queue->has_finished);
+}
+
+bool queue_supply(struct queue *queue, int64_t ticket, struct fetched *fetched, int count, void *owner)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = queue->oldest;
+    while (job && job->ticket != ticket)
+        job = job->next;
+    const bool is_taken = job && job->awaits_data && !job->is_cancelled && (!fetched || count == job->count);
+    if (is_taken) {
+        job->awaits_data = false;
+        job->fetched = fetched;
+        job->fetched_owner = owner;
+    }
+    if (is_taken && !fetched) {
+        job->claimed = job->count;
+        job->has_failures = true;
+        job->state = JOB_FINISHED;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(fetched ? &queue->has_work : &queue->has_finished);
+    return is_taken;
 }
 
 int64_t queue_await_progress(struct queue *queue, int64_t first_ticket, int64_t count)

@@ -31,6 +31,11 @@ struct job {
     struct request *requests;
     struct outcome *outcomes;
     struct row_labels *row_labels;
+    /* A job that awaits data holds up the workers until queue_supply. Then `fetched` has a value for each
+     * row. */
+    bool awaits_data;
+    struct fetched *fetched;
+    void *fetched_owner;
 
     atomic_int claimed;
     int workers;
@@ -82,6 +87,10 @@ bool queue_leave(struct queue *queue, struct job *job, const struct counters *co
 void queue_finish(struct queue *queue, struct job *job);
 
 /* ---- For whoever reads ahead ---- */
+
+/* Lets the workers begin a job that awaits data. Without `fetched`, it finishes as a failure of no row. False
+ * if there is no such job any more. */
+bool queue_supply(struct queue *queue, int64_t ticket, struct fetched *fetched, int count, void *owner);
 
 /* Waits until the workers have begun `count` jobs from `first_ticket` on, and returns how many they have. -1
  * once those jobs are cancelled or the queue has stopped. */

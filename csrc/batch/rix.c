@@ -66,16 +66,20 @@ void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_
     rix->storage->read_ahead(rix->storage, first);
 }
 
-bool rix_read_hints(const struct rix_file *rix, int64_t row, const uint8_t *payload, size_t size,
-                    struct scratch *scratch, struct bytes *hints)
+bool rix_read_entry(const struct rix_file *rix, int64_t row, struct scratch *scratch, struct bytes *entry)
 {
     struct byte_range range;
     if (!locate_entry(rix, row, &range))
         return false;
-    size_t entry_size = (size_t)range.size;
-    uint8_t *entry = scratch_alloc(scratch, entry_size);
-    if (!entry || rix->storage->read(rix->storage, entry, entry_size, range.offset) != STATUS_OK)
+    *entry = (struct bytes){scratch_alloc(scratch, (size_t)range.size), (size_t)range.size};
+    return entry->data &&
+           rix->storage->read(rix->storage, entry->data, entry->size, range.offset) == STATUS_OK;
+}
+
+bool rix_find_hints(struct bytes entry, const uint8_t *payload, size_t size, struct bytes *hints)
+{
+    if (entry.size < ENTRY_HEADER_BYTES)
         return false;
-    *hints = (struct bytes){entry + CRC_BYTES, entry_size - CRC_BYTES};
-    return load_le32(entry) == checksum(payload, size, entry, entry_size);
+    *hints = (struct bytes){entry.data + CRC_BYTES, entry.size - CRC_BYTES};
+    return load_le32(entry.data) == checksum(payload, size, entry.data, entry.size);
 }

@@ -21,8 +21,9 @@ enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, 
 
 void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_row);
 
+/* Into scratch memory. False if it cannot be read. */
+bool rix_read_entry(const struct rix_file *rix, int64_t row, struct scratch *scratch, struct bytes *entry);
 /* False when the entry is not this payload's. */
-bool rix_read_hints(const struct rix_file *rix, int64_t row, const uint8_t *payload, size_t size,
-                    struct scratch *scratch, struct bytes *hints);
+bool rix_find_hints(struct bytes entry, const uint8_t *payload, size_t size, struct bytes *hints);
 
 #endif

@@ -227,9 +227,10 @@ enum status sample_make_from(struct sample *sample, struct picture *picture)
 static void use_rix(struct sample *sample, const struct codec *codec)
 {
     const struct record *record = &sample->record;
-    struct bytes hints;
-    sample->rix_mismatch = !rix_read_hints(record->rix, record->rix_row, record->payload,
-                                           record->payload_size, &sample->workspace->scratch, &hints);
+    struct bytes entry = record->rix_entry, hints;
+    sample->rix_mismatch =
+        (!entry.size && !rix_read_entry(record->rix, record->rix_row, &sample->workspace->scratch, &entry)) ||
+        !rix_find_hints(entry, record->payload, record->payload_size, &hints);
     if (sample->rix_mismatch || hints.size == EMPTY_HINTS_BYTES)
         return;
     sample->rix_mismatch = !codec->use_hints(sample->workspace, hints);

@@ -61,6 +61,7 @@ struct annotation {
     X(decode_nanoseconds)                                                                                    \
     X(resample_nanoseconds)                                                                                  \
     X(callable_nanoseconds)                                                                                  \
+    X(network_nanoseconds)                                                                                   \
     X(bytes_read)                                                                                            \
     X(images_decoded)                                                                                        \
     X(rix_hits)                                                                                              \
@@ -97,6 +98,8 @@ struct python {
     enum status (*transform)(struct sample *sample, int route, struct target head, struct picture **picture);
     enum status (*finish)(struct sample *sample, int route, struct target head);
     enum status (*make)(struct sample *sample, struct target head);
+    /* Makes the exception of a STATUS_FETCH_FAILED the sample's explanation. */
+    void (*explain)(struct sample *sample);
     /* Lets go of the last picture. */
     void (*end_sample)(struct python *python);
 };

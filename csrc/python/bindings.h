@@ -29,8 +29,17 @@
 #define METHOD(name) {#name, (PyCFunction)(void (*)(void))py_##name, METH_VARARGS, NULL}
 /* clang-format on */
 
+struct remote_storage {
+    struct storage storage;
+    PyObject *read; /* from an offset and a size to those bytes */
+    int64_t size;
+};
+extern const struct storage REMOTE_STORAGE;
+
 typedef struct {
-    PyObject_HEAD struct local_file file;
+    PyObject_HEAD struct storage *storage; /* that of one of the next two */
+    struct local_file file;
+    struct remote_storage remote;
     PyObject *path; /* bytes */
 } File;
 
@@ -57,7 +66,8 @@ void free_object(void *object);
 PyObject *misuse(const char *message);
 /* The arguments of recio._errors.Failure. It takes over the explanation. */
 PyObject *describe_failure(struct failure *failure);
-/* Both raise them as _native.Failure. The second takes its details from errno. */
+/* Both raise them as _native.Failure. The second takes its details from errno, and leaves alone an
+ * exception that remote storage has raised. */
 PyObject *raise_failure(struct failure *failure);
 PyObject *raise_status(enum status status);
 

@@ -212,6 +212,12 @@ static enum status make(struct sample *sample, struct target head)
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 
+static void explain(struct sample *sample)
+{
+    enter_python(sample->python);
+    leave_python(sample, NULL, STATUS_FETCH_FAILED);
+}
+
 static void end_sample(struct python *python)
 {
     struct callbacks *callbacks = (struct callbacks *)python;
@@ -223,7 +229,7 @@ static void end_sample(struct python *python)
 
 void callbacks_begin(struct callbacks *callbacks, PyObject *object)
 {
-    *callbacks = (struct callbacks){{decode, transform, finish, make, end_sample}, object};
+    *callbacks = (struct callbacks){{decode, transform, finish, make, explain, end_sample}, object};
     callbacks->thread = PyEval_SaveThread();
 }
 

@@ -19,8 +19,8 @@ static bool parse_rec(PyObject *details, struct part *part)
                           &rix_rows))
         return false;
     part->kind = &REC_PART;
-    rec->storage = &file->file.storage;
-    rec->rix.storage = rix ? &rix->file.storage : NULL;
+    rec->storage = file->storage;
+    rec->rix.storage = rix ? rix->storage : NULL;
     rec->uses_rix = rix != NULL;
     return rix_rows == Py_None || (rec->rix_rows = memory_of(rix_rows, part->count * 4));
 }

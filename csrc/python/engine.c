@@ -17,9 +17,10 @@ static void release_job(struct job *job)
 {
     for (int row = 0; !job->labels.bytes && row < job->count; row++) /* a job with labels had no failure */
         Py_XDECREF((PyObject *)job->outcomes[row].failure.explanation);
-    PyObject *owner = job->owner;
+    PyObject *owner = job->owner, *fetched_owner = job->fetched_owner;
     job_free(job);
     Py_DECREF(owner);
+    Py_XDECREF(fetched_owner);
 }
 
 /* Takes no lock: in a forked child one may be held by a thread that does not exist. */
@@ -140,7 +141,8 @@ static PyObject *py_submit(Engine *self, PyObject *args)
 {
     BUFFER requests = {0}, slot = {0};
     unsigned long long key;
-    if (!PyArg_ParseTuple(args, "y*w*K", &requests, &slot, &key))
+    int awaits_data;
+    if (!PyArg_ParseTuple(args, "y*w*Kp", &requests, &slot, &key, &awaits_data))
         return NULL;
     if (self->engine.queue.stopped)
         return none();
@@ -152,6 +154,7 @@ static PyObject *py_submit(Engine *self, PyObject *args)
     if (!job)
         return PyErr_NoMemory();
     job->random_key = key;
+    job->awaits_data = awaits_data;
     job->slot = slot.buf;
     job->owner = Py_NewRef(slot.obj);
     return PyLong_FromLongLong(queue_submit(&self->engine.queue, job));
@@ -324,6 +327,20 @@ static PyObject *py_work(Engine *self, PyObject *args)
     return leave(self, none());
 }
 
+/* The job keeps the arguments, and so the array and the memory that it points into. */
+static PyObject *py_supply(Engine *self, PyObject *args)
+{
+    long long ticket;
+    PyObject *memory;
+    BUFFER rows = {0};
+    if (!PyArg_ParseTuple(args, "L|w*O", &ticket, &rows, &memory))
+        return NULL;
+    struct queue *queue = &self->engine.queue;
+    if (!queue->stopped && queue_supply(queue, ticket, rows.buf, (int)ITEMS(rows, struct fetched), args))
+        Py_INCREF(args);
+    return none();
+}
+
 static PyObject *py_await_progress(Engine *self, PyObject *args)
 {
     long long first_ticket, count, begun;
@@ -355,6 +372,7 @@ static PyMethodDef METHODS[] = {
     METHOD(check_unchanged),
     METHOD(ignore_rix),
     METHOD(work),
+    METHOD(supply),
     METHOD(await_progress),
     METHOD(read_ahead),
     {0},

@@ -1,4 +1,4 @@
-/* File: a local file, and reading its bytes and records from Python. */
+/* File: a local or remote file, and reading its bytes and records from Python. */
 #include "python/bindings.h"
 
 #include <errno.h>
@@ -7,11 +7,17 @@
 static PyObject *file_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
     PyObject *location;
-    if (!PyArg_ParseTuple(args, "O", &location))
+    long long remote_size = -1;
+    if (!PyArg_ParseTuple(args, "O|L", &location, &remote_size))
         return NULL;
     File *self = (File *)PyType_GenericAlloc(type, 0);
     enum status status = STATUS_OK;
-    if (self && PyLong_Check(location)) {
+    if (self)
+        self->storage = remote_size < 0 ? &self->file.storage : &self->remote.storage;
+    if (self && remote_size >= 0) {
+        self->remote =
+            (struct remote_storage){REMOTE_STORAGE, Py_NewRef(location), self->file.size = remote_size};
+    } else if (self && PyLong_Check(location)) {
         status = local_file_adopt(&self->file, fcntl((int)PyLong_AsLong(location), F_DUPFD_CLOEXEC, 0));
     } else if (self && PyUnicode_FSConverter(location, &self->path)) {
         const char *path = PyBytes_AsString(self->path);
@@ -28,6 +34,7 @@ static void dealloc(File *self)
 {
     local_file_close(&self->file);
     Py_XDECREF(self->path);
+    Py_XDECREF(self->remote.read);
     free_object(self);
 }
 
@@ -45,7 +52,7 @@ static PyObject *py_read(File *self, PyObject *args)
     PyObject *data = PyBytes_FromStringAndSize(NULL, size);
     if (!data)
         return NULL;
-    struct storage *storage = &self->file.storage;
+    struct storage *storage = self->storage;
     void *into = PyBytes_AsString(data);
     enum status status;
     WITHOUT_GIL(status = storage->read(storage, into, (size_t)size, offset));
@@ -56,6 +63,20 @@ static PyObject *py_read(File *self, PyObject *args)
     return NULL;
 }
 
+static PyObject *py_read_into(File *self, PyObject *args)
+{
+    long long offset;
+    BUFFER into = {0};
+    if (!PyArg_ParseTuple(args, "w*L", &into, &offset))
+        return NULL;
+    enum status status;
+    int64_t nanoseconds; /* taken here, as waiting for the GIL is no part of it */
+    WITHOUT_GIL(nanoseconds = -clock_nanoseconds();
+                status = self->storage->read(self->storage, into.buf, (size_t)into.len, offset);
+                nanoseconds += clock_nanoseconds());
+    return status == STATUS_OK ? PyLong_FromLongLong(nanoseconds) : raise_status(status);
+}
+
 static PyObject *py_read_record(File *self, PyObject *args)
 {
     long long offset;
@@ -63,14 +84,14 @@ static PyObject *py_read_record(File *self, PyObject *args)
         return NULL;
     struct record_extent extent;
     enum status status;
-    WITHOUT_GIL(status = record_measure(&self->file.storage, offset, &extent));
+    WITHOUT_GIL(status = record_measure(self->storage, offset, &extent));
     if (status != STATUS_OK)
         return raise_status(status);
     PyObject *payload = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)extent.size);
     if (!payload)
         return NULL;
     uint8_t *into = (uint8_t *)PyBytes_AsString(payload);
-    WITHOUT_GIL(status = record_read(&self->file.storage, &extent, into, extent.size));
+    WITHOUT_GIL(status = record_read(self->storage, &extent, into, extent.size));
     if (status == STATUS_OK)
         return Py_BuildValue("NL", payload, (long long)extent.end);
     raise_status(status);
@@ -95,11 +116,12 @@ static PyObject *py_summarize(File *self, PyObject *args)
             offsets[done] = summaries[done - 1].end;
         if (follows && offsets[done] >= end)
             break;
-        if ((status = record_summarize(&self->file.storage, end, offsets[done], &summaries[done])) !=
-            STATUS_OK)
+        if ((status = record_summarize(self->storage, end, offsets[done], &summaries[done])) != STATUS_OK)
             break;
     }
     PyEval_RestoreThread(saved);
+    if (status == STATUS_FETCH_FAILED)
+        return NULL;
     struct failure failure = {status, {errno}};
     return Py_BuildValue("nN", (Py_ssize_t)done, status == STATUS_OK ? none() : describe_failure(&failure));
 }
@@ -130,8 +152,8 @@ static PyObject *py_expect_probes(File *self, PyObject *args)
 }
 
 static PyMethodDef METHODS[] = {
-    METHOD(stamp),         METHOD(read), METHOD(read_record), METHOD(summarize), METHOD(take_probes),
-    METHOD(expect_probes), {0},
+    METHOD(stamp),     METHOD(read),        METHOD(read_into),     METHOD(read_record),
+    METHOD(summarize), METHOD(take_probes), METHOD(expect_probes), {0},
 };
 
 PyType_Spec FILE_SPEC = {

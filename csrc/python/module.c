@@ -45,7 +45,7 @@ PyObject *raise_failure(struct failure *failure)
 
 PyObject *raise_status(enum status status)
 {
-    return raise_failure(&(struct failure){status, {errno}});
+    return status == STATUS_FETCH_FAILED ? NULL : raise_failure(&(struct failure){status, {errno}});
 }
 
 static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type)

@@ -17,7 +17,7 @@ from recio._tools.show import show
 from recio._tools.unpack import LIST_NAME, unpack
 from recio._wording import counted
 
-SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "none": False}
+SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "stream": "stream", "none": False}
 
 
 class ProblemsFoundError(Exception):
@@ -37,11 +37,11 @@ def run_index(source: str, more: list[str], **options: Any) -> str:
     return str(index([source, *more], **options))
 
 
-def run_bench(source: str, more: list[str], shuffle: str, **options: Any) -> str:
-    found = bench([source, *more], shuffle=SHUFFLES[shuffle], **options)
+def run_bench(source: str, more: list[str], shuffle: str | None, **options: Any) -> str:
+    found = bench([source, *more], shuffle=SHUFFLES[shuffle] if shuffle else None, **options)
     shares = ", ".join(f"{stage} {share:.0%}" for stage, share in found.shares.items())
     threads = counted(found.threads, "thread")
-    typed = shlex.quote(source) + " ..." * bool(more)
+    typed = ("URL" if found.is_remote else shlex.quote(source)) + " ..." * bool(more)
     advice = found.advice(thread_count(None), typed) or ["None. More CPUs, or smaller images, would load faster."]
     return "\n".join(
         [

@@ -8,7 +8,7 @@ from recio._cli import commands as run
 from recio._tools.bench import RECIPES
 from recio.mx import _im2rec
 
-_SOURCE = "a .rec, a pattern such as 'train-*.rec', a folder of shards, or a folder of class folders"
+_SOURCE = "a .rec, a pattern such as 'train-*.rec', a folder of shards, a folder of class folders, or a URL"
 
 
 def _add_sources(flag: Callable[..., object], meaning: str = _SOURCE) -> None:
@@ -85,7 +85,7 @@ def new_parser() -> argparse.ArgumentParser:
     )
     flag("--size", type=int, default=224, metavar="PIXELS", help="the crop's side (default 224)")
     flag("--batch-size", type=int, default=128, metavar="N", help="default 128")
-    flag("--shuffle", choices=run.SHUFFLES, default="full", help="default full")
+    flag("--shuffle", choices=run.SHUFFLES, help="default: full, or stream for a URL")
     flag("--seconds", type=float, default=5, help="how long to measure (default 5)")
     flag = add("info", run.run_info, "describe a data set", "recio info train.rec --json")
     _add_sources(flag)

@@ -2,8 +2,8 @@
 
 import bisect
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from recio._caching import cached_property
 from recio._datasets.part import Part
 from recio._datasets.record_index import RecordIndex, joined
 from recio._errors import Failure, Key, LocatedError, UnsuitableError
+from recio._storage.waiting import all_at_once
+
+Result = TypeVar("Result")
 
 # Its objects in Python and in the core, and its paths.
 _BYTES_PER_PART = 8192
@@ -49,6 +52,16 @@ class Catalog:
     def typical_record_bytes(self) -> int:
         return sum(part.typical_record_bytes * len(part) for part in self.parts) // len(self)
 
+    @property
+    def is_remote(self) -> bool:
+        return any(part.is_remote for part in self.parts)
+
+    def sampled_record_bytes(self) -> int:
+        return sum(self.of_each_part(lambda part: part.sampled_record_bytes() * len(part))) // len(self)
+
+    def of_each_part(self, function: Callable[[Part], Result]) -> list[Result]:
+        return all_at_once(function, self.parts) if self.is_remote else list(map(function, self.parts))
+
     @cached_property
     def fingerprint(self) -> str:
         """What identifies the data in a saved state. It survives copying and renaming."""
@@ -79,12 +92,13 @@ class Catalog:
         return [position for position in found if self.key_at(position) == key]
 
     def first_labels(self) -> NDArray[np.float32]:
-        return np.concatenate([part.first_labels() for part in self.parts])
+        return np.concatenate(self.of_each_part(lambda part: part.first_labels()))
 
     def classes(self) -> list[str] | None:
         """The class names, if all parts have the same."""
-        names = self.parts[0].classes()
-        return names if all(part.classes() == names for part in self.parts[1:]) else None
+        if (names := self.parts[0].classes()) is None or len(self.parts) == 1:
+            return names
+        return names if all(self.of_each_part(lambda part: part.classes() == names)) else None
 
     def error(self, position: int, failure: Failure, remedy: str = "") -> LocatedError:
         part, row = self.locate(position)

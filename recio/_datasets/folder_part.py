@@ -23,6 +23,9 @@ from recio._recordio.opening import sampled_rows
 class FolderPart(Part):
     """Its rows are the records that `recio pack` would make. A row's offset is that of its file's name in one array."""
 
+    path: Path
+    absolute_path: Path
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         try:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from recio._datasets.record_index import RecordIndex
 from recio._errors import Failure, Key, LocatedError, located
 from recio._recordio.frames import ImageFields
+from recio._storage.urls import Place
 
 
 class Part(ABC):
@@ -20,8 +20,9 @@ class Part(ABC):
     typical_record_bytes: int
     sampled_label_count = 1  # the most that any of a few records has
     has_metadata = False
+    is_remote = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Place) -> None:
         self.path = path
         # A later change of the working directory must not change which file is opened.
         self.absolute_path = path.absolute()
@@ -52,7 +53,7 @@ class Part(ABC):
         """What it keeps in memory for each record, besides the index."""
 
     @abstractmethod
-    def place_of(self, row: int) -> tuple[Path, int | None]:
+    def place_of(self, row: int) -> tuple[Place, int | None]:
         """The file that holds a record, and its offset there."""
 
     @abstractmethod
@@ -79,6 +80,10 @@ class Part(ABC):
     @abstractmethod
     def release(self) -> None:
         """Lets go of open files. They are opened again when needed."""
+
+    def sampled_record_bytes(self) -> int:
+        """The same wherever the data lies, as an order depends on it."""
+        return self.typical_record_bytes
 
     def closed_twin(self) -> "Part":
         twin = object.__new__(type(self))

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,30 +16,30 @@ from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.idx import Index, read_idx
 from recio._recordio.insightface import image_rows
-from recio._recordio.opening import check_index, open_rec, scan_index
+from recio._recordio.opening import RECORDS_CHECKED_AT_OPEN, check_index, open_rec, scan_index
 from recio._recordio.rix import Rix, UnusableRixError
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
+from recio._storage.urls import Place
 
 
 class RecPart(Part):
     """Its rows are the image records that the .idx lists, in that order."""
 
-    def __init__(self, path: Path, index: Index | None = None, use_rix: bool = True) -> None:
+    _records_checked_at_open = RECORDS_CHECKED_AT_OPEN
+
+    def __init__(self, path: Place, index: Index | None = None, use_rix: bool = True) -> None:
         super().__init__(path)
         file = self._open()
-        self._file: LocalFile | None = file
+        self._file: OpenFile | None = file
         self.size = file.size
         idx = path.with_suffix(".idx")
-        keys, offsets = index or (read_idx(idx) if os.path.lexists(idx) else scan_index(file))
+        keys, offsets = index or self._find_index(file, idx)
         if not len(keys):
             raise FormatError(f"the index lists no records. {REBUILD_INDEX}.", idx)
-        sampled = check_index(file, keys, offsets)
+        sampled = check_index(file, keys, offsets, self._records_checked_at_open)
         self.typical_record_bytes = sum(sampled.sizes.values()) // len(sampled.sizes)
         self.sampled_label_count = sampled.most_labels
-        try:
-            self._probes = file.native.take_probes(np.array(list(sampled.sizes.items()), np.int64))
-        except _native.Failure as failure:
-            raise file.error(failure) from None
+        self._probes = file.take_probes(list(sampled.sizes.items()))
         if (images := image_rows(file, keys, offsets)) is not None:
             keys, offsets = keys[images], offsets[images]
         self.has_metadata = images is not None
@@ -60,16 +59,13 @@ class RecPart(Part):
     def nbytes(self) -> int:
         return 0 if self._rix_rows is None else self._rix_rows.nbytes
 
-    def file(self) -> LocalFile:
+    def file(self) -> OpenFile:
         """The open .rec. After `release` or pickling it is opened again, and must be the same data."""
         if (file := self._file) is None:
             file = self._open()
             if file.size != self.size:
                 raise Failure("FILE_CHANGED").error(self.path)
-            try:
-                file.native.expect_probes(self._probes)
-            except _native.Failure as failure:
-                raise file.error(failure) from None
+            file.expect_probes(self._probes)
             self._file = file
         return file
 
@@ -90,14 +86,14 @@ class RecPart(Part):
             self.rix_problem = problem
             warnings.warn(
                 f"{self.path.with_suffix('.rix')} {problem}, so it is ignored and loading is slower. "
-                f"Run `recio index {self.path}`.",
+                + self._how_to_index(),
                 stacklevel=2,
             )
 
     def release(self) -> None:
         self._file = self._rix = None
 
-    def place_of(self, row: int) -> tuple[Path, int]:
+    def place_of(self, row: int) -> tuple[Place, int]:
         return self.path, int(self.offsets[row])
 
     def payload(self, row: int) -> bytes:
@@ -109,14 +105,23 @@ class RecPart(Part):
         return fields
 
     def first_labels(self) -> NDArray[np.float32]:
-        if (rix := self.rix()) and rix.rec_is_untouched:
+        if (rix := self.rix()) and (rix.rec_is_untouched or self.is_remote):
             try:
-                labels = rix.column("labels")[slice(None) if self._rix_rows is None else self._rix_rows]
-                if not np.isnan(labels).any():  # NaN also marks a record that could not be read
-                    return np.asarray(labels)
+                labels = np.asarray(rix.column("labels")[slice(None) if self._rix_rows is None else self._rix_rows])
+                # NaN also marks a record that could not be read.
+                if not np.isnan(labels).any() and self._has_labels(labels):
+                    return labels
             except UnusableRixError as problem:
                 self.give_up_rix(str(problem))
         return self.header_field("label")
+
+    def rix_ranges(self) -> tuple[OpenFile, NDArray[np.int64], NDArray[np.uint32] | None] | None:
+        """Its .rix, where the entries start in that, and each record's entry unless record i has entry i."""
+        try:
+            return (rix.file, rix.column("starts"), self._rix_rows) if (rix := self.rix()) else None
+        except UnusableRixError as problem:
+            self.give_up_rix(str(problem))
+            return None
 
     def header_field(self, name: str) -> NDArray[Any]:
         """A field of frames.SUMMARY, read from every record."""
@@ -141,5 +146,15 @@ class RecPart(Part):
         seek_points = (rix.file.native, rix.column_at["starts"], self._rix_rows) if rix else ()
         return "rec", len(self), self.typical_record_bytes, (file.native, *seek_points)
 
-    def _open(self) -> LocalFile:
+    def _open(self) -> OpenFile:
         return open_rec(self.absolute_path, self.path)
+
+    def _find_index(self, file: OpenFile, idx: Place) -> Index:
+        return read_idx(idx) if os.path.lexists(str(idx)) else scan_index(file)
+
+    def _has_labels(self, labels: NDArray[np.float32]) -> bool:
+        """Whether the .rix is right about them. The modification time has shown that."""
+        return True
+
+    def _how_to_index(self) -> str:
+        return f"Run `recio index {self.path}`."

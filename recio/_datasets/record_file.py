@@ -3,7 +3,7 @@
 import copy
 import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, overload
 
@@ -19,6 +19,8 @@ from recio._drawing.preview import preview_png
 from recio._errors import Key, UnsuitableError
 from recio._recordio.footer import Body, decode_meta, split_body
 from recio._recordio.frames import Label
+from recio._storage.disk_cache import DiskCache
+from recio._storage.urls import Stores
 from recio._wording import counted
 
 Source: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | RecordFile"
@@ -60,14 +62,34 @@ class Record:
 class RecordFile(Sequence[Record]):
     """The image records of a source, as a sequence. It is safe across threads, fork and pickling.
 
-    A source is a .rec, a pattern such as "train-*.rec", a folder with one .rec or its shards, a folder of class
-    folders, or a list of these.
+    Args:
+        source: A .rec, a pattern such as "train-*.rec", a folder with one .rec or its shards, a folder of class
+            folders, or a list of these. All but class folders may be URLs: s3://, gs://, az:// or http(s)://.
+        storage_options: For URLs, the keywords of obstore's store, such as `region`, `endpoint`, `skip_signature`,
+            `client_options` and `retry_config`, or an AWS `profile`. The usual environment variables work without.
+        cache: A folder that keeps what is fetched from URLs. Ranks and jobs may share it.
+        cache_bytes: Its size. By default, half of the free disk.
     """
 
     __module__ = "recio"
 
-    def __init__(self, source: Source) -> None:
-        self._catalog: Catalog = source._catalog if isinstance(source, RecordFile) else open_catalog(source)
+    def __init__(
+        self,
+        source: Source,
+        *,
+        storage_options: Mapping[str, Any] | None = None,
+        cache: str | os.PathLike[str] | None = None,
+        cache_bytes: int | None = None,
+    ) -> None:
+        if cache is None and cache_bytes is not None:
+            raise ValueError("cache_bytes is the size of a cache, so pass its folder as `cache`")
+        if not isinstance(source, RecordFile):
+            stores = Stores(storage_options, None if cache is None else DiskCache(cache, cache_bytes))
+            self._catalog: Catalog = open_catalog(source, stores)
+        elif storage_options is None and cache is None:
+            self._catalog = source._catalog
+        else:
+            raise ValueError("storage_options and cache apply when a URL is opened, and this RecordFile is open")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("keys", "labels")}

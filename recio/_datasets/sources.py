@@ -3,35 +3,60 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from recio._datasets.catalog import Catalog
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.part import Part
 from recio._datasets.rec_part import RecPart
+from recio._datasets.remote_part import RemotePart
 from recio._errors import FormatError, UnsuitableError
+from recio._storage.urls import Place, Stores, Url
+from recio._storage.waiting import all_at_once
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _SHARD = re.compile(r"(.+)-(\d{5,})")
 _COMPANIONS = (".idx", ".rix", ".lst", ".classes.txt")
+_SLOW_OPENING_SECONDS = 0.02
+_NO_MATCH = "no .rec has this name or matches it as a pattern. Check the path."
+
+Opened = TypeVar("Opened")
 
 
 def shard_path(path: Path, number: int) -> Path:
     return path.with_stem(f"{path.stem}-{number:05}")
 
 
-def source_paths(source: Paths) -> list[Path]:
+def source_paths(source: Paths, stores: Stores | None = None) -> list[Place]:
     """Each is a .rec, or a folder of images."""
-    named = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source]
+    named = list(map((stores or Stores()).place, [source] if isinstance(source, str | os.PathLike) else source))
     if not named:
         raise ValueError("source is an empty list; give at least one .rec")
-    return [path for each in named for path in _expanded(each)]
+    return [path for each in named for path in (_expanded(each) if isinstance(each, Path) else _expanded_url(each))]
 
 
-def open_catalog(source: Paths) -> Catalog:
-    return catalog_of([FolderPart(path) if path.is_dir() else RecPart(path) for path in source_paths(source)])
+def open_catalog(source: Paths, stores: Stores | None = None) -> Catalog:
+    return catalog_of(open_each(open_part, source_paths(source, stores)))
+
+
+def open_part(path: Place) -> Part:
+    return RemotePart(path) if isinstance(path, Url) else FolderPart(path) if path.is_dir() else RecPart(path)
+
+
+def open_each(opener: Callable[[Place], Opened], paths: list[Place]) -> list[Opened]:
+    """Many at once where the storage is slow. Cached files would only fight for the GIL."""
+    opened: list[Opened] = []
+    start = time.perf_counter() - time.thread_time()
+    for path in paths:
+        waited = time.perf_counter() - time.thread_time() - start
+        if isinstance(path, Url) or waited > _SLOW_OPENING_SECONDS * max(len(opened), 1):
+            return opened + all_at_once(opener, paths[len(opened) :])
+        opened.append(opener(path))
+    return opened
 
 
 def catalog_of(parts: list[Part]) -> Catalog:
@@ -49,12 +74,24 @@ def catalog_of(parts: list[Part]) -> Catalog:
 
 def _expanded(path: Path) -> list[Path]:
     if path.is_dir():
-        return _recs_in(path) or [path]
+        return [path / name for name in _rec_names(_names_in(path), path)] or [path]
     if found := [
         match for match in matching_files(path) if match == path or not match.name.lower().endswith(_COMPANIONS)
     ]:
         return found
-    raise FormatError("no .rec has this name or matches it as a pattern. Check the path.", path)
+    raise FormatError(_NO_MATCH, path)
+
+
+def _expanded_url(url: Url) -> list[Url]:
+    if url.is_pattern:
+        found = [match for match in url.matches() if match == url or not match.name.lower().endswith(_COMPANIONS)]
+    elif url.name.lower().endswith(".rec") or (url.name and (url.store.scheme.startswith("http") or url.exists())):
+        found = [url]
+    else:
+        found = [url / name for name in _rec_names([key.rpartition("/")[2] for key in url.store.list(url, False)], url)]
+    if not found:
+        raise FormatError(_NO_MATCH, url)
+    return found
 
 
 def matching_files(path: Path) -> list[Path]:
@@ -70,14 +107,18 @@ def matching_files(path: Path) -> list[Path]:
     return [match for match in matches if not match.is_dir()]
 
 
-def _recs_in(folder: Path) -> list[Path]:
-    """Its only .rec, or its shards if they are of one name and complete."""
+def _names_in(folder: Path) -> list[str]:
     try:
-        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(".rec") and name[0] != ".")
+        return os.listdir(folder)
     except OSError as error:
         raise FormatError(f"cannot be listed ({error.strerror}). Check its permissions.", folder) from None
+
+
+def _rec_names(listed: list[str], folder: Place) -> list[str]:
+    """A folder's only .rec, or its shards if they are of one name and complete."""
+    names = sorted(name for name in listed if name.lower().endswith(".rec") and name[0] != ".")
     if len(names) <= 1:
-        return [folder / name for name in names]
+        return names
     shards = [(found[1], int(found[2]), name) for name in names if (found := _SHARD.fullmatch(Path(name).stem))]
     if len(shards) < len(names) or len({stem for stem, _, _ in shards}) > 1:
         odd = sorted(set(names) - {name for stem, _, name in shards if stem == shards[0][0]})
@@ -93,4 +134,4 @@ def _recs_in(folder: Path) -> list[Path]:
                 f'"{folder / stem}-*.rec" to load those that are there.',
                 folder,
             )
-    return [folder / name for _, _, name in shards]
+    return [name for _, _, name in shards]

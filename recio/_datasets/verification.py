@@ -40,6 +40,8 @@ class VerificationSet(RecordFile):
 class _RepackedPart(RecPart):
     """The images as a .rec without a name, so that the one engine reads them."""
 
+    absolute_path: Path
+
     def __init__(self, path: Path, images: list[bytes], same: NDArray[np.bool_]) -> None:
         with explained(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
             sizes = [

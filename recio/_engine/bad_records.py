@@ -68,6 +68,8 @@ class Mending:
         part.give_up_rix(f"does not match the record with key {part.key_at(row)!r} (one of them has changed)")
 
     def _skip_or_raise(self, position: int, failure: Failure) -> None:
+        if failure.name == "FETCH_FAILED" and failure.cause:
+            raise failure.cause
         if failure.name == "MAP_SIZE":
             self._raise_with_both_sizes(position)
         if not failure.is_bad_record:

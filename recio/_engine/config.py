@@ -47,6 +47,7 @@ class Config:
     threads: int
     prefetch: int
     map_type: str = "int64"
+    fetches: bool = False  # its storage is slow
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:

@@ -23,6 +23,7 @@ def describe(dataset: RecordFile, config: Config, framework: str | None, host_by
             *lines,
             f"  labels: {config.labels.kind}{', with meta' if config.labels.keeps_meta else ''}",
             f"Threads: {config.threads}, with prefetch={config.prefetch}",
+            *["Storage: slow, so it is fetched ahead into memory"] * config.fetches,
             f"Memory: at most {host_bytes / 1e6:,.0f} MB{on_device}",
         ]
     )

@@ -35,10 +35,10 @@ def requests_for(plan: EpochPlan, places: Places) -> NDArray[np.int64]:
     return requests
 
 
-def jobs_from(first: EpochPlan, catalog: Catalog) -> Iterator[Job]:
-    """It runs on into the next epoch where that is known, so the workers do not idle when one ends."""
+def jobs_from(first: EpochPlan, catalog: Catalog, runs_on: bool) -> Iterator[Job]:
+    """It may run on into the next epoch where that is known, so the workers do not idle when one ends."""
     at_once = min(max(_ROWS_PLANNED_AT_ONCE // first.batch_size, 1), _MOST_JOBS_PLANNED_AT_ONCE)
-    for plan in first.and_following():
+    for plan in first.and_following() if runs_on else [first]:
         for step in range(0, len(plan), at_once):
             yield from _jobs(plan, catalog, range(step, min(step + at_once, len(plan))))
 

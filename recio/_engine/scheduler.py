@@ -20,6 +20,7 @@ from recio._engine import read_ahead
 from recio._engine.bad_records import Mending
 from recio._engine.batch import Batch
 from recio._engine.config import Config
+from recio._engine.fetcher import Fetcher
 from recio._engine.frameworks import hand_over
 from recio._engine.jobs import Job, jobs_from
 from recio._engine.label_warnings import warn_if_no_classes, warn_of_invalid_box
@@ -30,6 +31,9 @@ from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thre
 from recio._errors import Failure, LocatedError, RecioError
 from recio._imaging.pipeline import Callbacks, use_workspace
 from recio._order.epoch_plan import EpochPlan, Position
+from recio._storage.open_file import Traffic
+
+_NO_TRAFFIC = Traffic()
 
 
 @dataclass(slots=True)
@@ -43,6 +47,7 @@ class Delivery:
     counters: tuple[int, ...]  # as in _native.COUNTERS
     skipped: Sequence[LocatedError]
     copy_nanoseconds: int = 0
+    fetched: Traffic = _NO_TRAFFIC
 
 
 class Scheduler:
@@ -60,6 +65,7 @@ class Scheduler:
         self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.pipeline.outputs)
         self._threads: list[threading.Thread] = []
         self._read_ahead = read_ahead.Inbox()
+        self._fetcher: Fetcher | None = None
         self._upcoming: Iterator[Job] = iter(())
         self._submitted: deque[tuple[int, Job, _native.Lease]] = deque()  # with its ticket and its slot
         self._skipped_this_epoch = 0
@@ -79,8 +85,10 @@ class Scheduler:
 
     def go_to(self, plan: EpochPlan) -> None:
         """Makes this plan's batches the next ones. What was made ahead is kept if it is their start."""
-        if self._plan and self.position and replace(self._plan, start=self.position) == plan:
+        if self._plan and self.position and replace(self._plan, start=self.position) == plan and not self._fetcher:
             return
+        if self._config.fetches and not self._fetcher:
+            self._fetcher = Fetcher(self._config, self._engine, plan)
         warn_if_no_classes(self._config.labels, self._config.catalog)
         self._plan, self.position = plan, plan.start
         self._begin(plan)
@@ -119,8 +127,11 @@ class Scheduler:
         self._submitted.clear()
         if (first_ticket := self._engine.cancel()) is None:
             raise StoppedError
-        self._upcoming = jobs_from(plan, self._config.catalog)
-        self._read_ahead.put((plan, first_ticket))
+        self._upcoming = jobs_from(plan, self._config.catalog, runs_on=not self._fetcher)
+        if self._fetcher:
+            self._fetcher.begin(plan)
+        else:
+            self._read_ahead.put((plan, first_ticket))
 
     def _start_threads(self) -> None:
         if self._threads:
@@ -128,7 +139,7 @@ class Scheduler:
         for number in range(self._config.threads):
             self._threads.append(start_thread(f"worker-{number}", partial(self._work, _native.Workspace())))
         advise = partial(read_ahead.read_ahead, self._config, self._engine, self._read_ahead)
-        self._threads.append(start_thread("read-ahead", advise))
+        self._threads.append(self._fetcher.start() if self._fetcher else start_thread("read-ahead", advise))
 
     def _work(self, workspace: _native.Workspace) -> None:
         use_workspace(workspace)
@@ -137,6 +148,8 @@ class Scheduler:
     def _shut_down(self) -> None:
         """Wakes the threads that wait outside the core, awaits them all, and frees the memory."""
         self._read_ahead.put(None)
+        if self._fetcher:
+            self._fetcher.stop()
         self._ring.release()
         self._submitted = deque()
         if not on_loader_thread():
@@ -145,10 +158,12 @@ class Scheduler:
 
     def _next_on_host(self) -> tuple[Delivery, _native.Lease] | None:
         """The next batch, still without its images, and the slot that holds those. None when no job is left."""
-        config, engine, submitted = self._config, self._engine, self._submitted
+        config, engine, submitted, fetcher = self._config, self._engine, self._submitted, self._fetcher
         while len(submitted) <= config.prefetch and (job := next(self._upcoming, None)):
             slot = self._ring.lease()
-            submitted.append((engine.submit(job.requests, slot, job.key), job, slot))
+            submitted.append((engine.submit(job.requests, slot, job.key, bool(fetcher)), job, slot))
+            if fetcher:
+                fetcher.add_job(submitted[-1][0], len(job.positions))
         if not submitted or engine.has_stopped():
             return None
         ticket, job, slot = submitted.popleft()
@@ -159,14 +174,21 @@ class Scheduler:
         mending = None
         while collected := engine.collect(ticket):
             failures, rix_mismatches, result = collected
+            if fetcher and ticket in fetcher.errors:
+                raise fetcher.errors.pop(ticket)
             if failures or rix_mismatches:
                 mending = mending or Mending(config, engine, job, self._skipped_this_epoch)
                 mending.handle(ticket, {row: Failure.from_core(*each) for row, each in failures}, rix_mismatches)
-            if result and mending:
+            if not result:
+                continue
+            if mending:
                 self._skipped_this_epoch += len(mending.skipped)
-                return self._delivery(mending.mended_job(), result, mending.skipped), slot
-            if result:
-                return self._delivery(job, result, ()), slot
+            delivery = self._delivery(
+                mending.mended_job() if mending else job, result, mending.skipped if mending else ()
+            )
+            if fetcher:
+                delivery.fetched = fetcher.collect_job(len(job.positions))
+            return delivery, slot
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:

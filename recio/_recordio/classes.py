@@ -5,10 +5,13 @@ from pathlib import Path
 
 from recio._errors import UnsuitableError
 from recio._storage.text import read_lines
+from recio._storage.urls import Place
+
+_SUFFIX = ".classes.txt"
 
 
 def classes_path(rec: Path) -> Path:
-    return rec.with_suffix(".classes.txt")
+    return rec.with_suffix(_SUFFIX)
 
 
 def checked_classes(classes: Iterable[str], path: Path) -> list[str]:
@@ -28,11 +31,12 @@ def encode_classes(names: list[str]) -> bytes:
     return "".join(f"{name}\n" for name in names).encode(errors="surrogateescape")
 
 
-def read_classes(rec: Path) -> list[str] | None:
-    return read_class_names(classes_path(rec)) if classes_path(rec).is_file() else None
+def read_classes(rec: Place) -> list[str] | None:
+    path = rec.with_suffix(_SUFFIX)
+    return read_class_names(path) if path.is_file() else None
 
 
-def read_class_names(path: Path) -> list[str]:
+def read_class_names(path: Place) -> list[str]:
     names = list(read_lines(path)) or [""]
     while len(names) > 1 and not names[-1].strip():
         names.pop()

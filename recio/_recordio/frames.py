@@ -1,7 +1,7 @@
 """The frames of a .rec and the image header inside them (docs/formats.md). Reading itself is in C."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._errors import Failure, Key
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
 
 MAGIC = b"\x0a\x23\xd7\xce"
 MAX_PAYLOAD_BYTES = 2**29 - 1
@@ -64,7 +64,7 @@ def unpack_image(payload: bytes) -> ImageFields | None:
     return label, id, id2, payload[body_at:]
 
 
-def read_record(file: LocalFile, offset: int, name_key: Callable[[], Key | None] = lambda: None) -> tuple[bytes, int]:
+def read_record(file: OpenFile, offset: int, name_key: Callable[[], Key | None] = lambda: None) -> tuple[bytes, int]:
     """The payload, and the offset behind it. `name_key` is called only for an error."""
     try:
         return file.native.read_record(offset)
@@ -80,17 +80,22 @@ class Summaries(NamedTuple):
     failure: Failure | None
 
 
-def _summarize(file: LocalFile, offsets: NDArray[np.int64], follow: bool) -> Summaries:
+def _summarize(file: OpenFile, offsets: NDArray[np.int64], follow: bool) -> Summaries:
     fields = np.empty(len(offsets), SUMMARY)
     count, failure = file.native.summarize(offsets, fields, follow)
     return Summaries(offsets[:count], fields[:count], Failure.from_core(*failure) if failure else None)
 
 
-def summarize(file: LocalFile, offsets: NDArray[np.int64]) -> Summaries:
+def summarize(file: OpenFile, offsets: NDArray[np.int64]) -> Summaries:
     return _summarize(file, np.array(offsets, np.int64), follow=False)
 
 
-def scan(file: LocalFile, start: int = 0) -> Iterator[tuple[Summaries, int]]:
+def expect_summaries(file: OpenFile, offsets: Iterable[int]) -> None:
+    """Announces that these few records are about to be summarized."""
+    file.expect_reads([(int(offset), FRAME_HEADER_BYTES + IMAGE_HEADER.size + 4) for offset in offsets])
+
+
+def scan(file: OpenFile, start: int = 0) -> Iterator[tuple[Summaries, int]]:
     """Follows the records from `start` to the end or to damage. Gives each chunk and the offset behind it."""
     while start < file.size:
         chunk = _summarize(file, np.full(CHUNK_RECORDS, start, np.int64), follow=True)
@@ -101,7 +106,7 @@ def scan(file: LocalFile, start: int = 0) -> Iterator[tuple[Summaries, int]]:
             return
 
 
-def find_record_start(file: LocalFile, start: int) -> int:
+def find_record_start(file: OpenFile, start: int) -> int:
     """The first frame from the aligned offset `start` on that could begin a record, or the file's size."""
     while len(block := file.read(start, 1 << 20)) >= FRAME_HEADER_BYTES:
         words = np.frombuffer(block, "<u4", len(block) // 4)

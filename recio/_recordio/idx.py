@@ -6,7 +6,6 @@ import re
 import warnings
 from array import array
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._errors import REBUILD_INDEX, FormatError, Key
 from recio._storage.text import STRAY_MARKS, decoded_lines, read_blocks
+from recio._storage.urls import Place
 
 _MOST_TITLE_LINES = 10
 _MOST_LINE_CHARACTERS = 4096
@@ -37,7 +37,7 @@ def narrowed(keys: NDArray[Any]) -> NDArray[Any]:
     return keys.astype(np.int32) if fits else keys
 
 
-def read_idx(path: Path, text_keys: bool = False) -> Index:
+def read_idx(path: Place, text_keys: bool = False) -> Index:
     """Keys (int64, or text if any is no integer) and offsets, in the order of the lines."""
     blocks, keys, offsets = read_blocks(path), np.empty(0, np.int64), np.empty(0, np.int64)
     # The text is as large as the index, so it is kept only of a pipe, which cannot start again.
@@ -63,7 +63,7 @@ def _parse_as_written(block: bytes) -> Index | None:
     return None if count < 0 else (keys[:count], offsets[:count])
 
 
-def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> Index:
+def _read_as_resaved(path: Place, blocks: Iterable[bytes], text_keys: bool) -> Index:
     keys: list[str] = []
     offsets = array("q")
     titles: dict[int, str] = {}  # by line number
@@ -91,7 +91,7 @@ def _read_as_resaved(path: Path, blocks: Iterable[bytes], text_keys: bool) -> In
     return np.array(numbers, np.int64), np.array(offsets, np.int64)
 
 
-def _warn_of_doubtful_titles(path: Path, titles: dict[int, str], lists_first_record: bool) -> None:
+def _warn_of_doubtful_titles(path: Place, titles: dict[int, str], lists_first_record: bool) -> None:
     """A title could be a mistyped record if it has two cells with a digit, or if no other line has offset 0."""
     for number, line in titles.items():
         if _HEADER.fullmatch(line):
@@ -126,7 +126,7 @@ def _integer(cell: str) -> int | None:
     return int(cell.replace(grouped[1], "")) if grouped else None
 
 
-def _bad_line(path: Path, number: int, line: str) -> FormatError:
+def _bad_line(path: Place, number: int, line: str) -> FormatError:
     return FormatError(
         f"line {number} should be a key, a tab and an offset in plain digits, but is {line.rstrip()[:60]!r}. "
         f"Correct it, or {REBUILD_INDEX}.",

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._recordio.frames import FRAME_HEADER_BYTES, IMAGE_HEADER, pack_image, read_record, summarize, unpack_image
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
+from recio._storage.urls import Place
 
 _log = logging.getLogger("recio")
 
@@ -17,7 +18,7 @@ _log = logging.getLogger("recio")
 _METADATA_BYTES = FRAME_HEADER_BYTES + IMAGE_HEADER.size + 8
 
 
-def image_rows(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.bool_] | None:
+def image_rows(file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.bool_] | None:
     """Which lines of the index are images, or None if all are.
 
     Record 0 states the number of images, but as a float32, which is wrong above 2^24. So it is not used.
@@ -35,7 +36,7 @@ def image_rows(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) 
     return np.zeros(len(keys), bool)
 
 
-def has_property_file(rec: Path) -> bool:
+def has_property_file(rec: Place) -> bool:
     """The mark of an InsightFace folder, also of the newer kind without metadata records."""
     return rec.name == "train.rec" and rec.with_name("property").is_file()
 
@@ -45,7 +46,7 @@ def lists_metadata(offsets: NDArray[np.int64]) -> bool:
     return bool(np.count_nonzero(np.diff(np.sort(offsets)) == _METADATA_BYTES) > 1)
 
 
-def trainers_can_read(file: LocalFile, keys: NDArray[np.int64], offsets: NDArray[np.int64]) -> bool:
+def trainers_can_read(file: OpenFile, keys: NDArray[np.int64], offsets: NDArray[np.int64]) -> bool:
     """They begin with key 0. One label there means that every key is an image, and several that it is the header."""
     if not len(first := np.flatnonzero(keys == 0)):
         return False
@@ -79,7 +80,7 @@ def _rounded_down(keys: NDArray[np.int64]) -> NDArray[np.float32]:
     return np.where(nearest.astype(np.int64) > keys, np.nextafter(nearest, np.float32(0)), nearest)
 
 
-def _is_metadata(file: LocalFile, offset: int) -> bool:
+def _is_metadata(file: OpenFile, offset: int) -> bool:
     _, fields, failure = summarize(file, np.array([offset]))
     if failure and failure.blames_storage:
         raise failure.error(file.path, offset=int(offset))

@@ -1,6 +1,5 @@
 """Opening a .rec, and finding or checking its index."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,11 @@ from numpy.typing import NDArray
 from recio._errors import REBUILD_INDEX, FormatError
 from recio._recordio import frames
 from recio._recordio.idx import Index
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
+from recio._storage.remote_file import open_file
+from recio._storage.urls import Place
 
-_RECORDS_CHECKED_AT_OPEN = 16
+RECORDS_CHECKED_AT_OPEN = 16
 
 
 class Sampled(NamedTuple):
@@ -21,15 +22,15 @@ class Sampled(NamedTuple):
     most_labels: int
 
 
-def sampled_rows(offsets: NDArray[np.int64]) -> list[int]:
+def sampled_rows(offsets: NDArray[np.int64], count: int = RECORDS_CHECKED_AT_OPEN) -> list[int]:
     """Evenly spaced, and the last one in the file."""
-    spread = np.linspace(0, len(offsets) - 1, _RECORDS_CHECKED_AT_OPEN).astype(int).tolist()
+    spread = np.linspace(0, len(offsets) - 1, count).astype(int).tolist()
     return sorted({int(offsets.argmax()), *spread})
 
 
-def open_rec(absolute_path: Path, path: Path) -> LocalFile:
+def open_rec(absolute_path: Place, path: Place) -> OpenFile:
     """Errors name the file as the user did."""
-    file = LocalFile(absolute_path, path)
+    file = open_file(absolute_path, path)
     if file.size == 0:
         raise FormatError("the file is empty. Copy or pack it again.", path, offset=0)
     if (start := file.read(0, len(frames.MAGIC))) != frames.MAGIC:
@@ -38,7 +39,7 @@ def open_rec(absolute_path: Path, path: Path) -> LocalFile:
     return file
 
 
-def scan_index(file: LocalFile) -> Index:
+def scan_index(file: OpenFile) -> Index:
     offsets, ids = [], []
     for chunk, end in frames.scan(file):
         if chunk.failure:
@@ -48,11 +49,14 @@ def scan_index(file: LocalFile) -> Index:
     return frames.keys_from_ids(np.concatenate(ids)), np.concatenate(offsets)
 
 
-def check_index(file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64]) -> Sampled:
+def check_index(
+    file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64], count: int = RECORDS_CHECKED_AT_OPEN
+) -> Sampled:
     """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped."""
     last = int(offsets.argmax())
     sizes, failures, most_labels = {}, {}, 1
-    for row in sampled_rows(offsets):
+    frames.expect_summaries(file, offsets[rows := sampled_rows(offsets, count)])
+    for row in rows:
         _, fields, failure = frames.summarize(file, offsets[row : row + 1])
         offset = int(offsets[row])
         if not failure:

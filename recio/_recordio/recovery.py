@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._recordio import frames
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
 
 
 class IntactRecords(NamedTuple):
@@ -15,7 +15,7 @@ class IntactRecords(NamedTuple):
     gaps: list[range]  # bytes that belong to no intact record
 
 
-def find_records(file: LocalFile) -> IntactRecords:
+def find_records(file: OpenFile) -> IntactRecords:
     """After damage, the search goes on at the next magic word: no payload holds one at a multiple of four."""
     offsets, ids, start = [np.empty(0, np.int64)], [np.empty(0, np.uint64)], 0
     gaps: list[range] = []

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
-from recio._errors import FormatError, Key
-from recio._storage.local_file import LocalFile
+from recio._errors import FormatError, Key, StorageError
+from recio._storage.open_file import OpenFile
 from recio._storage.output_files import OutputFiles, explained
+from recio._storage.remote_file import open_file
+from recio._storage.urls import Place
 
 MAGIC = b"RECIORIX"
 VERSION = 1
@@ -22,7 +24,7 @@ COLUMNS = {"offsets": "<q", "keys": "<q", "labels": "<f", "widths": "<I", "heigh
 # Magic, version, record count, the .rec's size and modification time, where the columns start, their CRCs.
 _HEADER = struct.Struct(f"<8sIQQqQ{len(COLUMNS)}I")
 _CRC = struct.Struct("<I")
-_CHUNK_VALUES = 1 << 17
+_CHUNK_VALUES = 1 << 19
 
 
 class UnusableRixError(Exception):
@@ -39,9 +41,9 @@ class Entry(NamedTuple):
 
 
 class Rix:
-    def __init__(self, path: Path, rec: LocalFile) -> None:
+    def __init__(self, path: Place, rec: OpenFile) -> None:
         try:
-            self.file = LocalFile(path, path)
+            self.file = open_file(path)
         except FormatError:
             raise UnusableRixError("cannot be opened") from None
         header = self._read(0, _HEADER.size + _CRC.size)
@@ -66,9 +68,8 @@ class Rix:
 
     def rows_of(self, offsets: NDArray[np.int64]) -> NDArray[np.uint32] | None:
         """The row of each record, or None if record i has row i."""
-        if len(offsets) == self.count and all(
-            np.array_equal(chunk, offsets[start : start + len(chunk)]) for start, chunk in self._chunks("offsets")
-        ):
+        # Should other offsets have the same checksum, each entry's own would still show that it is another record's.
+        if len(offsets) == self.count and _native.crc32c(np.ascontiguousarray(offsets)) == self._crcs["offsets"]:
             return None
         stored = self.column("offsets")
         rows = np.searchsorted(stored, offsets)
@@ -101,6 +102,8 @@ class Rix:
     def _read(self, offset: int, size: int) -> bytes:
         try:
             data = self.file.read(offset, size)
+        except StorageError:
+            raise
         except FormatError:
             raise UnusableRixError("cannot be read") from None
         if len(data) < size:

@@ -1,15 +1,20 @@
 """A file of this machine, open for reading. csrc/storage/ does the work, for the workers too."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from recio import _native
-from recio._errors import Failure, LocatedError
+from recio._storage.open_file import OpenFile, Traffic
+from recio._storage.urls import Place
 
 
-class LocalFile:
-    """It closes when its last user lets go, so that no read can race with the close."""
+class LocalFile(OpenFile):
+    modified_ns: int
 
-    def __init__(self, location: Path | int, path: Path) -> None:
+    def __init__(self, location: Path | int, path: Place) -> None:
         """`location` is where to open it, or a descriptor to duplicate. `path` is for messages."""
         self.path = path
         try:
@@ -19,14 +24,24 @@ class LocalFile:
             raise self.error(failure) from None
         self.size, self.modified_ns = self.native.stamp()
 
-    def read(self, offset: int, size: int) -> bytes:
-        """Shorter where the file ends, and empty if it has shrunk since it was opened."""
+    def fetch_into(self, into: NDArray[np.uint8], offset: int) -> Traffic | None:
         try:
-            return self.native.read(offset, min(size, self.size - offset)) if offset < self.size else b""
-        except _native.Failure as failure:
-            if failure.args[0] == "FILE_ENDS":
-                return b""
-            raise self.error(failure, offset) from None
+            self.native.read_into(into, offset)
+        except _native.Failure:
+            return None
+        return Traffic(len(into), 1)
 
-    def error(self, failure: _native.Failure, offset: int | None = None) -> LocatedError:
-        return Failure.from_core(*failure.args).error(self.path, offset=offset)
+    def expect_reads(self, ranges: Sequence[tuple[int, int]]) -> None:
+        """The page cache needs no telling."""
+
+    def take_probes(self, ranges: Sequence[tuple[int, int]]) -> bytes:
+        try:
+            return self.native.take_probes(np.array(ranges, np.int64))
+        except _native.Failure as failure:
+            raise self.error(failure) from None
+
+    def expect_probes(self, probes: bytes) -> None:
+        try:
+            self.native.expect_probes(probes)
+        except _native.Failure as failure:
+            raise self.error(failure) from None

@@ -2,10 +2,10 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import cast
 
 from recio._errors import FormatError
+from recio._storage.urls import Place
 
 # What joining files leaves: a byte order mark with `cat`, and Ctrl-Z with Windows's `copy`.
 STRAY_MARKS = "\ufeff\x1a"
@@ -14,12 +14,12 @@ _BLOCK_BYTES = 1 << 20
 _MOST_LINE_CHARACTERS = 1 << 26  # room for the most labels that a record holds
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Place) -> Iterator[str]:
     """The lines of a file, without their ends."""
     return decoded_lines(path, read_blocks(path))
 
 
-def read_blocks(path: Path) -> Iterator[bytes]:
+def read_blocks(path: Place) -> Iterator[bytes]:
     """The bytes of a file, in blocks that end with a line unless that is very long."""
     try:
         with path.open("rb") as file:
@@ -29,7 +29,7 @@ def read_blocks(path: Path) -> Iterator[bytes]:
         raise FormatError(f"cannot be read ({error.strerror}). Check the path and its permissions.", path) from None
 
 
-def decoded_lines(path: Path, blocks: Iterable[bytes], most_characters: int = _MOST_LINE_CHARACTERS) -> Iterator[str]:
+def decoded_lines(path: Place, blocks: Iterable[bytes], most_characters: int = _MOST_LINE_CHARACTERS) -> Iterator[str]:
     """The lines in a file's blocks. One beyond `most_characters` may come in pieces, which bounds the memory."""
     line_ends, unfinished = io.IncrementalNewlineDecoder(None, translate=True), ""
     for text in _decoded(path, blocks):
@@ -42,7 +42,7 @@ def decoded_lines(path: Path, blocks: Iterable[bytes], most_characters: int = _M
         yield unfinished
 
 
-def _decoded(path: Path, blocks: Iterable[bytes]) -> Iterator[str]:
+def _decoded(path: Place, blocks: Iterable[bytes]) -> Iterator[str]:
     """Bytes that are not UTF-8 are kept, as in file names."""
     import webencodings  # not at the top, as `make gpu-report` runs on machines that lack it
 

@@ -9,6 +9,7 @@ from recio import _native
 from recio._arguments import one_of
 from recio._cpus import thread_count
 from recio._datasets.folder_part import FolderPart
+from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import Paths
 from recio._loader import Loader
 from recio._order.orders import Shuffle
@@ -16,7 +17,7 @@ from recio._wording import counted
 from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 
 RECIPES = ("train", "val", "flip")
-_STAGES = {"read": "reading", "decode": "decoding", "resample": "resampling"}
+_STAGES = {"network": "network", "read": "reading", "decode": "decoding", "resample": "resampling"}
 
 
 class Measurement(NamedTuple):
@@ -35,6 +36,8 @@ class Measurement(NamedTuple):
     rix_share: float
     skipped: int
     shuffle: Shuffle
+    is_remote: bool = False
+    requests_per_second: float = 0
 
     @property
     def bottleneck(self) -> str:
@@ -48,7 +51,14 @@ class Measurement(NamedTuple):
                 f"{counted(self.skipped, 'record is', 'records are')} bad. "
                 'Repack the file, or load it with on_error="skip".'
             )
-        if self.shares["reading"] > 0.3:
+        if self.shares.get("network", 0) > 0.2:
+            remedies = ['use shuffle="stream" (--shuffle stream)'] * (self.shuffle is True)
+            remedies += ["pass a `cache` to RecordFile", "run in the bucket's region"] * self.is_remote
+            advice.append(
+                f"The workers wait for the network, at {self.requests_per_second:,.0f} requests a second: "
+                f"{', or '.join([*remedies, 'repack with --resize'])}."
+            )
+        elif self.shares["reading"] > 0.3:
             blocks = 'try shuffle="blocks" (--shuffle blocks), ' if self.shuffle is True else ""
             advice.append(f"The workers wait for storage: {blocks}use a faster disk, or repack with --resize.")
         elif self.threads < usable_cpus:
@@ -60,6 +70,7 @@ class Measurement(NamedTuple):
             )
         if self.rix_share < (1 - self.fallback_share) / 2:
             command = f"index {source}" if self.is_packed else f"pack {source} OUT.rec"
+            command = "index FILE.rec` on a local copy and upload the `.rix" if self.is_remote else command
             advice.append(f"Run `recio {command}`: a .rix lets the decoder jump to each crop.")
         return advice
 
@@ -70,7 +81,7 @@ def bench(
     recipe: str = "train",
     size: int = 224,
     batch_size: int = 128,
-    shuffle: Shuffle = True,
+    shuffle: Shuffle | None = None,
     threads: int | None = None,
     seconds: float = 5,
 ) -> Measurement:
@@ -83,9 +94,12 @@ def bench(
     }
     threads = thread_count(threads)
     opened = time.perf_counter()
+    dataset = RecordFile(source)
+    if shuffle is None:
+        shuffle = "stream" if dataset._catalog.is_remote else True
     # A new order each run, or the second would find the first one's records in the page cache.
     with Loader(
-        source,
+        dataset,
         batch_size,
         transform=transforms[one_of("recipe", recipe, RECIPES)],
         shuffle=shuffle,
@@ -114,9 +128,15 @@ def bench(
         first_batch_seconds=start - opened,
         peak_memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         memory_bound=loader.memory_bound,
-        shares={name: done[f"{stage}_seconds"] / busy for stage, name in _STAGES.items()},
+        shares={
+            name: done[f"{stage}_seconds"] / busy
+            for stage, name in _STAGES.items()
+            if stage != "network" or done["requests"] or done["network_seconds"]
+        },
         fallback_share=done["pillow_fallbacks"] / done["images_decoded"],
         rix_share=done["rix_hits"] / done["images_decoded"],
         skipped=int(loader.stats()["skipped"]),
         shuffle=shuffle,
+        is_remote=dataset._catalog.is_remote,
+        requests_per_second=done["requests"] / elapsed,
     )

@@ -12,12 +12,13 @@ from recio._cpus import thread_count
 from recio._datasets.catalog import name_of
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.record_file import Source
-from recio._errors import FormatError
+from recio._errors import FormatError, StorageError
 from recio._recordio import frames
 from recio._recordio.idx import Index, read_idx
 from recio._recordio.insightface import has_property_file, lists_metadata
 from recio._recordio.recovery import IntactRecords, find_records
-from recio._storage.local_file import LocalFile
+from recio._storage.remote_file import open_file
+from recio._storage.urls import Place, refuse_url
 from recio._tools.parallel import each_file
 from recio._tools.paths import paths_of
 from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
@@ -51,7 +52,7 @@ def summary(found: Checked) -> str:
     return f"{found.name}: {counted(found.records, 'record')}{unlisted}, {counted(len(found.problems), 'problem')}"
 
 
-def is_one_rec(paths: list[Path]) -> bool:
+def is_one_rec(paths: list[Place]) -> bool:
     """Whether they can be repaired."""
     return len(paths) == 1 and not paths[0].is_dir()
 
@@ -82,6 +83,7 @@ def check(
         an `offset` where it concerns one record, and `loses_record`, which is true if that record's image or
         checksum is bad, so that `repair` leaves it out.
     """
+    refuse_url(repair, "Upload the copy afterwards.")
     threads, paths = thread_count(threads), paths_of(source)
     if is_one_rec(paths):
         return _check_rec(paths[0], [] if repair is None else [Path(repair)], threads, force, quiet)
@@ -92,9 +94,11 @@ def check(
         try:
             found = (
                 _check_folder(path, threads, is_quiet)
-                if path.is_dir()
+                if isinstance(path, Path) and path.is_dir()
                 else _check_rec(path, [], threads, False, is_quiet)
             )
+        except StorageError:
+            raise
         except FormatError as error:  # the others are still worth checking
             problems.append(Problem(error.key, error.offset, error.args[0], path=error.path))
         else:
@@ -108,9 +112,9 @@ def _check_folder(path: Path, threads: int, quiet: bool) -> Checked:
     return Checked(str(path), len(folder), 0, check_image_files(folder, threads, quiet))
 
 
-def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet: bool) -> Checked:
+def _check_rec(path: Place, targets: list[Path], threads: int, force: bool, quiet: bool) -> Checked:
     with new_datasets(targets, force, [path]) as outputs:
-        file = LocalFile(path, path)
+        file = open_file(path)
         found = find_records(file)
         if not len(found.offsets):
             raise FormatError("no intact record was found, so this is no RecordIO file. Copy it again.", path, offset=0)
@@ -129,7 +133,7 @@ def _check_rec(path: Path, targets: list[Path], threads: int, force: bool, quiet
             known_offsets = found.offsets if listed is None else np.union1d(found.offsets, listed[1])
             is_for_faces = checker.is_image is not None or has_property_file(path) or lists_metadata(known_offsets)
             repaired = write_repaired(outputs, target, file, kept, is_for_faces, threads, force)
-    problems = [problem._replace(path=path) for problem in problems]
+    problems = [problem._replace(path=path if isinstance(path, Path) else str(path)) for problem in problems]
     return Checked(str(path), len(found.offsets), unlisted, problems, repaired)
 
 
@@ -138,7 +142,7 @@ def _gap_problem(gap: range) -> Problem:
     return Problem(None, gap.start, f"{size} no intact record: the file is damaged or truncated.")
 
 
-def _listed(path: Path, problems: list[Problem]) -> Index | None:
+def _listed(path: Place, problems: list[Problem]) -> Index | None:
     try:
         return read_idx(path.with_suffix(".idx")) if path.with_suffix(".idx").exists() else None
     except FormatError as error:

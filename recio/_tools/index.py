@@ -60,7 +60,10 @@ def index(source: Source, *, rebuild: bool = False, threads: int | None = None, 
         An object with the paths `written`, the number of `records`, and that of `native_records`, which recio's own
         decoders take and which got seek points.
     """
-    threads, paths = thread_count(threads), paths_of(source)
+    threads, places = thread_count(threads), paths_of(source)
+    if url := next((place for place in places if not isinstance(place, Path)), None):
+        raise FormatError("recio does not write to a store. Index a local copy, and upload the .idx and .rix.", url)
+    paths = [place for place in places if isinstance(place, Path)]
     if folder := next(filter(Path.is_dir, paths), None):
         raise FormatError("this folder holds no .rec to index. `recio pack FOLDER OUT.rec` makes one.", folder)
     done = [_index_file(path, rebuild, threads, is_quiet) for path, is_quiet in each_file(paths, quiet)]
@@ -94,7 +97,7 @@ def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed
                 rix.append(key, offset, each.entry)
                 native_records += each.is_native
             progress.update(len(task))
-        rix.finish(part.file().size, part.file().modified_ns)
+        rix.finish(part.file().size, part.file().modified_ns or 0)
         outputs.commit()
     return Indexed([idx] * bool(found) + [path.with_suffix(".rix")], len(rows), native_records)
 

@@ -3,20 +3,20 @@
 import pprint
 import warnings
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recio._datasets.catalog import Catalog, name_of
-from recio._datasets.folder_part import FolderPart
 from recio._datasets.part import Part
 from recio._datasets.rec_part import RecPart
 from recio._datasets.record_file import Source, is_class
-from recio._datasets.sources import catalog_of
+from recio._datasets.remote_part import RemotePart
+from recio._datasets.sources import catalog_of, open_each, open_part
 from recio._errors import FormatError
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
+from recio._storage.urls import Place, Url
 from recio._tools.paths import paths_of
 from recio._tools.sampling import count_extras, has_tags, holds_boxes, sample_payloads
 from recio._tools.survey import survey
@@ -48,9 +48,9 @@ def info(source: Source) -> dict[str, Any]:
     """
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        opened = [_open(path) for path in paths_of(source)]
+        opened = open_each(_open, paths_of(source))
     catalog = catalog_of([part for part, _ in opened])
-    payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS)
+    payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS, catalog.is_remote)
     images = [each for each in map(survey, payloads) if each.kind]
     layout = (
         "not images"
@@ -90,10 +90,10 @@ def info(source: Source) -> dict[str, Any]:
     return _Facts(found)
 
 
-def _open(path: Path) -> tuple[Part, str]:
+def _open(path: Place) -> tuple[Part, str]:
     """Also says what state the .idx is in. If it does not fit, the file is described without it."""
-    if path.is_dir():
-        return FolderPart(path), ""
+    if isinstance(path, Url) or path.is_dir():
+        return open_part(path), "present"
     has_idx = path.with_suffix(".idx").exists()
     try:
         return RecPart(path), "present" if has_idx else "missing"
@@ -103,9 +103,9 @@ def _open(path: Path) -> tuple[Part, str]:
         return RecPart(path, scan_index(open_rec(path, path))), f"unusable: {error}"
 
 
-def _common_state(states: list[tuple[Path, str]]) -> str:
+def _common_state(states: list[tuple[Place, str]]) -> str:
     """The state that all files are in, or else each one with the files that it concerns."""
-    paths_by_state: dict[str, list[Path]] = {}
+    paths_by_state: dict[str, list[Place]] = {}
     for path, state in states:
         paths_by_state.setdefault(state, []).append(path)
     if len(paths_by_state) == 1:
@@ -114,6 +114,8 @@ def _common_state(states: list[tuple[Path, str]]) -> str:
 
 
 def _classes(catalog: Catalog) -> dict[str, Any]:
+    if any(isinstance(part, RemotePart) and not part.rix() for part in catalog.parts):
+        return {"labels": "not read, as without a .rix that would download everything"}
     try:
         labels = catalog.first_labels()
     except FormatError as error:

@@ -16,6 +16,7 @@ from recio._errors import UnsuitableError
 from recio._progress_bars import progress_bar
 from recio._recordio.frames import pack_image
 from recio._recordio.insightface import has_property_file, keys_by_identity
+from recio._storage.urls import Place, Stores, refuse_url
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import has_maps, has_tags, is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, with_face_metadata, write_dataset
@@ -33,9 +34,10 @@ def merge(
     quiet: bool = False,
 ) -> RecordFile:
     """Copies the records' bytes. Keys are kept unless they clash. `renumber` gives each source classes of its own."""
-    threads, paths = thread_count(threads), [Path(source) for source in sources]
-    with new_datasets([Path(output)], force, source_paths(paths)) as outputs:
-        datasets = [RecordFile(path) for path in paths]
+    refuse_url(output, "Upload the result afterwards.")
+    threads, paths = thread_count(threads), list(map(Stores().place, sources))
+    with new_datasets([Path(output)], force, source_paths(sources)) as outputs:
+        datasets = [RecordFile(source) for source in sources]
         shifts = _class_shifts(paths, datasets) if renumber else [0] * len(datasets)
         keys = np.concatenate([dataset.keys for dataset in datasets])
         keeps_keys = keys.dtype.kind == "i" and keys.min() >= 0 and len(np.unique(keys)) == len(keys)
@@ -86,7 +88,7 @@ def _needs_face_metadata(datasets: list[RecordFile], keys: NDArray[np.int64]) ->
     return isinstance(dataset[place].label, np.ndarray)
 
 
-def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
+def _class_shifts(paths: list[Place], datasets: list[RecordFile]) -> list[int]:
     for path, dataset in zip(paths, datasets, strict=True):
         if has_maps(dataset):
             raise UnsuitableError("the ids in its segmentation maps would not change. Merge without --renumber.", path)
@@ -102,7 +104,7 @@ def _class_shifts(paths: list[Path], datasets: list[RecordFile]) -> list[int]:
     return shifts
 
 
-def _classes(paths: list[Path], datasets: list[RecordFile], renumber: bool) -> list[str] | None:
+def _classes(paths: list[Place], datasets: list[RecordFile], renumber: bool) -> list[str] | None:
     named = [dataset.classes for dataset in datasets if dataset.classes]
     if renumber:
         return list(itertools.chain(*named)) if len(named) == len(datasets) else None

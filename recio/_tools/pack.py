@@ -24,6 +24,7 @@ from recio._order.orders import permuted
 from recio._order.progress import checked_seed
 from recio._progress_bars import progress_bar
 from recio._recordio.classes import read_class_names
+from recio._storage.urls import refuse_url
 from recio._tools.pack_hints import Hints
 from recio._tools.packer import Packer
 from recio._tools.parallel import ordered_map
@@ -116,7 +117,10 @@ def pack(
         None if segmentation is None else os.fspath(segmentation),
         bool(meta),
     )
-    named = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
+    given = [source] if isinstance(source, str | os.PathLike) else list(source)
+    for location in (*given, output):
+        refuse_url(location, "Pack on a local disk, and upload the result.")
+    named = list(map(Path, given))
     samples: Source[Any] = read_source(named, flags, quiet)
     if center_crop and samples.has_boxes:
         if named[0].suffix.lower() == ".json":

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
 
 from recio._progress_bars import progress_bar
@@ -14,7 +13,7 @@ Result = TypeVar("Result")
 _TASKS_PER_THREAD = 4
 
 
-def each_file(paths: list[Path], quiet: bool) -> Iterator[tuple[Path, bool]]:
+def each_file(paths: list[Item], quiet: bool) -> Iterator[tuple[Item, bool]]:
     """Each path, and whether to be quiet about it: several files share one progress bar."""
     for path in progress_bar(paths, unit="files", quiet=quiet or len(paths) == 1):
         yield path, quiet or len(paths) > 1

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.segmentation import check_map_size, decode_map
-from recio._errors import Failure, Key, LocatedError
+from recio._errors import Failure, Key, LocatedError, StorageError
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
@@ -21,13 +21,13 @@ from recio._recordio.detection_labels import box_problem, parse_objects
 from recio._recordio.footer import NewerFooterError, decode_meta, split_body
 from recio._recordio.insightface import image_rows
 from recio._recordio.rix import Rix, UnusableRixError
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import is_for_detection
 from recio._tools.survey import DAMAGED, survey
 from recio._wording import there_are
 
-_TASK_RECORDS = 32
+_TASK_RECORDS, _MOST_BYTES_AT_ONCE = 32, 16 << 20
 _MAX_ENTRY_BYTES = 16 << 20  # as in csrc/batch/rix.c
 _IRREGULAR = "the JPEG decodes, but its data is damaged or irregular; look at it with `recio show`."
 _CHANGED = "its checksum differs from the one in the .rix, so the record or the .rix has changed."
@@ -40,7 +40,7 @@ class Problem(NamedTuple):
     offset: int | None
     text: str
     loses_record: bool = False
-    path: Path | None = None
+    path: Path | str | None = None
 
     def __str__(self) -> str:
         return str(LocatedError(self.text, self.path, self.key, self.offset))
@@ -48,7 +48,7 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Checker:
-    file: LocalFile
+    file: OpenFile
     keys: NDArray[Any]
     offsets: NDArray[np.int64]
     is_image: NDArray[np.bool_] | None
@@ -58,7 +58,7 @@ class Checker:
 
     @classmethod
     def for_file(
-        cls, file: LocalFile, keys: NDArray[Any], offsets: NDArray[np.int64], problems: list[Problem]
+        cls, file: OpenFile, keys: NDArray[Any], offsets: NDArray[np.int64], problems: list[Problem]
     ) -> "Checker":
         path, checksums = file.path, None
         if path.with_suffix(".rix").exists():
@@ -79,6 +79,11 @@ class Checker:
         )
 
     def check_rows(self, rows: range) -> list[Problem]:
+        start, end = (
+            int(self.offsets[rows[0]]),
+            self.offsets[rows.stop] if rows.stop < len(self.offsets) else self.file.size,
+        )
+        self.file.expect_reads([(start, min(int(end) - start, _MOST_BYTES_AT_ONCE))])
         return [
             Problem(self.keys[row].item(), int(self.offsets[row]), *verdict)
             for row in rows
@@ -92,6 +97,8 @@ class Checker:
             if (fields := frames.unpack_image(payload)) is None:
                 return str(Failure("BAD_HEADER").error()), True
             is_irregular = _decodes_irregularly(payload, fields[3])
+        except StorageError:
+            raise
         except NewerFooterError as error:
             return error.args[0], False
         except LocatedError as error:

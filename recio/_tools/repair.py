@@ -12,14 +12,14 @@ from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.idx import Index
 from recio._recordio.insightface import keys_by_identity, trainers_can_read
-from recio._storage.local_file import LocalFile
+from recio._storage.open_file import OpenFile
 from recio._storage.output_files import OutputFiles
 from recio._tools.parallel import ordered_map
 from recio._tools.writing import Prepared, prepare, with_face_metadata, write_dataset
 
 
 def write_repaired(
-    outputs: OutputFiles, target: Path, file: LocalFile, kept: Index, is_for_faces: bool, threads: int, force: bool
+    outputs: OutputFiles, target: Path, file: OpenFile, kept: Index, is_for_faces: bool, threads: int, force: bool
 ) -> int:
     """Returns the number of records copied. InsightFace's trainers allow no gap in the keys, so those may change."""
     (keys, offsets), identities = kept, None
@@ -42,7 +42,7 @@ def write_repaired(
     return len(keys)
 
 
-def _images(file: LocalFile, offsets: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+def _images(file: OpenFile, offsets: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
     """The offsets of the records that have an image, and their first labels."""
     has_image, labels = np.empty(len(offsets), bool), np.empty(len(offsets), np.float32)
     for start in range(0, len(offsets), frames.CHUNK_RECORDS):

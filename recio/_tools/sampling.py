@@ -11,19 +11,27 @@ from numpy.typing import NDArray
 from recio._datasets.catalog import Catalog
 from recio._datasets.record_file import RecordFile
 from recio._drawing.captions import is_multi_hot
-from recio._errors import FormatError
+from recio._errors import FormatError, StorageError
 from recio._recordio.detection_labels import are_detection_labels
 from recio._recordio.footer import split_body
 from recio._recordio.frames import unpack_image
+from recio._storage.waiting import all_at_once
 
 
-def sample_payloads(read: Callable[[int], bytes], records: int, count: int) -> list[bytes]:
+def sample_payloads(read: Callable[[int], bytes], records: int, count: int, is_remote: bool = False) -> list[bytes]:
     """Evenly spaced records of a data set. Unreadable ones are left to `recio check`."""
-    payloads = []
-    for position in np.unique(np.linspace(0, records - 1, count).astype(int)).tolist():
-        with contextlib.suppress(FormatError):
-            payloads.append(read(position))
-    return payloads
+
+    def payload_at(position: int) -> bytes | None:
+        try:
+            return read(position)
+        except StorageError:
+            raise
+        except FormatError:
+            return None
+
+    positions = np.unique(np.linspace(0, records - 1, count).astype(int)).tolist()
+    payloads = all_at_once(payload_at, positions) if is_remote else map(payload_at, positions)
+    return [payload for payload in payloads if payload is not None]
 
 
 def holds_boxes(payloads: list[bytes]) -> bool:
@@ -41,7 +49,7 @@ def map_id_names(dataset: RecordFile) -> list[str]:
 
 
 def _sample_labels(catalog: Catalog) -> list[NDArray[Any]]:
-    payloads = sample_payloads(catalog.payload, len(catalog), 20)
+    payloads = sample_payloads(catalog.payload, len(catalog), 20, catalog.is_remote)
     return [np.ravel(fields[0]) for fields in map(unpack_image, payloads) if fields]
 
 

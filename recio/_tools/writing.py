@@ -17,6 +17,7 @@ from recio._recordio.insightface import metadata_records
 from recio._recordio.rix import RixWriter
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
+from recio._storage.urls import Place
 from recio._tools.survey import Survey, survey
 
 _log = logging.getLogger("recio")
@@ -40,10 +41,10 @@ def with_face_metadata(path: Path, images: Iterable[Prepared], identities: NDArr
 
 
 @contextlib.contextmanager
-def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Path] = ()) -> Iterator[OutputFiles]:
+def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Place] = ()) -> Iterator[OutputFiles]:
     """Refuses existing files at once, not after hours of work."""
     for path in paths:
-        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        if path.exists() and any(isinstance(each, Path) and each.exists() and path.samefile(each) for each in inputs):
             raise LocatedError(
                 "this is also an input, and recio never changes a .rec that it reads. Choose another name.", path
             )

@@ -28,9 +28,10 @@ FUZZ_TARGET
     rix_read_ahead(&rix, between(&random, 0, 2), between(&random, 0, 2));
 
     struct image_record record;
-    struct bytes hints;
+    struct bytes entry, hints;
     if (record_parse(payload, payload_size, &record) == STATUS_OK &&
-        rix_read_hints(&rix, !between(&random, 0, 7), payload, payload_size, &workspace->scratch, &hints)) {
+        rix_read_entry(&rix, !between(&random, 0, 7), &workspace->scratch, &entry) &&
+        rix_find_hints(entry, payload, payload_size, &hints)) {
         const struct output *output = random_output(&(struct random_output){0}, &random, LONGEST_SIDE);
         free(render_with(workspace, output, record.body, record.body_size, hints).pixels);
     }

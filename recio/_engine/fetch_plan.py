@@ -1,0 +1,128 @@
+"""From the records that a rank needs next to the fewest requests that bring them, with their .rix entries."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio._datasets.catalog import Catalog
+from recio._datasets.part import Part
+from recio._datasets.rec_part import RecPart
+from recio._order.orders import Places
+from recio._storage.open_file import OpenFile
+from recio._storage.waiting import all_at_once
+
+REQUEST_BYTES = 2 << 20  # a longer range is cut between two records, and its pieces are fetched side by side
+_GAP_BYTES = 32 << 10  # cheaper to fetch than to leave out
+# An .idx has no sizes. Where it lists a subset, the next offset lies beyond a record's end.
+_SUBSET_FROM, _SUBSET_MARGIN = 8, 3
+RECORD, RIX_ENTRY = range(2)
+
+Ranges = tuple[NDArray[np.int64], NDArray[np.int64]]  # starts and ends
+
+
+@dataclass(slots=True)
+class Request:
+    file: OpenFile
+    offset: int
+    size: int
+    first_row: int  # that needs it, counted through the pass
+    last_row: int
+    addresses: NDArray[np.int64]  # of its Stretch
+    number: int
+    is_done: bool = False
+
+
+class Stretch(NamedTuple):
+    """Some consecutive rows of a pass. The arrays have a column for the record and one for its .rix entry."""
+
+    numbers: NDArray[np.int64]  # of the request that brings it, or -1
+    offsets: NDArray[np.int64]  # within that
+    sizes: NDArray[np.int64]
+    addresses: NDArray[np.int64]  # for each request, 0 until it has arrived. The last one stays 0
+
+    def fetched(self, rows: slice) -> NDArray[np.int64]:
+        """A `struct fetched` of csrc/batch/catalog.h for each row."""
+        addresses = self.addresses[self.numbers[rows]]
+        return np.where(addresses[..., None], np.stack([addresses + self.offsets[rows], self.sizes[rows]], 2), 0)
+
+
+class _PartLayout:
+    """Where a .rec's records and their entries lie."""
+
+    def __init__(self, part: RecPart) -> None:
+        self._offsets, self._rec, self._rix = part.offsets, part.file(), part.rix_ranges()
+        self._ascending = part.offsets if (part.offsets[1:] > part.offsets[:-1]).all() else np.sort(part.offsets)
+        is_subset = part.size > _SUBSET_FROM * len(part) * part.typical_record_bytes
+        self._longest = _SUBSET_MARGIN * part.typical_record_bytes if is_subset else part.size
+
+    def ranges(self, rows: Places) -> Iterator[tuple[int, OpenFile, Ranges]]:
+        starts = self._offsets[rows].clip(max=self._rec.size)
+        following = self._ascending.searchsorted(starts, "right")
+        ends = np.where(following < len(self._offsets), self._ascending.take(following, mode="clip"), self._rec.size)
+        yield RECORD, self._rec, (starts, np.minimum(ends, starts + self._longest).clip(max=self._rec.size))
+        if self._rix:
+            file, bounds, rix_rows = self._rix
+            entries = rows if rix_rows is None else rix_rows[rows].astype(np.int64)
+            yield RIX_ENTRY, file, (bounds[entries].clip(0, file.size), bounds[entries + 1].clip(0, file.size))
+
+
+class FetchPlanner:
+    """Making one reads from each .rix."""
+
+    def __init__(self, catalog: Catalog, longest_request: int) -> None:
+        def layout_of(part: Part) -> _PartLayout | None:
+            return _PartLayout(part) if isinstance(part, RecPart) else None
+
+        self._layouts = all_at_once(layout_of, catalog.parts)
+        self._firsts = np.array([part.first for part in catalog.parts])
+        self._longest = longest_request - REQUEST_BYTES - _GAP_BYTES
+
+    def plan(self, positions: Places, first_row: int, most_bytes: int) -> tuple[Stretch, list[Request]]:
+        """The requests are in the order of their need. They take gaps along if that stays within `most_bytes`."""
+        stretch, requests = self._plan(positions, first_row, _GAP_BYTES)
+        if sum(request.size for request in requests) > most_bytes:
+            stretch, requests = self._plan(positions, first_row, 0)
+        return stretch, sorted(requests, key=lambda request: request.first_row)
+
+    def _plan(self, positions: Places, first_row: int, gap: int) -> tuple[Stretch, list[Request]]:
+        numbers = np.full((len(positions), 2), -1)
+        stretch = Stretch(numbers, np.zeros_like(numbers), np.zeros_like(numbers), np.zeros(numbers.size + 1, np.int64))
+        requests: list[Request] = []
+        by_position = np.argsort(positions)
+        cuts = positions[by_position].searchsorted(self._firsts[1:])
+        for layout, first, rows in zip(self._layouts, self._firsts, np.split(by_position, cuts), strict=True):
+            if layout and len(rows):
+                for column, file, ranges in layout.ranges(positions[rows] - first):
+                    self._merge(stretch, requests, column, file, rows, ranges, first_row, gap)
+        return stretch, requests
+
+    def _merge(
+        self,
+        stretch: Stretch,
+        requests: list[Request],
+        column: int,
+        file: OpenFile,
+        rows: Places,
+        ranges: Ranges,
+        first_row: int,
+        gap: int,
+    ) -> None:
+        """Adds the requests for one file. What is too long for one is left to the worker."""
+        starts, ends = ranges
+        usable = np.flatnonzero((ends > starts) & (ends - starts <= self._longest))
+        if not len(usable := usable[np.argsort(starts[usable], kind="stable")]):
+            return
+        starts, ends, rows = starts[usable], ends[usable], rows[usable]
+        begins = np.append(True, starts[1:] > ends[:-1] + gap)
+        pieces = (starts - starts[begins][np.cumsum(begins) - 1]) // REQUEST_BYTES
+        begins[1:] |= pieces[1:] != pieces[:-1]
+        heads, numbers = np.flatnonzero(begins), np.cumsum(begins) - 1
+        stretch.numbers[rows, column] = len(requests) + numbers
+        stretch.offsets[rows, column], stretch.sizes[rows, column] = starts - starts[heads][numbers], ends - starts
+        sizes = np.maximum.reduceat(ends, heads) - starts[heads]
+        needs = first_row + np.minimum.reduceat(rows, heads), first_row + np.maximum.reduceat(rows, heads)
+        for offset, size, first, last in np.stack([starts[heads], sizes, *needs], 1).tolist():
+            requests.append(Request(file, offset, size, first, last, stretch.addresses, len(requests)))

@@ -1,0 +1,243 @@
+"""Fetching from slow storage, along the known order and into a window of fixed size.
+
+The scheduler submits jobs that await data. One thread follows it: that plans requests, gives them room in the window,
+and supplies each job once its requests have arrived. The other threads only fetch. So no worker waits in a request,
+and stopping needs no help from the network. What is not supplied, a worker reads by itself.
+
+Nothing of an epoch is fetched before its pass begins, so a job that ends has fetched no more than it used.
+"""
+
+import contextlib
+import queue
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recio import _native
+from recio._engine.config import Config
+from recio._engine.fetch_limits import FetchLimits
+from recio._engine.fetch_plan import FetchPlanner, Request, Stretch
+from recio._engine.ring import map_slot
+from recio._engine.threads import start_thread
+from recio._order.epoch_plan import EpochPlan
+from recio._order.orders import Places
+from recio._storage.open_file import Traffic
+
+_ALIGNMENT = 64
+# A request cannot be cancelled. One that takes longer ends by itself, and then frees its page.
+_PATIENCE_SECONDS = 1
+
+
+@dataclass(slots=True)
+class _Page:
+    memory: NDArray[np.uint8]
+    address: int
+    used: int = 0
+    last_row: int = 0  # that needs it
+
+
+class _Pass:
+    """The fetching for one plan. Only the following thread changes it."""
+
+    def __init__(self, fetcher: "Fetcher", plan: EpochPlan) -> None:
+        self._fetcher, self._limits, self._plan = fetcher, fetcher.limits, plan
+        self._unplanned: Iterator[Places] = plan.stretches(self._limits.stretch_steps)
+        self._stretches: deque[Stretch] = deque()  # with rows that are still to be supplied
+        self._waiting: deque[Request] = deque()  # for room
+        self._under_way: deque[Request] = deque()
+        self._pages: list[_Page] = []
+        self._jobs: deque[tuple[int, int]] = deque()  # the ticket and the rows of those that await data
+        self._planned_rows = self._supplied_rows = self._collected_rows = self._first_row_of_stretch = 0
+        self._failure: tuple[int, BaseException] | None = None  # and the first row that it concerns
+        self.is_over = False
+
+    def add_job(self, ticket: int, rows: int) -> None:
+        self._jobs.append((ticket, rows))
+
+    def collect_job(self, rows: int) -> None:
+        self._collected_rows += rows
+        self._pages = [page for page in self._pages if page.last_row >= self._collected_rows]
+
+    def finish(self, request: Request, address: int, error: BaseException | None) -> None:
+        request.is_done, request.addresses[request.number] = True, address
+        if error:
+            self.fail(request.first_row, error)
+
+    def fail(self, row: int, error: BaseException) -> None:
+        if not self._failure or row < self._failure[0]:
+            self._failure = row, error
+
+    def needs(self, request: Request) -> bool:
+        """Asked by the fetching threads."""
+        return not self.is_over and not (self._failure and request.first_row >= self._failure[0])
+
+    def advance(self) -> None:
+        while not self._failure and self._start_request():
+            pass
+        while self._jobs and self._supply(*self._jobs[0]):
+            self._jobs.popleft()
+
+    def _start_request(self) -> bool:
+        if not self._waiting:
+            return self._plan_stretch()
+        request, limits = self._waiting[0], self._limits
+        if not (
+            page := next((each for each in self._pages[-4:] if each.used + request.size <= limits.page_bytes), None)
+        ):
+            if len(self._pages) == limits.pages:
+                return False
+            memory = np.frombuffer(self._fetcher.ring.lease(), np.uint8)
+            self._pages.append(page := _Page(memory, memory.ctypes.data))
+        self._under_way.append(self._waiting.popleft())
+        self._fetcher.fetch(self, request, page.memory[page.used : page.used + request.size], page.address + page.used)
+        page.used += -(-request.size // _ALIGNMENT) * _ALIGNMENT
+        page.last_row = max(page.last_row, request.last_row)
+        return True
+
+    def _plan_stretch(self) -> bool:
+        # A folder's images need no requests, so the room for those cannot be what limits planning.
+        is_far_ahead = len(self._stretches) > 2 * self._limits.pages and self._planned_rows >= self._rows_of_jobs()
+        if is_far_ahead or (places := next(self._unplanned, None)) is None:
+            return False
+        half_window = self._limits.pages * self._limits.page_bytes // 2
+        stretch, requests = self._fetcher.planner.plan(self._plan.records(places), self._planned_rows, half_window)
+        self._stretches.append(stretch)
+        self._waiting += requests
+        self._planned_rows += len(places)
+        return True
+
+    def _rows_of_jobs(self) -> int:
+        return self._supplied_rows + sum(rows for _, rows in self._jobs)
+
+    def _supply(self, ticket: int, rows: int) -> bool:
+        end = self._supplied_rows + rows
+        if self._failure and self._failure[0] < end:
+            self._fetcher.errors[ticket] = self._failure[1]
+            self._fetcher.engine.supply(ticket)
+            return True
+        while self._under_way and self._under_way[0].is_done:
+            self._under_way.popleft()
+        if self._under_way and self._under_way[0].first_row < end:
+            return False
+        while self._planned_rows < end or (self._waiting and self._waiting[0].first_row < end):
+            if self._collected_rows < self._supplied_rows:
+                return False  # an earlier job will make room
+            if self._waiting:
+                self._waiting.popleft()  # records far above the usual size have filled the window
+            else:
+                self._plan_stretch()
+        self._fetcher.engine.supply(ticket, self._take_rows(end), [page.memory for page in self._pages_for(end - rows)])
+        return True
+
+    def _pages_for(self, first_row: int) -> Iterator[_Page]:
+        return (page for page in self._pages if page.last_row >= first_row)
+
+    def _take_rows(self, end: int) -> NDArray[np.int64]:
+        parts = []
+        while self._supplied_rows < end:
+            stretch, first = self._stretches[0], self._first_row_of_stretch
+            parts.append(stretch.fetched(slice(self._supplied_rows - first, end - first)))
+            self._supplied_rows += len(parts[-1])
+            if self._supplied_rows == first + len(stretch.sizes):
+                self._stretches.popleft()
+                self._first_row_of_stretch = self._supplied_rows
+        return np.concatenate(parts)
+
+
+class Fetcher:
+    """The scheduler's thread calls the methods up to `stop`, which any thread may call."""
+
+    def __init__(self, config: Config, engine: _native.Engine, plan: EpochPlan) -> None:
+        self.engine = engine
+        self.limits = FetchLimits.of(
+            config.catalog, plan.order, plan.shard.world_size, config.batch_size, config.prefetch
+        )
+        self.planner = FetchPlanner(config.catalog, self.limits.page_bytes)
+        self.ring = _native.Ring(map_slot, self.limits.page_bytes, self.limits.pages)
+        self.errors: dict[int, BaseException] = {}  # by ticket
+        self._pass = _Pass(self, plan)
+        # None ends the threads that wait on these.
+        self._events: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._unfinished_tasks = 0
+        self._traffic = self._reported = Traffic()
+
+    def start(self) -> threading.Thread:
+        return start_thread("fetch-planner", self._follow)
+
+    def begin(self, plan: EpochPlan) -> None:
+        self._events.put(partial(self._begin, plan))
+
+    def add_job(self, ticket: int, rows: int) -> None:
+        self._events.put(lambda: self._pass.add_job(ticket, rows))
+
+    def collect_job(self, rows: int) -> Traffic:
+        """Frees its room. Returns what has been fetched since the last call."""
+        self._events.put(lambda: self._pass.collect_job(rows))
+        before, self._reported = self._reported, self._traffic
+        return Traffic(self._reported.size - before.size, self._reported.requests - before.requests)
+
+    def stop(self) -> None:
+        self._events.put(None)
+
+    def fetch(self, owner: _Pass, request: Request, into: NDArray[np.uint8], address: int) -> None:
+        self._tasks.put(partial(self._fetch, owner, request, into, address))
+        self._unfinished_tasks += 1
+        if len(self._threads) < min(self._unfinished_tasks, self.limits.threads):
+            # Where the system allows no more threads, fewer will do.
+            with contextlib.suppress(*(RuntimeError, MemoryError) if self._threads else ()):
+                self._threads.append(start_thread(f"fetch-{len(self._threads)}", self._serve))
+
+    def _begin(self, plan: EpochPlan) -> None:
+        self._pass.is_over, self._pass = True, _Pass(self, plan)
+
+    def _follow(self) -> None:
+        while event := self._events.get():
+            try:
+                event()
+                self._pass.advance()
+            except Exception as error:  # it reaches the consumer, who would otherwise wait for ever
+                self._pass.fail(0, error)
+                self._pass.advance()
+        self._pass.is_over = True
+        del self._pass  # which refers to this
+        self.ring.release()
+        for _ in self._threads:
+            self._tasks.put(None)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        self._events = queue.SimpleQueue()
+        del self.planner  # which keeps the files open
+
+    def _serve(self) -> None:
+        while task := self._tasks.get():
+            task()
+            del task  # it holds a page
+
+    def _fetch(self, owner: _Pass, request: Request, into: NDArray[np.uint8], address: int) -> None:
+        traffic, failure = None, None
+        try:
+            traffic = request.file.fetch_into(into, request.offset) if owner.needs(request) else None
+        except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # they hold a page
+            failure = error
+        del into
+        self._events.put(partial(self._finish, None if owner.is_over else owner, request, address, traffic, failure))
+
+    def _finish(
+        self, owner: _Pass | None, request: Request, address: int, traffic: Traffic | None, error: Exception | None
+    ) -> None:
+        self._unfinished_tasks -= 1
+        if traffic:
+            self._traffic = Traffic(self._traffic.size + traffic.size, self._traffic.requests + traffic.requests)
+        if owner:
+            owner.finish(request, address if traffic else 0, error)

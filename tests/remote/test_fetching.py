@@ -1,0 +1,148 @@
+"""A remote epoch has the local one's bytes, for a bounded price."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+
+import recio
+from recio._engine import fetch_limits
+from tests.helpers import run_script
+from tests.remote.data import digests, epoch_of, loader_of, write_padded
+from tests.remote.server import Server
+
+ORDERS = {
+    "stream": {},
+    "in order": {"shuffle": False},
+    "blocks": {"shuffle": "blocks"},
+    "full": {"shuffle": True},
+    "sampler": {"shuffle": False, "sampler": recio.samplers.PK(5, 10)},
+    "own sampler": {"shuffle": False, "sampler": [5, 5, 999, 0] * 30},
+}
+
+
+@pytest.mark.parametrize("name", ORDERS)
+@pytest.mark.parametrize(("shard", "last_batch"), [(None, "partial"), ((2, 3), "pad"), ((1, 7), "drop")])
+def test_every_order_gives_the_local_bytes(url, folder, name, shard, last_batch):
+    options = ORDERS[name] | {"shard": shard, "last_batch": last_batch, "batch_size": 10 if "own" in name else 50}
+    is_costly = name in ("full", "sampler", "own sampler")
+    with (
+        pytest.warns(UserWarning, match=r"two requests for each: [\d,]+ an epoch")
+        if is_costly
+        else contextlib.nullcontext()
+    ):
+        remote = loader_of(url, **options)
+    with remote, loader_of(folder, **options) as local:
+        for _ in range(2):
+            assert digests(remote) == digests(local)
+        assert remote.stats()["rix_hits"] == local.stats()["rix_hits"] > 0
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """Its order has four windows."""
+    return write_padded(tmp_path_factory.mktemp("large") / "a.rec", 100_000, 1500, classes=100)
+
+
+@pytest.fixture
+def large_server(large):
+    server = Server(large.parent)
+    yield server
+    server.stop()
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 8])
+def test_all_ranks_together_fetch_the_data_once(large, large_server, ranks):
+    dataset, keys, fetched = recio.RecordFile(f"{large_server.url}/a.rec"), [], 0
+    large_server.requests.clear()
+    for rank in range(ranks):
+        with loader_of(dataset, 500, shard=(rank, ranks)) as loader:
+            keys += [batch.trim().keys for batch in loader]
+            fetched += loader.stats()["bytes_fetched"]
+    assert np.array_equal(np.sort(np.concatenate(keys)), dataset.keys)
+    assert large_server.bytes_sent(".rec") < 1.07 * large.stat().st_size
+    assert fetched == large_server.bytes_sent() - ranks * 8 * (len(dataset) + 1)  # each reads one column of the .rix
+    assert len(large_server.requests) < len(dataset) / 20
+
+
+def test_a_job_resumes_on_other_ranks_and_fetches_only_the_rest(large, large_server):
+    with loader_of(large, 500, shard=(0, 2)) as first:
+        assert len(list(itertools.islice(first, 80))) == 80
+        state = first.state_dict()
+    for rank in range(3):
+        with (
+            loader_of(f"{large_server.url}/a.rec", 300, shard=(rank, 3)) as remote,
+            loader_of(large, 300, shard=(rank, 3)) as local,
+        ):
+            for loader in (remote, local):
+                loader.load_state_dict(state)
+            assert digests(remote) == digests(local)
+    assert large_server.bytes_sent(".rec") < 0.3 * large.stat().st_size  # the last of four windows, and the filler
+
+
+def test_ranks_that_share_runs_are_told_once(url, caplog):
+    with loader_of(url, shard=(0, 7)) as loader:
+        assert len([*loader, *loader]) == 6
+    assert caplog.text.count("7 ranks cannot divide") == 1
+
+
+def test_a_jump_to_another_epoch_drops_what_was_under_way(url, folder, server):
+    server.delay = 0.02
+    with loader_of(url) as remote, loader_of(folder) as local:
+        kept = [iter(remote) for _ in range(5)]
+        assert all(map(next, kept))
+        local.set_epoch(5)
+        assert digests(remote) == digests(local)
+
+
+@pytest.mark.parametrize("lines", [slice(None, None, -1), slice(0, None, 20), slice(0, 10)], ids=str)
+@pytest.mark.parametrize("shuffle", [False, "blocks", "stream"])
+def test_an_idx_that_reorders_or_selects(url, folder, server, lines, shuffle):
+    idx = folder / "train.idx"
+    idx.write_text("".join(kept := idx.read_text().splitlines(keepends=True)[lines]))
+    assert epoch_of(url, shuffle=shuffle) == epoch_of(folder, shuffle=shuffle)
+    assert server.bytes_sent(".rec") < 4 * 20_000 * len(kept) + 10**5
+
+
+@pytest.mark.parametrize("shuffle", [False, "stream"])
+def test_records_that_do_not_fit_the_window(server, folder, monkeypatch, shuffle):
+    limits = fetch_limits.FetchLimits(3 << 20, 2, 1, 4, 0)
+    monkeypatch.setattr(fetch_limits.FetchLimits, "of", lambda *arguments: limits)
+    write_padded(folder / "huge.rec", 40, 900_000)
+    assert epoch_of(f"{server.url}/data/huge.rec", 16, shuffle=shuffle) == epoch_of(
+        folder / "huge.rec", 16, shuffle=shuffle
+    )
+
+
+def test_bad_records_are_skipped_as_in_a_local_file(url, folder):
+    offsets = recio.RecordFile(folder)._catalog.index.offsets
+    with (folder / "train.rec").open("r+b") as file:
+        for offset in (offsets[7], offsets[300] + 32):
+            file.seek(offset)
+            file.write(b"damage")
+    assert epoch_of(url, on_error="skip") == epoch_of(folder, on_error="skip")
+    with pytest.raises(recio.FormatError, match=f"^{url}, key 7, offset"):
+        epoch_of(url, shuffle=False)
+
+
+def test_remote_and_local_parts_mix(url, folder, tmp_path):
+    local = [write_padded(tmp_path / "more.rec", 70, 2000), folder / "train.rec"]
+    assert epoch_of([local[0], url]) == epoch_of(local)
+
+
+@pytest.mark.parametrize("options", ["", "cache=sys.argv[2], cache_bytes=50 << 20"], ids=["plain", "cached"])
+def test_memory_and_descriptors_are_bounded(large, large_server, tmp_path, options):
+    script = f"""
+        import pathlib, re, sys, threading, obstore, psutil, recio
+        process, steps = psutil.Process(), [recio.transforms.CenterCrop(2)]
+        before, descriptors = process.memory_info().rss, process.num_fds()
+        dataset = recio.RecordFile([sys.argv[1]] * 12, {options})
+        with recio.Loader(dataset, 500, transform=steps, shuffle="stream", shard=(0, 2), threads=2) as loader:
+            assert max(process.num_fds() for _ in loader) - descriptors < 300
+        peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+        assert peak - before < loader.memory_bound < loader.stats()["bytes_read"], (peak - before, loader.memory_bound)
+        print([thread.name for thread in threading.enumerate()])
+    """
+    assert run_script(script, f"{large_server.url}/a.rec", tmp_path / "cache") == "['MainThread']\n"
+    assert sum(path.stat().st_size for path in tmp_path.glob("cache/*")) <= 50 << 20
