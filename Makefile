@@ -20,7 +20,7 @@ NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-formats bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
-.PHONY: gpu-report test-gpu-report test-old-recipes test-importers
+.PHONY: gpu-report test-gpu-report test-old-recipes test-importers test-storage bench-storage
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -33,7 +33,10 @@ test-scalar: $(VENV)/.installed-dev
 
 test-packages: dist
 
-test-frameworks test-gpu test-importers test-mxnet test-packages: test-%: $(VENV)-%/.requirements $(VENV)/.installed
+test-storage: export PATH := $(PATH):$(abspath build/seaweedfs/bin)
+test-storage: $(if $(shell command -v weed),,build/seaweedfs/bin/weed)
+
+test-frameworks test-gpu test-importers test-mxnet test-packages test-storage: test-%: $(VENV)-%/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR)" $(VENV)-$*/bin/python -m pytest tests/$*
 
 test-old-recipes: build/old-recipes/.requirements $(VENV)/.installed
@@ -90,6 +93,9 @@ bench-quick: $(VENV)/.installed-dev
 bench-scaling: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.scaling "$(IMAGES)"
 
+bench-storage: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.storage "$(IMAGES)"
+
 bench-cores: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.many_cores
 
@@ -128,6 +134,9 @@ build/old-recipes/.requirements: requirements/old-recipes.txt $(VENV)-frameworks
 	rm -rf $(@D)
 	$(VENV)-frameworks/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
 	touch $@
+
+build/seaweedfs/bin/weed:
+	micromamba create --quiet --yes --prefix $(abspath build/seaweedfs) --channel conda-forge seaweedfs
 
 $(NATIVE)/core.o: $(C_FILES)
 	@mkdir -p $(@D)

@@ -12,6 +12,7 @@ from recio import mx
 from tests.helpers import GOLDEN, ROOT, run_cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LOCAL_PAGES = [page for page in PAGES if page.name != "remote.md"]  # tests/storage runs that, against its own server
 
 
 def blocks(page, language):
@@ -26,7 +27,7 @@ def photos(tmp_path, monkeypatch):
             shutil.copytree(folder, tmp_path / "photos" / folder.name / str(copy))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in LOCAL_PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_snippets(page, photos, monkeypatch):
     monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")  # or importing it asks the network
     for name in ("train.rec", "val.rec"):
