@@ -13,6 +13,7 @@ from timm.data.loader import PrefetchLoader
 from recio._datasets.record_file import RecordFile
 from recio._launchers import current_launch
 from recio._loader import Loader
+from recio._storage.urls import refuse_url
 
 __all__ = ["create_dataset", "create_loader"]
 
@@ -33,6 +34,7 @@ def create_dataset(name: str, root: str, split: str = "validation", *, seed: int
     """`root/split.rec`, or else the folder `root/split`, of shards or classes. "val" and the like count as one."""
     if name or options.get("class_map"):
         raise ValueError("recio reads files with their own labels, so leave out --dataset and --class-map")
+    refuse_url(root, "Mount the bucket, or pass create_loader a RecordFile.")
     names = [split, *next((group for group in _SPLIT_NAMES if split in group), ())]
     places = [Path(root, each + suffix) for each in names for suffix in (".rec", "")]
     if not (found := next(filter(Path.exists, places), None)):
@@ -89,7 +91,11 @@ def _order(dataset: RecordFile, given: dict[str, Any]) -> dict[str, Any]:
         return {"shard": (rank % shares, shares), "last_batch": "partial"}
     if repeats := given["num_aug_repeats"]:
         return {"sampler": RepeatAugSampler(dataset, world_size, rank, num_repeats=repeats), "last_batch": "drop"}
-    return {"shuffle": True, "shard": (rank, world_size), "last_batch": "drop"}
+    return {
+        "shuffle": "stream" if dataset._catalog.is_remote else True,
+        "shard": (rank, world_size),
+        "last_batch": "drop",
+    }
 
 
 class _Collated:

@@ -21,6 +21,7 @@ class Part(ABC):
     sampled_label_count = 1  # the most that any of a few records has
     has_metadata = False
     is_remote = False
+    is_sparse = False  # most of its file lies between its records
 
     def __init__(self, path: Place) -> None:
         self.path = path

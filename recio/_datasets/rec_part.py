@@ -21,6 +21,8 @@ from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.open_file import OpenFile
 from recio._storage.urls import Place
 
+_SPARSE_FROM = 8  # far more than a few sampled sizes are likely to be off
+
 
 class RecPart(Part):
     """Its rows are the image records that the .idx lists, in that order."""
@@ -38,6 +40,7 @@ class RecPart(Part):
             raise FormatError(f"the index lists no records. {REBUILD_INDEX}.", idx)
         sampled = check_index(file, keys, offsets, self._records_checked_at_open)
         self.typical_record_bytes = sum(sampled.sizes.values()) // len(sampled.sizes)
+        self.is_sparse = sampled.has_gaps and file.size > _SPARSE_FROM * len(keys) * self.typical_record_bytes
         self.sampled_label_count = sampled.most_labels
         self._probes = file.take_probes(list(sampled.sizes.items()))
         if (images := image_rows(file, keys, offsets)) is not None:

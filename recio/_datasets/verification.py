@@ -16,6 +16,8 @@ from recio._errors import FormatError
 from recio._recordio.frames import frame, pack_image
 from recio._storage.local_file import LocalFile
 from recio._storage.output_files import explained
+from recio._storage.urls import refuse_url
+from recio._wording import counted
 
 
 class VerificationSet(RecordFile):
@@ -27,6 +29,7 @@ class VerificationSet(RecordFile):
     __module__ = "recio"
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        refuse_url(path, "Download it first.")
         self._path = Path(path).absolute()
         images, same = _read_pairs(Path(path))
         self.same: NDArray[np.bool_] = same
@@ -121,7 +124,8 @@ def _read_pairs(path: Path) -> tuple[list[bytes], NDArray[np.bool_]]:
         )
         if not len(flags) or len(images) != 2 * len(flags) or any(flag not in (0, 1) for flag in flags):
             raise pickle.UnpicklingError(
-                f"it has {len(images)} images and {len(flags)} flags, not a true or false for each pair"
+                f"it has {counted(len(images), 'image')} and {counted(len(flags), 'flag')}, "
+                f"not a true or false for each pair"
             )
     except Exception as error:  # a damaged pickle can raise nearly anything
         cause = str(error) or type(error).__name__

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recio import _native
 from recio._datasets.catalog import Catalog
 from recio._datasets.rec_part import RecPart
-from recio._engine.fetch_plan import REQUEST_BYTES
+from recio._engine.fetch_plan import REQUEST_BYTES, SPARSE_MARGIN
 from recio._errors import LocatedError
 from recio._order.orders import Order
 from recio._storage.urls import Url
@@ -23,6 +23,7 @@ _LEAST_PAGE_BYTES = 8 << 20
 _MOST_THREADS, _LEAST_WINDOW_BYTES = 128, 256 << 20
 # One window of the order is in use and the next is on its way. Pages are not filled to their ends.
 _ORDER_WINDOWS = 2.4
+_WITH_RIX, _WITH_UNFILLED_PAGES = 1.04, 1.3
 _STRETCH_BYTES, _MOST_STRETCH_ROWS = 32 << 20, 4096
 # The client's buffers for a connection, a thread's stack, and with a disk cache the blocks of a request.
 _BYTES_PER_THREAD, _CACHE_BYTES_PER_THREAD = 3 << 19, REQUEST_BYTES + (1 << 20)
@@ -39,12 +40,15 @@ class FetchLimits(NamedTuple):
 
     @classmethod
     def of(cls, catalog: Catalog, order: Order, world_size: int, batch_size: int, prefetch: int) -> "FetchLimits":
-        data_bytes = sum(part.size for part in catalog.parts)
-        row_bytes = min(max(data_bytes // len(catalog), 1), 8 * catalog.typical_record_bytes) * 1.04  # with its .rix
+        data_bytes = sum(
+            SPARSE_MARGIN * part.typical_record_bytes * len(part) if part.is_sparse else part.size
+            for part in catalog.parts
+        )
+        row_bytes = max(data_bytes / len(catalog), 1) * _WITH_RIX
         rows = _ORDER_WINDOWS * order.window / world_size + (prefetch + 2) * batch_size
         wanted = rows * row_bytes if order.window else rows * row_bytes + _LEAST_WINDOW_BYTES
         page_bytes = max(_LEAST_PAGE_BYTES, REQUEST_BYTES + 4 * int(row_bytes))
-        needed = 1.3 * row_bytes * max(len(order), len(catalog))
+        needed = _WITH_UNFILLED_PAGES * row_bytes * max(len(order), len(catalog))
         pages = int(min(max(wanted, _LEAST_WINDOW_BYTES / 4), needed) // page_bytes) + 2
         stretch_rows = min(_STRETCH_BYTES // row_bytes, _MOST_STRETCH_ROWS)
 

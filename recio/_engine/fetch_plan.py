@@ -17,7 +17,7 @@ from recio._storage.waiting import all_at_once
 REQUEST_BYTES = 2 << 20  # a longer range is cut between two records, and its pieces are fetched side by side
 _GAP_BYTES = 32 << 10  # cheaper to fetch than to leave out
 # An .idx has no sizes. Where it lists a subset, the next offset lies beyond a record's end.
-_SUBSET_FROM, _SUBSET_MARGIN = 8, 3
+SPARSE_MARGIN = 3  # times the typical size
 RECORD, RIX_ENTRY = range(2)
 
 Ranges = tuple[NDArray[np.int64], NDArray[np.int64]]  # starts and ends
@@ -55,8 +55,7 @@ class _PartLayout:
     def __init__(self, part: RecPart) -> None:
         self._offsets, self._rec, self._rix = part.offsets, part.file(), part.rix_ranges()
         self._ascending = part.offsets if (part.offsets[1:] > part.offsets[:-1]).all() else np.sort(part.offsets)
-        is_subset = part.size > _SUBSET_FROM * len(part) * part.typical_record_bytes
-        self._longest = _SUBSET_MARGIN * part.typical_record_bytes if is_subset else part.size
+        self._longest = SPARSE_MARGIN * part.typical_record_bytes if part.is_sparse else part.size
 
     def ranges(self, rows: Places) -> Iterator[tuple[int, OpenFile, Ranges]]:
         starts = self._offsets[rows].clip(max=self._rec.size)

@@ -32,6 +32,7 @@ from recio._errors import Failure, LocatedError, RecioError
 from recio._imaging.pipeline import Callbacks, use_workspace
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._storage.open_file import Traffic
+from recio._wording import counted
 
 _NO_TRAFFIC = Traffic()
 
@@ -96,7 +97,7 @@ class Scheduler:
             self._start_threads()
         except (RuntimeError, MemoryError) as error:
             raise RecioError(
-                f"cannot start {self._config.threads} threads ({error!r}). Pass a lower `threads`."
+                f"cannot start {counted(self._config.threads, 'thread')} ({error!r}). Pass a lower `threads`."
             ) from None
 
     def take(self) -> Delivery:
@@ -128,8 +129,8 @@ class Scheduler:
         if (first_ticket := self._engine.cancel()) is None:
             raise StoppedError
         self._upcoming = jobs_from(plan, self._config.catalog, runs_on=not self._fetcher)
-        if self._fetcher:
-            self._fetcher.begin(plan)
+        if fetcher := self._fetcher:
+            fetcher.begin(plan)
         else:
             self._read_ahead.put((plan, first_ticket))
 
@@ -139,7 +140,8 @@ class Scheduler:
         for number in range(self._config.threads):
             self._threads.append(start_thread(f"worker-{number}", partial(self._work, _native.Workspace())))
         advise = partial(read_ahead.read_ahead, self._config, self._engine, self._read_ahead)
-        self._threads.append(self._fetcher.start() if self._fetcher else start_thread("read-ahead", advise))
+        fetcher = self._fetcher
+        self._threads.append(fetcher.start() if fetcher else start_thread("read-ahead", advise))
 
     def _work(self, workspace: _native.Workspace) -> None:
         use_workspace(workspace)
@@ -148,8 +150,9 @@ class Scheduler:
     def _shut_down(self) -> None:
         """Wakes the threads that wait outside the core, awaits them all, and frees the memory."""
         self._read_ahead.put(None)
-        if self._fetcher:
-            self._fetcher.stop()
+        if fetcher := self._fetcher:
+            fetcher.stop()
+            self._fetcher = None
         self._ring.release()
         self._submitted = deque()
         if not on_loader_thread():

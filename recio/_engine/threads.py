@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable, Iterable
 
 from recio._errors import RecioError
-from recio._memory import could_allocate
+from recio._storage.waiting import start_daemon
 
 _log = logging.getLogger("recio")
 
 _PREFIX = "recio-loader-"
 _PATIENCE_SECONDS = 5
-_ROOM_FOR_A_THREAD = 32 << 20
 
 
 class StoppedError(RecioError):
@@ -21,12 +20,7 @@ class StoppedError(RecioError):
 
 
 def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
-    # Thread.start waits for ever if the new thread gets its stack, and then no memory for its first frame.
-    if not could_allocate(_ROOM_FOR_A_THREAD):
-        raise MemoryError
-    thread = threading.Thread(target=target, name=_PREFIX + name, daemon=True)
-    thread.start()
-    return thread
+    return start_daemon(_PREFIX + name, target)
 
 
 def on_loader_thread() -> bool:

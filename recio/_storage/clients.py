@@ -24,7 +24,7 @@ def import_obstore(url: object) -> Any:
     except ImportError:
         raise RecioError(
             f'{url}: reading from a URL needs obstore. Install recio with its extra "remote", as in '
-            '`pip install ".[remote]"` in a clone, or run `pip install obstore`.'
+            '`pip install -e ".[remote]"` in a clone, or run `pip install obstore`.'
         ) from None
     return obstore
 

@@ -4,10 +4,23 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from recio._memory import could_allocate
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 32
+_ROOM_FOR_A_THREAD = 32 << 20
+
+
+def start_daemon(name: str, target: Callable[[], object]) -> threading.Thread:
+    """Raises RuntimeError or MemoryError where the system allows no more."""
+    # Thread.start waits for ever if the new thread gets its stack, and then no memory for its first frame.
+    if not could_allocate(_ROOM_FOR_A_THREAD):
+        raise MemoryError
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread
 
 
 def all_at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -26,11 +39,8 @@ def all_at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> li
             except BaseException as error:
                 errors[task[0]] = error
 
-    threads = [threading.Thread(target=work, name="recio-read", daemon=True) for _ in items[:_MOST_THREADS]]
     try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
+        for thread in [start_daemon("recio-read", work) for _ in items[:_MOST_THREADS]]:
             thread.join()
     except BaseException as interruption:
         errors[-1] = interruption

@@ -1,7 +1,6 @@
 """The part of `recio show` that chooses records of a data set, and makes their tiles."""
 
 import functools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ def choose_positions(
     dataset: RecordFile, keys: list[Key], classes: list[str | int], count: int, seed: int
 ) -> list[int]:
     """Those of these keys, or else random ones of these classes. Text that names nothing may be a number."""
-    catalog, path = dataset._catalog, Path(dataset._catalog.name)
+    catalog, path = dataset._catalog, dataset._catalog.parts[0].path
     if keys and classes:
         raise ValueError("choose either keys or classes")
     if keys:

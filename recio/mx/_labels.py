@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._engine.labels import BadLabelError, LabelFormat
 from recio._importers.lst import read_lst
+from recio._wording import counted
 
 
 def labels_by_id(path: str) -> dict[int, NDArray[np.float32]]:
@@ -32,7 +33,8 @@ class ExactLabels(LabelFormat):
             if (are_wrong := lengths != self.width).any():
                 row = int(are_wrong.argmax())
                 raise BadLabelError(
-                    row, f"it has {lengths[row]} labels, and label_width is {self.width}. Make them agree."
+                    row,
+                    f"it has {counted(int(lengths[row]), 'label')}, and label_width is {self.width}. Make them agree.",
                 )
             labels = super().array(memory, shape, lengths_and_ids)
         else:

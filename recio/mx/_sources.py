@@ -12,11 +12,13 @@ from recio._datasets.rec_part import RecPart
 from recio._order.orders import Order, Places, permuted
 from recio._recordio.idx import read_idx
 from recio._recordio.opening import open_rec, scan_index
+from recio._storage.urls import refuse_url
 from recio.mx._errors import MXNetError
 from recio.mx._settings import Settings, require
 
 
 def open_catalog(path_imgrec: str, path_imgidx: str) -> Catalog:
+    refuse_url(path_imgrec, "recio.Loader reads URLs.")
     """In the order of the files. Only an index that is named selects records."""
     paths = [path for pattern in path_imgrec.split(";") if pattern for path in _matching(Path(pattern))]
     require(paths, "path_imgrec names no file")

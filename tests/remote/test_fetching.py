@@ -8,7 +8,7 @@ import pytest
 
 import recio
 from recio._engine import fetch_limits
-from tests.helpers import run_script
+from tests.helpers import jpeg, run_script
 from tests.remote.data import digests, epoch_of, loader_of, write_padded
 from tests.remote.server import Server
 
@@ -113,6 +113,14 @@ def test_records_that_do_not_fit_the_window(server, folder, monkeypatch, shuffle
     assert epoch_of(f"{server.url}/data/huge.rec", 16, shuffle=shuffle) == epoch_of(
         folder / "huge.rec", 16, shuffle=shuffle
     )
+
+
+def test_a_few_small_records_do_not_make_a_file_look_sparse(server, folder):
+    with recio.RecordWriter(folder / "uneven.rec") as writer:
+        for row in range(101):
+            writer.write(jpeg(0).ljust(50_000 * bool(row % 50), b"\0"))
+    assert epoch_of(f"{server.url}/data/uneven.rec") == epoch_of(folder / "uneven.rec")
+    assert len(server.requests) < 12
 
 
 def test_bad_records_are_skipped_as_in_a_local_file(url, folder):

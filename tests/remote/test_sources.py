@@ -163,9 +163,10 @@ def test_the_functions(url, folder, server):
         file.write(b"damage")
     remote, local = recio.check(url, quiet=True), recio.check(folder, quiet=True)
     assert [problem._replace(path=url) for problem in local.problems] == remote.problems != []
-    for write in (lambda: recio.index(url), lambda: recio.pack(url, "a.rec"), lambda: recio.check(folder, repair=url)):
+    local_only = recio.index, recio.RecordWriter, recio.VerificationSet
+    for write in (*local_only, lambda url: recio.pack(url, "a.rec"), lambda url: recio.check(folder, repair=url)):
         with pytest.raises(recio.FormatError, match=f"^{url}: .*local"):
-            write()
+            write(url)
 
 
 def test_the_commands(url, folder, tmp_path):
