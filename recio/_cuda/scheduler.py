@@ -26,6 +26,7 @@ from recio._engine.scheduler import Delivery, Scheduler
 from recio._engine.threads import StoppedError, on_loader_thread, start_thread
 from recio._errors import RecioError
 from recio._order.epoch_plan import EpochPlan
+from recio._wording import counted
 
 
 class Arrival(NamedTuple):
@@ -56,7 +57,9 @@ class CudaScheduler(Scheduler):
             self._arrays = ARRAYS[framework](cupy)
             self.device = self._arrays.current_device() if device is None else device
         if self.device >= count:
-            raise RecioError(f"there is no cuda:{self.device}; this process sees {count} GPUs, numbered from 0.")
+            raise RecioError(
+                f"there is no cuda:{self.device}; this process sees {counted(count, 'GPU')}, numbered from 0."
+            )
         self._arrays.check_device(self.device)
         self._label_type = self._arrays.label_type("float32" if config.labels.kind in ("vector", "boxes") else "int64")
         with explained("starting"), on_device(self.device):

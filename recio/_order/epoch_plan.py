@@ -15,6 +15,7 @@ from recio import _native
 from recio._caching import cached_property
 from recio._order.orders import Blocks, Order, Places
 from recio._order.ranks import Shard
+from recio._wording import counted
 
 _ORDER, _AUGMENTATION = range(2)
 
@@ -55,14 +56,14 @@ class EpochPlan:
         if self.last_batch != "partial" or ranks == 1:
             return
         if self.order.by_batches and left % self.places_per_step:
+            batches = counted(left // self.batch_size, "whole batch", "whole batches")
             raise ValueError(
-                f'last_batch="partial" cannot divide the sampler\'s {left // self.batch_size} whole batches among '
-                f'{ranks} ranks. Use "drop" or "pad".'
+                f'last_batch="partial" cannot divide the sampler\'s {batches} among {ranks} ranks. Use "drop" or "pad".'
             )
         if left < ranks * len(self):
-            remedy = "a batch_size of 2 or more" if left >= ranks else "fewer ranks"
+            steps, remedy = counted(len(self), "step"), "a batch_size of 2 or more" if left >= ranks else "fewer ranks"
             raise ValueError(
-                f'last_batch="partial" needs a sample for each of {ranks} ranks in each of {len(self)} steps, but '
+                f'last_batch="partial" needs a sample for each of {ranks} ranks in each of {steps}, but '
                 f'epoch {self.start.epoch} has {left} to give. Use {remedy}, or "pad" and batch.mask.'
             )
 

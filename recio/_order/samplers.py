@@ -11,6 +11,7 @@ from recio._datasets.record_file import RecordFile
 from recio._order.orders import Blocks, Order, Shuffle, Shuffled
 from recio._order.sampler_orders import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
 from recio._order.stream import Stream
+from recio._wording import there_are
 
 
 class Sampler(ABC):
@@ -31,7 +32,7 @@ class Weighted(Sampler):
     def _order(self, dataset: RecordFile, batch_size: int) -> Order:
         if len(self._cumulative) != len(dataset):
             raise ValueError(
-                f"there are {len(self._cumulative)} weights for {dataset!r}. For weights by class, pass "
+                f"{there_are(len(self._cumulative), 'weight')} for {dataset!r}. For weights by class, pass "
                 "class_weights[RecordFile(source).labels]."
             )
         return WeightedOrder(self._count, self._cumulative)

@@ -10,6 +10,7 @@ from PIL import Image
 from recio import _native
 from recio._steps.base import Transform
 from recio._steps.checks import probability
+from recio._wording import counted
 
 
 class RandomApply(Transform):
@@ -29,7 +30,9 @@ class RandomChoice(Transform):
             raise ValueError("RandomChoice needs at least one step to choose from")
         weights = [1.0] * len(self.transforms) if p is None else p
         if np.shape(weights) != (len(self.transforms),) or min(weights) < 0 or not 0 < sum(weights) < math.inf:
-            raise ValueError(f"p must be {len(self.transforms)} weights, none below 0 and not all 0, but is {p!r}")
+            raise ValueError(
+                f"p must be {counted(len(self.transforms), 'weight')}, none below 0 and not all 0, but is {p!r}"
+            )
         self.p = [float(weight / sum(weights)) for weight in weights]
 
 
