@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import recio
+from recio import _loader
 from tests.faults.child import in_child
 from tests.faults.moments import (
     check_close,
@@ -21,16 +22,20 @@ from tests.helpers import descriptors
 
 
 @pytest.mark.parametrize("check", [check_ctrl_c, check_close, check_close_in_a_signal_handler])
+@pytest.mark.parametrize("fetches", [False, True], ids=["cached", "slow"])
 @in_child
-def test_stopping(few, check):
+def test_stopping(few, check, fetches):
+    _loader.is_slow = lambda catalog: fetches
     before = descriptors()
     check(few)
     assert descriptors() == before
 
 
+@pytest.mark.parametrize("fetches", [False, True], ids=["cached", "slow"])
 @in_child
-def test_a_second_pass_on_another_thread(few):
+def test_a_second_pass_on_another_thread(few, fetches):
     """A pass that ends without an error is whole, and one that is ended says so."""
+    _loader.is_slow = lambda catalog: fetches
     rivals, outcomes = [], []
 
     def rival_pass(loader):

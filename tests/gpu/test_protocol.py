@@ -97,6 +97,14 @@ def test_maps_and_meta(tmp_path, last_batch):
     assert all(batch.meta == [{"n": key} for key in batch.keys] for batch in batches)
 
 
+def test_slow_storage(rec111, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(recio._loader, "is_slow", lambda catalog: True)
+        loader = recio.Loader(rec111, 10, device="cuda", shuffle="stream")
+    assert_same_batches([*loader, *loader], rec111, 10, epochs=2, shuffle="stream")
+    assert loader.stats()["requests"] > 0
+
+
 def test_a_label_too_long_for_the_staging_memory(tmp_path):
     path = write_rec(tmp_path / "a.rec", [jpeg(0)], [list(range(5000))])
     with pytest.raises(recio.RecioError, match=r"key 0.*label_width"):

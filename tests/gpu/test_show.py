@@ -7,6 +7,8 @@ import recio
 from tests.gpu import bed
 from tests.test_show import NORMALIZE, first_batch, write_pets
 
+pytest.importorskip("webencodings")  # for the class names; `make gpu-report` installs nothing
+
 
 def assert_drawn_as_on_the_cpu(folder, **options):
     path = write_pets(folder / "a.rec", [[2, 5, 1, 0.1, 0.2, 0.7, 0.8]] * 3)

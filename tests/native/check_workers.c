@@ -1,5 +1,6 @@
 /* Runs the engine on several threads, as a loader does, and compares each batch with one thread's. Built with
- * ThreadSanitizer, this checks the queue, the allowance, the table of descriptors and stopping.
+ * ThreadSanitizer, this checks the queue with jobs that await data, the allowance, the table of descriptors
+ * and stopping.
  *
  *   check_workers JPEG...
  */
@@ -106,6 +107,17 @@ struct reader {
     int64_t first_ticket;
 };
 
+/* Supplies every other job late, with nothing, so that its workers read by themselves. */
+static void *supply(void *argument)
+{
+    static struct fetched nothing[JOBS + AHEAD][ROWS];
+    struct reader *reader = argument;
+    struct queue *queue = &reader->engine->queue;
+    for (int number = 1; number < JOBS + AHEAD && !queue->stopped; usleep(100))
+        number += 2 * queue_supply(queue, reader->first_ticket + number, nothing[number], ROWS, NULL);
+    return NULL;
+}
+
 static void *read_ahead(void *argument)
 {
     struct reader *reader = argument;
@@ -123,11 +135,12 @@ static const struct request *draw_requests(struct request requests[ROWS], uint64
     return requests;
 }
 
-static void submit(struct engine *engine, int number, struct result *result)
+static void submit(struct engine *engine, int number, bool awaits_data, struct result *result)
 {
     struct job *job = job_new(draw_requests((struct request[ROWS]){0}, (uint64_t)number), ROWS);
     job->random_key = (uint64_t)number;
     job->slot = result->slot;
+    job->awaits_data = awaits_data;
     queue_submit(&engine->queue, job);
 }
 
@@ -162,24 +175,25 @@ static void run(const struct pipeline *pipeline, int thread_count, int taken, st
     };
     queue_init(&engine.queue);
     allowance_init(&engine.allowance);
-    pthread_t threads[THREADS + 1];
+    pthread_t threads[THREADS + 2];
     for (int index = 0; index < thread_count; index++)
         pthread_create(&threads[index], NULL, work, &engine);
     for (int number = 0; number < AHEAD; number++)
-        submit(&engine, JOBS + number, &results[number]);
+        submit(&engine, JOBS + number, number % 2, &results[number]);
     await_oldest(&engine);
     struct reader reader = {&engine, queue_cancel(&engine.queue)};
     while (engine.queue.oldest && await_oldest(&engine))
         job_free(queue_remove(&engine.queue));
     pthread_create(&threads[thread_count], NULL, read_ahead, &reader);
+    pthread_create(&threads[thread_count + 1], NULL, supply, &reader);
 
     for (int number = 0; number < taken + AHEAD; number++) {
-        submit(&engine, number, &results[number]);
+        submit(&engine, number, number % 2, &results[number]);
         if (number >= AHEAD)
             collect(&engine, &results[number - AHEAD]);
     }
     queue_stop(&engine.queue);
-    for (int index = 0; index <= thread_count; index++)
+    for (int index = 0; index < thread_count + 2; index++)
         pthread_join(threads[index], NULL);
     while (engine.queue.oldest)
         job_free(queue_remove(&engine.queue));
