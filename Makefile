@@ -82,7 +82,6 @@ soak: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)"
-	$(MAKE) bench-formats bench-recipes
 
 bench-formats bench-recipes: bench-%: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)" --suite $*

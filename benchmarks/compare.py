@@ -1,4 +1,4 @@
-"""`make bench`: recio and its peers, in turns, on one suite of workloads. Writes the suite's page and chart."""
+"""`make bench`: recio and its peers, in turns, on every workload. Writes docs/comparison.md and its chart."""
 
 import argparse
 import functools
@@ -54,21 +54,12 @@ def _is_far_behind(peer: Contender, suite: Suite, case: Case, runs: list[dict]) 
     return max(rates[peer.name], default=math.inf) < _FAR_BEHIND * max(min(each, default=0) for each in rates.values())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
-    parser.add_argument("--suite", choices=SUITES, default="basic")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=2, help="of each measurement")
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="for data and environments")
-    parser.add_argument("--output", type=Path, default=ROOT / "docs")
-    options = parser.parse_args()
-    suite, work = SUITES[options.suite], options.work.resolve()
-    data, checks, environments = work / "data", work / "checks" / options.suite, work / "environments"
+def _run(name: str, options: argparse.Namespace) -> tuple[report.Outcome, int]:
+    """Also returns how many photographs it used."""
+    suite, work = SUITES[name], options.work.resolve()
+    data, checks, environments = work / "data", work / "checks" / name, work / "environments"
     photographs = suite.build(options.images, data)
     suite.build_checks(options.images, checks)
-    options.output.mkdir(parents=True, exist_ok=True)
 
     standings = {contender: _prepare(contender, suite, environments, data) for contender in suite.own + suite.peers}
     available = [contender for contender, standing in standings.items() if standing.versions]
@@ -94,14 +85,30 @@ def main() -> None:
             continue
         runs.append({"loader": contender.name, "workload": workload, "normalized": normalized, **result})
         print(f"round {turn + 1}, {workload}, {contender.name}: {result['rate']:,.0f} images/s", file=sys.stderr)
-    (work / f"runs-{options.suite}.json").write_text(json.dumps(runs))
+    (work / f"runs-{name}.json").write_text(json.dumps(runs))
+    return report.Outcome(suite, standings, runs), photographs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=datasets.photo_folder, help="a folder of JPEG photographs")
+    parser.add_argument("--suite", choices=SUITES, help="only this part, whose page then goes to the work folder")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=2, help="of each measurement")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="for data and environments")
+    options = parser.parse_args()
+    outcomes, (photographs, *_) = zip(
+        *(_run(name, options) for name in SUITES if options.suite in (None, name)), strict=True
+    )
     method = (
         f"{datasets.RECORDS:,} records made from {photographs:,} photographs, {options.threads} threads, "
         f"median of {options.rounds} rounds of {options.seconds:g} s taken in turns. A peer at under {_FAR_BEHIND:g} "
         "times the fastest one's rate is not measured again"
     )
-    print(report.write(options.output, suite, runs, standings, method))
-    if any(standings[own].faults or standings[own].problems for own in suite.own):
+    print(report.write(options.work if options.suite else ROOT / "docs", list(outcomes), method))
+    own = [outcome.standings[each] for outcome in outcomes for each in outcome.suite.own]
+    if any(standing.faults or standing.problems for standing in own):
         raise SystemExit("recio itself failed; the report says how.")
 
 

@@ -1,11 +1,12 @@
-"""The comparison's tables and chart."""
+"""The comparison's page and chart."""
 
 import platform
 import re
 import statistics
-from collections.abc import Callable, Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -13,14 +14,7 @@ from benchmarks.peers import Contender
 from benchmarks.suites import Case, Suite
 from recio import _native
 
-Medians = dict[str, dict[str, dict[str, float]]]  # by loader, workload and figure
-
-_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "rate": ("Images per second", lambda value: f"{value:,.0f}"),
-    "cpu": ("CPU time per image, µs", lambda value: f"{value * 1e6:,.0f}"),
-    "memory": ("Peak memory, MB", lambda value: f"{value / 1e6:,.0f}"),
-    "first": ("Seconds to the first batch", lambda value: f"{value:.2f}"),
-}
+Figures = dict[str, float]  # the rate, CPU time per image, peak memory and time to the first batch
 
 
 @dataclass
@@ -32,84 +26,127 @@ class Standing:
     problems: list[str] = field(default_factory=list)
 
 
-def write(folder: Path, suite: Suite, runs: list[dict], standings: dict[Contender, Standing], method: str) -> str:
-    """Writes the suite's page and its chart, and returns the text."""
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+class Outcome(NamedTuple):
+    """Of one suite."""
+
+    suite: Suite
+    standings: dict[Contender, Standing]
+    runs: list[dict]
+
+    def medians(self, contender: Contender, case: Case) -> Figures | None:
+        own = [
+            run for run in self.runs if (run["loader"], run["normalized"], run["workload"]) == (contender.name, *case)
+        ]
+        return (
+            {key: statistics.median(run[key] for run in own) for key in ("rate", "cpu", "memory", "first")}
+            if own
+            else None
+        )
+
+
+class _Match(NamedTuple):
+    """recio against the fastest peer, on one case."""
+
+    name: str
+    own: list[Figures]  # with a .rix, and without
+    peer: str
+    theirs: Figures
+
+    @property
+    def ratios(self) -> list[float]:
+        return [figures["rate"] / self.theirs["rate"] for figures in self.own]
+
+
+def write(folder: Path, outcomes: list[Outcome], method: str) -> str:
+    """Writes comparison.md and its chart, and returns the text."""
+    cpu, matches = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()), list(_matches(outcomes))
     lines = [
-        f"# {suite.title}\n",
-        f"`{suite.command}` writes this page. [Performance](performance.md) describes the workloads and the method.\n",
+        "# Comparison with other loaders\n",
+        "`make bench` writes this page, in one run. [Performance](performance.md#benchmarks) describes the workloads, "
+        "the peers and the checks.\n",
         f"{cpu[1] if cpu else platform.machine()}, {_native.SIMD} kernels; {method}.\n",
-        f"![Images per second for each loader and workload]({suite.page}.png)\n",
-        *_describe(suite, standings),
+        "![recio's rate over the fastest peer's, for each workload](comparison.png)\n",
+        "## Against the fastest peer\n",
+        'Batches are uint8, or with "float" normalised float32 NCHW. The last three columns are recio\'s with a .rix, '
+        "then the peer's.\n",
+        _summary(matches),
+        *(line for outcome in outcomes for line in _section(outcome)),
     ]
-    for number, (title, cases) in enumerate(suite.tables.items()):
-        workloads = [workload for _, workload in cases]
-        found = _medians([run for run in runs if (run["normalized"], run["workload"]) in cases])
-        ranked = [contender for contender in standings if contender.name in found]
-        medians = {contender.name: found[contender.name] for contender in ranked}
-        lines += [f"## {title}\n", _ratios(suite, medians, workloads)]
-        for figure, (heading, _) in _FIGURES.items():
-            rows = {each.name: [_cell(medians, each, workload, figure) for workload in workloads] for each in ranked}
-            lines.append(_table(heading, rows, workloads))
-        if medians and number == 0:
-            _chart(suite, medians, workloads).savefig(folder / f"{suite.page}.png", dpi=110)
-    text = "\n".join(lines)
-    (folder / f"{suite.page}.md").write_text(text)
+    _chart(matches).savefig(folder / "comparison.png", dpi=110)
+    (folder / "comparison.md").write_text(text := "\n".join(lines))
     return text
 
 
-def _describe(suite: Suite, standings: dict[Contender, Standing]) -> list[str]:
-    rows, notes = {}, []
-    for contender, standing in standings.items():
-        name = contender.name
-        notes += [f"{name} {problem}\n" for problem in standing.problems]
-        for (normalized, workload), fault in standing.faults.items():
-            notes.append(f"{name} is not ranked on {workload}, {'normalised' if normalized else 'uint8'}: {fault}.\n")
+def _name(case: Case) -> str:
+    return case[1] + ", float" * case[0]
+
+
+def _matches(outcomes: list[Outcome]) -> Iterator[_Match]:
+    for outcome in outcomes:
+        for case in outcome.suite.cases():
+            own = [outcome.medians(each, case) for each in outcome.suite.own]
+            peers = {peer.name: found for peer in outcome.suite.peers if (found := outcome.medians(peer, case))}
+            if peers and all(own):
+                yield _Match(_name(case), own, *max(peers.items(), key=lambda each: each[1]["rate"]))
+
+
+def _summary(matches: list[_Match]) -> str:
+    def both(match: _Match, figure: str, scale: float, digits: int) -> str:
+        return " / ".join(f"{each[figure] * scale:,.{digits}f}" for each in (match.own[0], match.theirs))
+
+    heads = [
+        "Workload",
+        "Fastest peer",
+        "Rate over it",
+        "Without a .rix",
+        "CPU µs an image",
+        "Peak MB",
+        "First batch, s",
+    ]
+    rows = [
+        [
+            each.name,
+            each.peer,
+            *(f"{ratio:.2f}" for ratio in each.ratios),
+            both(each, "cpu", 1e6, 0),
+            both(each, "memory", 1e-6, 0),
+            both(each, "first", 1, 2),
+        ]
+        for each in matches
+    ]
+    return _table(heads, rows)
+
+
+def _section(outcome: Outcome) -> list[str]:
+    def rate(contender: Contender, case: Case) -> str:
+        figures = outcome.medians(contender, case)
+        return f"{figures['rate']:,.0f}" if figures else "not ranked" if contender.runs(case[1]) else ""
+
+    cases, rows, notes = outcome.suite.cases(), [], []
+    for contender, standing in outcome.standings.items():
+        notes += [f"{contender.name} {problem}\n" for problem in standing.problems]
+        notes += [
+            f"{contender.name} is not ranked on {_name(case)}: {fault}.\n" for case, fault in standing.faults.items()
+        ]
         if standing.versions:
-            cases = len(suite.cases(contender))
-            rows[name] = [standing.versions, f"{cases - len(standing.faults)} of {cases}"]
-    return [_table("Loader", rows, ["Versions", "Pixel checks passed"], "---"), *notes]
+            rows.append([contender.name, standing.versions, *(rate(contender, case) for case in cases)])
+    return [f"## {outcome.suite.title}\n", _table(["Images a second", "Versions", *map(_name, cases)], rows), *notes]
 
 
-def _medians(runs: list[dict]) -> Medians:
-    medians: Medians = {}
-    for name, workload in dict.fromkeys((run["loader"], run["workload"]) for run in runs):
-        own = [run for run in runs if (run["loader"], run["workload"]) == (name, workload)]
-        medians.setdefault(name, {})[workload] = {key: statistics.median(run[key] for run in own) for key in _FIGURES}
-    return medians
+def _table(heads: Sequence[str], rows: list[list[str]]) -> str:
+    """All but the first two columns are numbers."""
+    return "".join(f"| {' | '.join(line)} |\n" for line in [heads, ["---"] * 2 + ["---:"] * (len(heads) - 2), *rows])
 
 
-def _cell(medians: Medians, contender: Contender, workload: str, figure: str) -> str:
-    if workload not in medians[contender.name]:
-        return "not ranked" if contender.runs(workload) else ""
-    _, show = _FIGURES[figure]
-    return show(medians[contender.name][workload][figure])
-
-
-def _ratios(suite: Suite, medians: Medians, workloads: list[str]) -> str:
-    def ratio(name: str, workload: str) -> str:
-        rates = {loader: each[workload]["rate"] for loader, each in medians.items() if workload in each}
-        peers = [rates[peer.name] for peer in suite.peers if peer.name in rates]
-        return f"{rates[name] / max(peers):.2f}" if peers and name in rates else "none"
-
-    rows = {own.name: [ratio(own.name, each) for each in workloads] for own in suite.own}
-    return _table("Rate over the fastest peer", rows, workloads)
-
-
-def _table(heading: str, rows: dict[str, list[str]], columns: Collection[str], rule: str = "---:") -> str:
-    lines = [[heading, *columns], ["---", *[rule] * len(columns)], *([name, *row] for name, row in rows.items())]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _chart(suite: Suite, medians: Medians, workloads: list[str]) -> Figure:
-    figure = Figure((11, 3), layout="constrained")
-    colors = ["#1f6feb" if name in [own.name for own in suite.own] else "#9aa4af" for name in medians]
-    for axes, workload in zip(figure.subplots(1, len(workloads), sharey=True), workloads, strict=True):
-        rates = [each.get(workload, {"rate": 0})["rate"] for each in medians.values()]
-        labels = [f"{rate:,.0f}" if rate else "" for rate in rates]
-        axes.bar_label(axes.barh(list(medians), rates, color=colors), labels, padding=3, fontsize=9)
-        axes.set(title=workload, xlim=(0, 1.35 * max(*rates, 1)), xticks=[], ylim=(len(medians) - 0.5, -0.5))
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
-        axes.tick_params(left=False)
-    figure.supxlabel(suite.chart_label, fontsize=10)
+def _chart(matches: list[_Match]) -> Figure:
+    figure = Figure((9, 0.8 + 0.28 * len(matches)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh([each.name for each in matches], [each.ratios[0] for each in matches], color="#1f6feb")
+    axes.bar_label(bars, [f"{each.ratios[0]:.1f} x {each.peer}" for each in matches], padding=4, fontsize=9)
+    axes.axvline(1, color="#9aa4af")
+    longest = max((each.ratios[0] for each in matches), default=1)
+    axes.set(xlim=(0, 1.4 * longest), xticks=[1], ylim=(len(matches) - 0.4, -0.6))
+    axes.set_xlabel("recio's rate with a .rix, over the fastest peer's")
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    axes.tick_params(left=False)
     return figure

@@ -1,4 +1,4 @@
-"""The three comparisons. Each is run by itself and has a page of its own."""
+"""The three parts of the comparison. Each has its own data, peers and check."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,17 +6,14 @@ from typing import NamedTuple
 
 from benchmarks import datasets, peers
 from benchmarks.peers import Contender
-from benchmarks.workloads import FORMATS, WORKLOADS
+from benchmarks.workloads import FORMATS, RECIPES, WORKLOADS
 
 Case = tuple[bool, str]  # whether normalised, and the workload
 
 
 class Suite(NamedTuple):
-    page: str  # the name of its files, without a suffix
     title: str
-    command: str
-    tables: dict[str, list[Case]]  # by heading; the first is also drawn
-    chart_label: str
+    all_cases: list[Case]
     own: list[Contender]
     peers: list[Contender]
     build_checks: Callable[[Path, Path], None]  # takes the photographs' folder and its own
@@ -24,48 +21,28 @@ class Suite(NamedTuple):
 
     def cases(self, contender: Contender | None = None) -> list[Case]:
         """Every case, or those that a contender takes part in."""
-        cases = [case for table in self.tables.values() for case in table]
-        return [case for case in cases if contender is None or contender.runs(case[1])]
+        return [case for case in self.all_cases if contender is None or contender.runs(case[1])]
 
 
 SUITES = {
     "basic": Suite(
-        page="comparison",
-        title="Comparison with other loaders",
-        command="make bench",
-        tables={
-            "uint8": [(False, workload) for workload in WORKLOADS],
-            "Normalised float32 NCHW": [(True, workload) for workload in WORKLOADS],
-        },
-        chart_label="images per second, uint8",
+        title="Baseline JPEG",
+        all_cases=[(normalized, workload) for normalized in (False, True) for workload in WORKLOADS],
         own=peers.RECIO,
         peers=peers.PEERS,
         build_checks=datasets.build_checks,
     ),
     "formats": Suite(
-        page="comparison-formats",
-        title="Comparison on other formats",
-        command="make bench-formats",
-        tables={"uint8": [(False, workload) for workload in FORMATS]},
-        chart_label="images per second, uint8",
+        title="Other formats and sizes",
+        all_cases=[(False, workload) for workload in FORMATS],
         own=peers.RECIO,
         peers=peers.PEERS_ON_FORMATS,
         build_checks=datasets.build_format_checks,
         build=datasets.build_formats,
     ),
     "recipes": Suite(
-        page="comparison-recipes",
-        title="Comparison on augmentation recipes",
-        command="make bench-recipes",
-        tables={
-            "uint8, but normalised float32 NCHW for timm-recipe": [
-                (False, "randaugment"),
-                (True, "timm-recipe"),
-                (False, "multi-crop"),
-                (False, "segmentation"),
-            ]
-        },
-        chart_label="images per second; an image of multi-crop has ten views",
+        title="Augmentation recipes",
+        all_cases=[(workload == "timm-recipe", workload) for workload in RECIPES],
         own=peers.RECIO_ON_RECIPES,
         peers=peers.PEERS_ON_RECIPES,
         build_checks=lambda _photos, folder: datasets.build_stripes(folder),

@@ -30,14 +30,14 @@ WORKLOADS = {
     "val-orig": Workload("orig", "val"),
     "faces": Workload("faces", "flip"),
 }
-# Training with heavy augmentation. These have their own peers, check and page.
+# Training with heavy augmentation. These have their own peers and check.
 RECIPES = {
     "randaugment": Workload("256", "train"),
     "timm-recipe": Workload("orig", "train"),
     "multi-crop": Workload("orig", "train"),
     "segmentation": Workload("masked", "train"),
 }
-# Other formats and sizes. These too have their own peers and page.
+# Other formats and sizes. These too have their own peers.
 FORMATS = {
     "photo-12mp": Workload("12mp", "train"),
     "progressive": Workload("progressive", "train"),
