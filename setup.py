@@ -20,6 +20,11 @@ class ExplainedBuild(build_ext):
         super().build_extensions()
 
 
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    raise SystemExit(
+        "recio cannot be built for a free-threaded Python, which lacks the stable ABI. Use an ordinary one."
+    )
+
 setup(
     ext_modules=[
         Extension(

@@ -1,5 +1,6 @@
 """A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
 
+from recio import _build_check  # noqa: F401, I001  (before anything that needs the core)
 from recio import _old_pickles, samplers, transforms
 from recio._datasets.image_dataset import ImageDataset
 from recio._datasets.record_file import Record, RecordFile
@@ -15,7 +16,7 @@ from recio._tools.info import info
 from recio._tools.pack import pack
 from recio._tools.show import show
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _old_pickles.install()
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from numpy.typing import DTypeLike
 
@@ -29,6 +29,7 @@ from recio._engine.labels import LabelFormat
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, sampled_meta_bytes
 from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
+from recio._habits import refuse_habits
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.output import numpy_dtype
 from recio._order.epoch_plan import EpochPlan, Position
@@ -41,34 +42,46 @@ _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
 _IGNORED_CLASS = 255  # as in Pascal VOC and Cityscapes
-TOTALS = (
-    *_native.COUNTERS.split(),
-    "batches",
-    "images",
-    "skipped",
-    "copy_nanoseconds",
-    "wait_nanoseconds",
-    "bytes_fetched",
-    "requests",
-)
-_COUNTS = (
-    "batches",
-    "images",
-    "skipped",
-    "images_decoded",
-    "pillow_fallbacks",
-    "rix_hits",
-    "bytes_read",
-    "bytes_fetched",
-    "requests",
-)
-_TIMES = ("network", "read", "decode", "resample", "callable", "copy", "wait")
+_OWN_TOTALS = ("batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds", "bytes_fetched", "requests")
+TOTALS = (*_native.COUNTERS.split(), *_OWN_TOTALS)
 
 
 class Loader:
     """Batches of decoded images from .rec files or class folders, in fixed memory. Each pass over it is the next epoch.
 
-    docs/loader.md describes the arguments and what is guaranteed.
+        loader = recio.Loader("train.rec", 256, transform=transform, shuffle=True, framework="torch")
+        for images, labels in loader:
+            ...
+
+    It yields `Batch`es. A batch never changes while you hold it, and a sample depends only on seed, epoch and record.
+
+    Args:
+        source: A .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a URL, a list of
+            these, or a RecordFile.
+        batch_size: Rows in each batch, on each rank.
+        transform: A list of steps from recio.transforms or callables, or a transform of torchvision or timm. All
+            images must come out at one size.
+        shuffle: True for a new order each epoch. "stream" suits buckets and slow mounts, and "blocks" spinning disks.
+        seed: Decides the order and every random step. All ranks need the same.
+        sampler: Instead of `shuffle`: one of recio.samplers, or any iterable of positions with a length.
+        shard: "auto" or (rank, world_size), to divide each epoch among ranks. All take the same number of steps.
+        last_batch: "pad" fills it with samples whose `batch.mask` is False, "drop" leaves it out, and "partial" makes
+            it shorter.
+        labels: "class" gives int64 (B,), "vector" float32 (B, width), "boxes" float32 (B, objects, 5 or more), and
+            "segmentation" int64 (B, H, W).
+        label_width: A fixed number of values or boxes a row. By default, the batch's most.
+        label_fill: What fills a short vector (0), or a segmentation's padding (255).
+        meta: Gives each row's dict, such as its caption, in `batch.meta`.
+        color: "rgb", "bgr" or "gray".
+        layout: "NCHW" or "NHWC".
+        dtype: By default float32 with Normalize or ToTensor, and otherwise uint8. Also "float16" and "bfloat16".
+        device: "cpu", "cuda" or "cuda:N". A GPU needs the extra cuda12 or cuda13.
+        framework: "torch" or "jax". By default, NumPy arrays on the CPU and CuPy arrays on a GPU.
+        threads: By default, this rank's share of the CPUs.
+        prefetch: How many batches are made ahead. By default at least 3.
+        on_error: "skip" logs a bad record and puts filler in its place, instead of raising.
+        max_errors: How many records an epoch may skip.
+        exif: Turns images as their EXIF orientation says.
     """
 
     __module__ = "recio"
@@ -142,12 +155,22 @@ class Loader:
         self._closed = False
         self._scheduler: Scheduler | None = None
 
+    if not TYPE_CHECKING:  # so that editors and checkers see only __init__
+
+        @functools.wraps(__init__, assigned=())
+        def __new__(cls, *arguments: object, **keywords: object) -> Self:
+            if cls.__init__ is Loader.__init__:  # a subclass may have keywords of its own
+                refuse_habits(keywords)
+            return super().__new__(cls)
+
     @property
     def batch_size(self) -> int:
+        """The rows of a batch, on this rank."""
         return self._config.batch_size
 
     @property
     def dataset(self) -> RecordFile:
+        """The records, with their `labels`, `classes` and `num_classes`."""
         return self._dataset
 
     @property
@@ -174,6 +197,7 @@ class Loader:
         return self._cuda.device_bytes if self._cuda else 0
 
     def __len__(self) -> int:
+        """The steps of a whole epoch, which are the same on every rank."""
         return len(self._plan(self._order, Position(0), self._check_shard(self._sharding.current())))
 
     def __iter__(self) -> Iterator[Batch]:
@@ -205,10 +229,14 @@ class Loader:
             self._current_pass = None
 
     def stats(self) -> dict[str, float]:
-        """Totals over all batches delivered so far. docs/loader.md lists the keys."""
-        totals = dict(zip(TOTALS, self._totals, strict=True))
-        counts = {name: totals[name] for name in _COUNTS}
-        return counts | {f"{name}_seconds": totals[f"{name}_nanoseconds"] / 1e9 for name in _TIMES}
+        """Totals over all batches delivered so far: counts, and where the workers' time went.
+
+        If `wait_seconds`, which your loop spent in next(), is a small part of the run, loading is not the bottleneck.
+        """
+        return {
+            name.replace("_nanoseconds", "_seconds"): total / 1e9 if name.endswith("_nanoseconds") else total
+            for name, total in zip(TOTALS, self._totals, strict=True)
+        }
 
     def describe(self) -> str:
         """The source, each step with where it runs (C, GPU or Python), the outputs, the threads and the memory."""

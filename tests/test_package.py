@@ -1,9 +1,13 @@
 """The shape of the package."""
 
 import ast
+import inspect
 import re
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 import recio
 from tests.helpers import ROOT, run_script
@@ -11,9 +15,11 @@ from tests.helpers import ROOT, run_script
 # A part may import only what is listed before it.
 LAYERS = [
     "_native",
+    "_build_check",
     "_arguments",
     "_caching",
     "_wording",
+    "_habits",
     "_progress_bars",
     "_errors",
     "_launchers",
@@ -88,6 +94,44 @@ def test_the_demo_runs():
     assert (
         len(re.findall(r"epoch \d: .* images/s, .* MB resident, last batch 33 real \+ 67 filler", result.stdout)) == 5
     )
+    assert re.search(r"Pillow loop: .*\n.*one thread: .* times that\n.*all CPUs: .* times that", result.stdout)
+
+
+def test_an_unbuilt_checkout_says_what_to_run(tmp_path):
+    shutil.copytree(ROOT / "recio", tmp_path / "recio", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    # Without site, an editable install cannot lend it a core.
+    result = subprocess.run([sys.executable, "-S", "-c", "import recio"], cwd=tmp_path, capture_output=True, text=True)
+    assert "pip install --editable ." in result.stderr.splitlines()[-1]
+
+
+def test_help_describes_every_argument():
+    for documented in (recio.Loader, recio.RecordFile, recio.pack, recio.check, recio.index, recio.show):
+        described = re.findall(r"^    (\w+): ", inspect.getdoc(documented), re.MULTILINE)
+        assert set(described) == set(inspect.signature(documented).parameters), documented
+    public = [getattr(module, name) for module in (recio, recio.samplers, recio.transforms) for name in module.__all__]
+    assert [each for each in public if not each.__doc__] == []
+
+
+@pytest.mark.parametrize(
+    ("habit", "ours"),
+    [("num_workers", "threads"), ("drop_last", "last_batch"), ("pin_memory", "device"), ("collate_fn", "in your loop")],
+)
+def test_dataloaders_keywords_get_our_word(rec111, habit, ours):
+    with pytest.raises(TypeError, match=f"no `{habit}`.*{ours}"):
+        recio.Loader(rec111, 4, **{habit: True})
+
+
+def test_a_subclass_may_have_those_keywords(rec111):
+    class Familiar(recio.Loader):
+        def __init__(self, source, num_workers):
+            super().__init__(source, 4, threads=num_workers)
+
+    assert "Threads: 1," in Familiar(rec111, num_workers=1).describe()
+
+
+def test_a_torch_data_set_is_no_source(rec111):
+    with pytest.raises(TypeError, match=r"of type ImageDataset.*pass its root"):
+        recio.Loader(recio.ImageDataset(rec111), 4)
 
 
 def test_what_only_linux_has_is_optional(rec111):

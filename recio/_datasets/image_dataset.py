@@ -1,8 +1,8 @@
-"""ImageDataset."""
+"""ImageDataset, for those who keep torch's DataLoader."""
 
 import functools
 import random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,9 +14,18 @@ from recio._imaging.pipeline import RenderError
 _BAD_RECORDS_PASSED = 100
 
 
-class ImageDataset:
+if TYPE_CHECKING:  # DataLoader asks for this class, but at run time takes anything with items
+    from torch.utils.data import Dataset
+
+    _Dataset = Dataset[tuple[Any, int | float]]
+else:
+    _Dataset = object
+
+
+class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
     """A map-style data set for torch's DataLoader. An item is an HWC RGB image and the record's first label.
 
+    `source` is what RecordFile takes, and `transform` what Loader takes. Loader itself is faster.
     Random steps draw from Python's `random`, which the DataLoader seeds in each worker.
     """
 

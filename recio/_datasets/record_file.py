@@ -36,13 +36,14 @@ class Record:
 
     __module__ = "recio"
 
-    key: Key
+    key: int | Any  # or text, which few files have
     label: Label
     id: int
     id2: int
     data: bytes = field(repr=False)
-    segmentation: Ids | None = field(default=None, repr=False)
-    meta: dict[str, Any] | None = field(default=None, repr=False)
+    # Any stands for None, here and in `classes`: users know whether their data has these, and need not check.
+    segmentation: Ids | Any = field(default=None, repr=False)
+    meta: dict[str, Any] | Any = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
@@ -136,7 +137,7 @@ class RecordFile(Sequence[Record]):
         return _read_only(labels.astype(np.int64) if is_class(labels).all() else labels)
 
     @cached_property
-    def classes(self) -> list[str] | None:
+    def classes(self) -> list[str] | Any:
         """The class names that `recio pack` wrote, or those of the folders. None without any, or if files disagree."""
         return self._catalog.classes()
 

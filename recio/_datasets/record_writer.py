@@ -3,7 +3,7 @@
 import os
 import weakref
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -20,14 +20,22 @@ from recio._recordio.footer import Body, encode_meta, join_body
 from recio._recordio.frames import Label, pack_image
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
+from recio._storage.urls import refuse_url
 
 
 class RecordWriter:
-    """Writes a .rec, its .idx and any class names. They appear when the `with` block ends without an exception."""
+    """Writes a .rec, its .idx and any class names. They appear when the `with` block ends without an exception.
+
+        with recio.RecordWriter("train.rec", classes=["cat", "dog"]) as writer:
+            writer.write(jpeg_bytes, label=1)
+
+    `force` replaces existing files. Run `recio.index` on the result for the .rix that makes it load faster.
+    """
 
     __module__ = "recio"
 
     def __init__(self, path: str | os.PathLike[str], force: bool = False, classes: Iterable[str] | None = None) -> None:
+        refuse_url(path, "Upload the files afterwards.")
         self._outputs = OutputFiles()
         self._discard = weakref.finalize(self, self._outputs.discard)
         try:
@@ -44,7 +52,7 @@ class RecordWriter:
     def write(
         self,
         data: bytes | bytearray | memoryview,
-        label: ArrayLike = 0,
+        label: ArrayLike | Sequence[ArrayLike] = 0,
         key: int | None = None,
         *,
         segmentation: bytes | bytearray | memoryview | ArrayLike | None = None,
@@ -91,7 +99,7 @@ class RecordWriter:
             self.close()
         self._discard()
 
-    def _stored_label(self, label: ArrayLike, key: int) -> Label:
+    def _stored_label(self, label: ArrayLike | Sequence[ArrayLike], key: int) -> Label:
         given = np.asarray(label)
         if given.dtype.kind not in "biuf":
             raise TypeError(f"a label must be a number or a sequence of numbers, not {label!r}")

@@ -4,9 +4,9 @@ import glob
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from recio._datasets.catalog import Catalog
 from recio._datasets.folder_part import FolderPart
@@ -33,10 +33,23 @@ def shard_path(path: Path, number: int) -> Path:
 
 def source_paths(source: Paths, stores: Stores | None = None) -> list[Place]:
     """Each is a .rec, or a folder of images."""
-    named = list(map((stores or Stores()).place, [source] if isinstance(source, str | os.PathLike) else source))
+    named = list(map((stores or Stores()).place, _locations(source)))
     if not named:
         raise ValueError("source is an empty list; give at least one .rec")
     return [path for each in named for path in (_expanded(each) if isinstance(each, Path) else _expanded_url(each))]
+
+
+def _locations(source: Paths) -> Iterator[str | os.PathLike[str]]:
+    is_list = hasattr(source, "__iter__") or hasattr(source, "__getitem__")
+    listed: Any = source if is_list and not isinstance(source, str | os.PathLike) else [source]
+    for each in listed:
+        if not isinstance(each, str | os.PathLike):
+            raise TypeError(
+                f"source must be paths or URLs, but is of type {type(source).__name__}."
+                f" For an ImageFolder, pass its root, with "
+                "its transform as `transform`. Other data sets can be written to a .rec with RecordWriter."
+            )
+        yield each
 
 
 def open_catalog(source: Paths, stores: Stores | None = None) -> Catalog:

@@ -45,7 +45,12 @@ class _WithOrigin:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Batch(_WithOrigin):
-    """One step's data. It unpacks and indexes as (images, labels). The last `pad` rows are filler."""
+    """One step's data. It unpacks and indexes as (images, labels).
+
+    `images`, `labels` and `mask` are on the loader's device, in its framework. With T.Views, `images` is a list. The
+    last `pad` rows are filler, for which `mask` is False; `trim()` leaves them out. On the host are each row's key in
+    `keys`, its position in `indices`, its number of label values or boxes in `lengths`, and any dict in `meta`.
+    """
 
     __module__ = "recio"
 
@@ -60,8 +65,8 @@ class Batch(_WithOrigin):
     """Each row's position in `loader.dataset`."""
     lengths: Any
     """How many label values, or boxes, each row has."""
-    meta: list[dict[str, Any]] | None = None
-    """With `meta=True`, each row's dict."""
+    meta: list[dict[str, Any]] | Any = None
+    """With `meta=True`, each row's dict. Otherwise None."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.images, self.labels))

@@ -1,8 +1,11 @@
 """Every Python snippet and every recio command of the manual runs."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -36,6 +39,22 @@ def test_snippets(page, photos, monkeypatch):
     for block in blocks(page, "python"):
         exec(block.replace('device="cuda"', 'device="cpu"'), names)
     assert any(isinstance(value, recio.Loader | recio.RecordFile | mx.io.DataIter) for value in names.values())
+
+
+def test_the_snippets_pass_mypy(tmp_path):
+    for page in PAGES:
+        code = "".join(["from typing import Any\nmodel: Any\n", *blocks(page, "python")])
+        (tmp_path / f"page_{page.stem.replace('-', '_')}.py").write_text(code)
+    (tmp_path / "mistake.py").write_text('import recio\nrecio.Loader("a.rec", 4, labels="mask")\n')
+    # Following torch's own imports takes minutes, and only its data set classes matter here.
+    settings = "[mypy]\nfollow_imports = skip\nignore_missing_imports = True\n"
+    settings += "[mypy-recio.*,numpy.*,PIL.*,torch,torch.utils,torch.utils.data.*]\nfollow_imports = silent\n"
+    (tmp_path / "mypy.ini").write_text(settings)
+    environment = os.environ | {"MYPYPATH": str(ROOT)}
+    found = subprocess.run(
+        [sys.executable, "-m", "mypy", "."], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert re.findall(r"^(\S+): error", found.stdout, re.MULTILINE) == ["mistake.py:2"], found.stdout + found.stderr
 
 
 @pytest.mark.parametrize(

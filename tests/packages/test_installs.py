@@ -50,6 +50,13 @@ def test_it_packs_and_loads(tmp_path, version, source):
     print(found)
     assert found["python"] == version
     assert (found["numpy"].startswith("1.23."), found["cv2"].startswith("4.6.")) == (version == "3.11",) * 2
+    run(python, ROOT / "tests/packages/use_extras.py", cwd=tmp_path)
+    if version == "3.13":  # CuPy needs NumPy 2
+        extras = ["remote", "parquet", "cuda12" if source == "sdist" else "cuda13"]
+        location = SOURCES[source] if source == "git" else SOURCES[source].as_uri()
+        run(python, "-m", "pip", "install", "--no-compile", f"recio[{','.join(extras)}] @ {location}", cwd=tmp_path)
+        run(python, ROOT / "tests/packages/use_extras.py", *extras, cwd=tmp_path)
+        run(python, ROOT / "tests/packages/pack_and_load.py", cwd=tmp_path)
     shutil.rmtree(tmp_path / "venv")
 
 

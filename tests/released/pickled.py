@@ -19,6 +19,7 @@ from recio import transforms as T
 
 FOLDER = Path(__file__).parent
 REC, FACES = "0.1.0/data.rec", "../golden/face/train.rec"
+EXTRAS, BOXES = "0.2.0/extras/data.rec", "../golden/det/plain.rec"
 
 
 def every_step():
@@ -33,7 +34,33 @@ def every_step():
     ]
 
 
+def later_steps():
+    """Those of 0.2."""
+    policies = [
+        T.RandAugment(),
+        T.TrivialAugmentWide(),
+        T.AutoAugment(),
+        T.RandomRotation(30),
+        T.RandomAffine(9, None, (1, 2)),
+    ]
+    tones = [
+        T.RandomInvert(),
+        T.RandomPosterize(3),
+        T.RandomAutocontrast(),
+        T.RandomEqualize(),
+        T.RandomAdjustSharpness(2),
+    ]
+    shared = [T.RandomChoice(policies), T.RandomZoomOut(9, (1, 2)), T.ScaleJitter(30, (0.5, 1), "nearest"), np.negative]
+    return [*shared, T.Resize((12, 16), "nearest"), T.Letterbox(16), T.Views([T.Compose(tones), [T.Grayscale(3)]])]
+
+
 def objects():
+    options = {"transform": later_steps(), "labels": "segmentation", "meta": True, "shuffle": "stream"}
+    yield "loader with maps", (loader := recio.Loader(EXTRAS, 2, **options))
+    yield "batch with meta", next(iter(loader))
+    yield "record with a map", recio.RecordFile(EXTRAS)[2]
+    yield "later steps", T.Compose(later_steps())
+    yield "crop by boxes", [T.RandomIoUCrop(), T.Resize((8, 8), "nearest")]
     samplers = recio.samplers
     orders = [{}, {"shuffle": True}, {"shuffle": "blocks"}, {"sampler": [5, 1, 1, 8]}, {"sampler": samplers.PK(2, 2)}]
     orders += [{"sampler": samplers.ClassBalanced()}, {"sampler": samplers.Weighted(range(10))}]
@@ -77,6 +104,10 @@ def behaviour(name, thing):
         return checksum(image, boxes)
     return {
         "batch": lambda: of_batches([thing, thing.trim()]),
+        "batch with meta": lambda: [of_batches([thing]), thing.meta],
+        "record with a map": lambda: [checksum(thing.data, thing.segmentation), thing.meta],
+        "later steps": lambda: [checksum(*thing(image, seed)) for seed in range(20)],
+        "crop by boxes": lambda: of_batches(recio.Loader(BOXES, 4, transform=thing, labels="boxes")),
         "sampler": lambda: of_batches(recio.Loader(REC, 4, sampler=thing, transform=[T.CenterCrop(4)])),
         "steps": lambda: of_batches(recio.Loader(REC, 4, transform=thing)),
         "record": lambda: [thing == recio.RecordFile(REC)[4], thing.key],

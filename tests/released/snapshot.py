@@ -9,6 +9,7 @@ import numpy as np
 
 import recio
 from recio import transforms as T
+from recio._order.stream import Stream
 from recio._recordio.frames import MAGIC
 from tests.helpers import encode, jpeg, picture
 
@@ -17,6 +18,7 @@ ORDERS = {
     "sequential": lambda count: {},
     "shuffled": lambda count: {"shuffle": True},
     "blocks": lambda count: {"shuffle": "blocks"},
+    "stream": lambda count: {"shuffle": "stream"},
     "weighted": lambda count: {"sampler": recio.samplers.Weighted(1 + np.arange(count) % 5)},
     "balanced": lambda count: {"sampler": recio.samplers.ClassBalanced()},
     "pk": lambda count: {"sampler": recio.samplers.PK(2, 2)},
@@ -61,6 +63,28 @@ def _pack(scratch, rec):
     return recio.pack(scratch / "data.lst", rec)
 
 
+def _write_extras(rec):
+    """Footers of each kind."""
+    with recio.RecordWriter(rec) as writer:
+        for number, highest in enumerate((3, 255, 65535)):
+            ids = np.random.default_rng(number).integers(0, highest + 1, (20, 24))
+            writer.write(jpeg(number, 24, 20), segmentation=ids, meta={"txt": "猫", "n": [number]} if number else None)
+    recio.index(rec, quiet=True)
+
+
+def extras_of(rec):
+    steps = [T.RandomCrop(16, 3), T.RandomHorizontalFlip()]
+    [batch] = recio.Loader(rec, 3, transform=steps, labels="segmentation", meta=True)
+    stored = [[zlib.crc32(each.segmentation), each.meta] for each in recio.RecordFile(rec)]
+    return [stored, zlib.crc32(batch.images), zlib.crc32(batch.labels), batch.meta]
+
+
+def stream_orders():
+    """At sizes that have each number of lanes."""
+    sizes = [(50_000, 5 * 10**9), (100_000, 10**10), (1_281_167, 147 * 10**9), (5_800_000, 30 * 10**9)]
+    return [zlib.crc32(Stream(count, size).records(7, np.arange(0, count, 97))) for count, size in sizes]
+
+
 def _resumes(rec):
     dataset = recio.RecordFile(rec)
     for order in ORDERS:
@@ -77,4 +101,7 @@ if __name__ == "__main__":
         classes = _pack(Path(scratch), rec).classes
         stored = {"classes": classes, "records": records_of(rec)}
         stored |= {"short": dict(_resumes(rec)), "long": dict(_resumes(long_list(rec, Path(scratch))))}
+    (rec.parent / "extras").mkdir()
+    _write_extras(extras := rec.parent / "extras/data.rec")
+    stored |= {"extras": extras_of(extras), "stream": stream_orders()}
     rec.with_name("expected.json").write_text(json.dumps(stored) + "\n")

@@ -20,6 +20,7 @@ def test_the_public_names_and_signatures():
 
 def test_this_release_has_stored_its_files():
     assert recio.__version__ in [release.name for release in RELEASES]
+    assert (snapshot.FOLDER / f"pickles/{recio.__version__}.pickle").exists()
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -40,7 +41,13 @@ class TestStoredFiles:
                 whole = pillow(record.data)
                 y, x = (side // 2 - 4 for side in whole.shape[:2])
                 assert np.array_equal(batch.images[0], whole[y : y + 8, x : x + 8])
-        assert loader.stats()["rix_hits"] == 8
+        assert loader.stats()["rix_hits"] == (8 if release.name == "0.1.0" else 10)  # later also progressive and PNG
+
+    def test_what_only_later_releases_store(self, release, expected):
+        if "extras" not in expected:
+            pytest.skip("this release had no footers and no streaming order")
+        assert snapshot.extras_of(release / "extras") == expected["extras"]
+        assert snapshot.stream_orders() == expected["stream"]
 
     @pytest.mark.parametrize("length", ["short", "long"])
     def test_states_resume_with_the_same_samples(self, release, expected, length, tmp_path):
