@@ -9,7 +9,7 @@
 #include "record/record.h"
 
 /* What has been fetched ahead for one row, from the start of each. Either may be empty, or too short.
- * Mirrored in recio/_engine/fetcher.py. */
+ * Mirrored in recio/_engine/fetch_plan.py. */
 struct fetched {
     struct bytes record, rix_entry;
 };
