@@ -207,7 +207,8 @@ class TestPartialBatches:
     def test_no_filler_no_empty_batch_and_an_exact_resume(self, rec_of, count, batch_size, world_size, shuffle, data):
         path, steps = rec_of(count), -(-count // (batch_size * world_size))
         if count < steps * world_size:
-            with pytest.raises(ValueError, match=f"partial.* {world_size} ranks in each of {steps} steps"):
+            plural = "s" * (steps > 1)
+            with pytest.raises(ValueError, match=f"partial.* {world_size} ranks in each of {steps} step{plural},"):
                 self.job(path, batch_size, world_size, shuffle=shuffle)
             return
         stop, epochs, states = data.draw(st.integers(1, steps)), [], set()

@@ -141,7 +141,7 @@ def test_floats_without_normalize_keep_their_range(load):
         (lambda: T.RandomPosterize(9), "at most 8"),
         (lambda: T.Grayscale(2), "one of 1, 3"),
         (lambda: T.RandomChoice([]), "at least one"),
-        (lambda: T.RandomChoice([T.Pad(1)], [1, 1]), "1 weights"),
+        (lambda: T.RandomChoice([T.Pad(1)], [1, 1]), "1 weight,"),
         (lambda: T.RandomChoice([T.Pad(1)], [0]), "not all 0"),
         (lambda: T.Views([]), "1 to 64"),
         (lambda: T.Resize((8, 8), max_size=9), "max_size needs"),

@@ -23,7 +23,7 @@ exec "$@"
 
 def test_the_first_install_command_suits_the_default_pytorch():
     """CuPy and PyTorch each need the cuda-bindings of their own CUDA version."""
-    assert re.search(r'pip install "\.\[cuda(\d+)', MANUAL)[1] == torch.version.cuda.partition(".")[0]
+    assert re.search(r'pip install --editable "\.\[cuda(\d+)', MANUAL)[1] == torch.version.cuda.partition(".")[0]
 
 
 @pytest.mark.timeout(600)
