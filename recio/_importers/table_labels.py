@@ -19,7 +19,6 @@ from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
-_MOST_TWINS_SHOWN = 5
 _FORMATTED_NUMBER = re.compile(r"[+-]?[$€£]?\d{1,3}([.,'\u2019\s]\d{3})*([.,]\d+)?\s?[%€]?")
 
 Labelled = tuple[Iterable[Sequence[float]], list[str] | None]  # each row's labels, and the classes
