@@ -17,12 +17,12 @@ def thread_count(threads: int | None) -> int:
         return whole_number("threads", threads, 1, MAX_THREADS)
     ranks, launch = ranks_on_this_machine()
     # A launcher may have bound each rank to its own CPUs, so it is the launcher's that are divided.
-    shared = _cpus_of_launcher(launch) if launch and ranks > 1 else _cpus_of(0)
+    shared = _cpus_of_launcher(launch) if launch and ranks > 1 else cpus_of(0)
     shared = min([shared, *cgroup_quotas(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
-    return max(min(_cpus_of(0), shared // ranks), 1)
+    return max(min(cpus_of(0), shared // ranks), 1)
 
 
-def _cpus_of(process: int) -> int:
+def cpus_of(process: int) -> int:
     return len(os.sched_getaffinity(process)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -34,9 +34,9 @@ def _cpus_of_launcher(launch: Launch) -> int:
     try:
         while f"\0{launch.rank_variable}=".encode() in b"\0" + Path(f"/proc/{process}/environ").read_bytes():
             process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
-        return _cpus_of(process)
+        return cpus_of(process)
     except OSError:  # no /proc, or the launcher is outside this container
-        return _cpus_of(0)
+        return cpus_of(0)
 
 
 def cgroup_quotas(membership: Path, root: Path) -> Iterator[int]:

@@ -8,10 +8,12 @@ import warnings
 from typing import NamedTuple
 
 from recio import _native
+from recio._cpus import cpus_of
 from recio._datasets.catalog import Catalog
 from recio._datasets.rec_part import RecPart
 from recio._engine.fetch_plan import REQUEST_BYTES, SPARSE_MARGIN
 from recio._errors import LocatedError
+from recio._launchers import number_in
 from recio._order.orders import Order
 from recio._storage.urls import Url
 
@@ -27,7 +29,8 @@ _WITH_RIX, _WITH_UNFILLED_PAGES = 1.04, 1.3
 _STRETCH_BYTES, _MOST_STRETCH_ROWS = 32 << 20, 4096
 # The client's buffers for a connection, a thread's stack, and with a disk cache the blocks of a request.
 _BYTES_PER_THREAD, _CACHE_BYTES_PER_THREAD = 3 << 19, REQUEST_BYTES + (1 << 20)
-_CLIENT_BYTES = 32 << 20
+# The client runs a thread for each CPU, and malloc keeps for each what it once needed.
+_CLIENT_BYTES, _BYTES_PER_CLIENT_THREAD = 32 << 20, 2 << 20
 _PLANNING_BYTES_PER_ROW, _PLANNING_BYTES_PER_REQUEST, _LAYOUT_BYTES_PER_RECORD = 256, 400, 16
 
 
@@ -58,7 +61,8 @@ class FetchLimits(NamedTuple):
         in_flight = min(threads * (_BYTES_PER_THREAD + _has_cache(catalog) * _CACHE_BYTES_PER_THREAD), 3 * window_bytes)
         planned_rows = min(window_bytes / row_bytes + order.window / world_size + _MOST_STRETCH_ROWS, len(order))
         planning = planned_rows * (_PLANNING_BYTES_PER_ROW + 2 * _PLANNING_BYTES_PER_REQUEST)
-        nbytes = window_bytes + in_flight + _CLIENT_BYTES + planning + len(catalog) * _LAYOUT_BYTES_PER_RECORD
+        client = _CLIENT_BYTES + _client_threads(catalog) * _BYTES_PER_CLIENT_THREAD
+        nbytes = window_bytes + in_flight + client + planning + len(catalog) * _LAYOUT_BYTES_PER_RECORD
         return cls(page_bytes, pages, max(int(stretch_rows) // batch_size, 1), threads, int(nbytes))
 
 
@@ -82,6 +86,10 @@ def warn_of_single_requests(catalog: Catalog, order: Order) -> None:
             "RecordFile(..., cache=FOLDER).",
             stacklevel=3,
         )
+
+
+def _client_threads(catalog: Catalog) -> int:
+    return (number_in("TOKIO_WORKER_THREADS") or cpus_of(0)) if catalog.is_remote else 0
 
 
 def _has_cache(catalog: Catalog) -> bool:

@@ -17,7 +17,7 @@ from recio._storage.waiting import interruptibly
 Result = TypeVar("Result")
 
 _HEAD_BYTES = 128  # the header of a .rix, or of a .rec's first record
-_PIECE_BYTES = 512 << 10
+_PIECE_BYTES = 128 << 10
 
 # obstore's threads do not survive a fork, so a request in the child would never return.
 _first_user: int | None = None
@@ -101,6 +101,7 @@ class Store:
             for piece in result.stream(_PIECE_BYTES):
                 into[done : done + len(piece)] = np.frombuffer(piece, np.uint8)
                 done += len(piece)
+                del piece  # or each thread would hold two, and malloc keeps what a thread once needed
             if done != len(into):
                 raise StorageError(f"{url}: the server sent {done:,} of {len(into):,} bytes. Check it and any proxy.")
 

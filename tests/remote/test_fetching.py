@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import recio
+from benchmarks.lean_server import LeanServer
 from recio._engine import fetch_limits
 from tests.helpers import jpeg, run_script
 from tests.remote.data import digests, epoch_of, loader_of, write_padded
@@ -154,3 +155,20 @@ def test_memory_and_descriptors_are_bounded(large, large_server, tmp_path, optio
     """
     assert run_script(script, f"{large_server.url}/a.rec", tmp_path / "cache") == "['MainThread']\n"
     assert sum(path.stat().st_size for path in tmp_path.glob("cache/*")) <= 50 << 20
+
+
+def test_memory_is_bounded_with_the_threads_and_arenas_of_64_cores(written):
+    """There each thread keeps what it once needed. That takes minutes to settle, so a short run must leave room."""
+    script = """
+        import pathlib, re, sys, obstore, psutil, recio
+        before, steps = psutil.Process().memory_info().rss, [recio.transforms.CenterCrop(2)]
+        with recio.Loader([sys.argv[1]] * 100, 100, transform=steps, threads=2) as loader:
+            assert sum(1 for _ in loader) == 1000
+        peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+        print((peak - before) / loader.memory_bound)
+    """
+    with LeanServer(written, 0.05) as server:
+        many_cores = {"MALLOC_ARENA_MAX": "512", "TOKIO_WORKER_THREADS": "64"}
+        share = float(run_script(script, f"{server.url}/train.rec", env=many_cores))
+        server.shutdown()
+    assert share < 0.75
