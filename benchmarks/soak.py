@@ -4,8 +4,8 @@ import argparse
 import io
 import itertools
 import logging
+import multiprocessing
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,22 +13,22 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 
 import recio
 from benchmarks.lean_server import LeanServer
 from benchmarks.measure import endless
 from benchmarks.peers import ROOT
-from benchmarks.soak_plot import Reading, Round, draw
+from benchmarks.soak_plot import draw
+from benchmarks.soak_readings import Log, Round, Run, verdicts
 from recio import transforms as T
 from tests.remote.loopback import on_loopback
 
 _RECORDS, _BATCH_SIZE, _STEPS = 5003, 100, 250
-_MOST_GROWTH_MEGABYTES, _LOWEST_RATE_RATIO = 2, 0.9
 
 Batches = Iterator[recio.Batch]
 
@@ -47,18 +47,19 @@ def _write_data(rec: Path) -> None:
     recio.index(rec, quiet=True)
 
 
-def _new_loader(rec: Path, *own_steps: object) -> recio.Loader:
+def _new_loader(source: str, *own_steps: object) -> recio.Loader:
     logging.getLogger("recio").setLevel(logging.ERROR)  # the bad records are meant
     steps = [T.RandomResizedCrop(64), T.RandomHorizontalFlip(), *own_steps, T.Normalize(0.5, 0.25)]
-    return recio.Loader(rec, _BATCH_SIZE, transform=steps, shuffle=True, labels="vector", on_error="skip")
+    shuffle = "stream" if "://" in source else True
+    return recio.Loader(source, _BATCH_SIZE, transform=steps, shuffle=shuffle, labels="vector", on_error="skip")
 
 
-def _remote_loader(url: str) -> recio.Loader:
-    """With masks, meta, a policy and views. One rank of two needs many requests."""
+def _loader_with_everything(source: str) -> recio.Loader:
+    """With masks, meta, a policy and views. From a server, one rank of two needs many requests."""
     views = T.Views([[T.ColorJitter(0.4, 0.4), T.Normalize(0.5, 0.25)], [T.GaussianBlur(3)]])
     steps = [T.RandomResizedCrop(48), T.RandAugment(), views]
     options = {"labels": "segmentation", "meta": True, "shuffle": "stream", "shard": (0, 2), "on_error": "skip"}
-    return recio.Loader(url, _BATCH_SIZE, transform=steps, **options)
+    return recio.Loader(source, _BATCH_SIZE, transform=steps, **options)
 
 
 def _rate(batches: Batches) -> float:
@@ -97,90 +98,60 @@ def _first_epoch_checksum(loader: recio.Loader) -> int:
     return sum(zlib.crc32(array) for batch in loader for array in (*batch.images, batch.labels))
 
 
-class Log:
-    def __init__(self) -> None:
-        self.images = 0
-        self.readings: list[Reading] = []
-        self._process = psutil.Process()
-
-    def read(self) -> Reading:
-        process = self._process
-        return Reading(self.images, process.memory_info().rss / 1e6, process.num_threads(), process.num_fds())
-
-    def watched(self, batches: Batches) -> Batches:
-        for step, batch in enumerate(batches):
-            self.images += _BATCH_SIZE - batch.pad
-            if step % 50 == 0:
-                self.readings.append(self.read())
-            yield batch
-
-
-def _soak(rec: Path, url: str, images: int) -> tuple[list[Reading], list[Round]]:
+def _soak(source: str, images: int) -> Run:
     """A `break` frees everything, which would hide a leak. So two loaders are never interrupted, and one often."""
-    log, rounds = Log(), []
-    steady, interrupted = _new_loader(rec), _new_loader(rec, np.flipud)
-    checksum, batches = _first_epoch_checksum(steady), log.watched(endless(steady))
-    remote_checksum = _first_epoch_checksum(remote := _remote_loader(url))
-    remote_batches = log.watched(endless(remote))
+    random.seed(0)
+    log, rounds, rests = Log(), [], []
+    before = log.read().megabytes
+    loaders = _new_loader(source), _loader_with_everything(source), _new_loader(source, np.flipud)
+    *steady, interrupted = loaders
+    checksums = [_first_epoch_checksum(loader) for loader in steady]
+    batches, with_everything = (log.watched(endless(loader)) for loader in steady)
     # The machine's speed drifts, so the yardstick is a new loader in a new process, run in turns.
-    yardstick = [sys.executable, "-m", __spec__.name, "--rate-of", rec]
-    while log.images < images:
-        for consume in (_slow, _bursty, _holding):
-            consume(batches)
-        _holding(remote_batches)
-        _breaking(interrupted, log.watched)
-        new_rate = float(subprocess.check_output(yardstick))
-        rounds.append(Round(_rate(batches) / new_rate, log.read()))
-        print(rounds[-1], flush=True)
-    if (_first_epoch_checksum(steady), _first_epoch_checksum(remote)) != (checksum, remote_checksum):
+    yardstick = [sys.executable, "-m", __spec__.name, "--rate-of", source]
+    for goal in (images // 4, images):
+        while log.images < goal:
+            for consume in (_slow, _bursty, _holding):
+                consume(batches)
+            _holding(with_everything)
+            _breaking(interrupted, log.watched)
+            new_rate = float(subprocess.check_output(yardstick))
+            rounds.append(Round(_rate(batches) / new_rate, log.read()))
+            print(rounds[-1], flush=True)
+        if "://" in source:
+            rests.append(log.rest())
+    if [_first_epoch_checksum(loader) for loader in steady] != checksums:
         raise SystemExit("the first epoch has other bytes the second time")
-    return log.readings, rounds
+    return Run(log.readings, rounds, rests, before + sum(loader.memory_bound for loader in loaders) / 1e6)
 
 
-def _verdicts(rounds: list[Round]) -> dict[str, bool]:
-    early, late = rounds[: len(rounds) // 4], rounds[-(len(rounds) // 4) :]
-    first, last = (statistics.median(each.reading.megabytes for each in part) for part in (early, late))
-    rates = [statistics.median(each.rate_ratio for each in part) for part in (early, late)]
-    # Connections come and go, and threads start when requests wait for one, so it is their peaks that must not rise.
-    threads, descriptors = (
-        [max(getattr(each.reading, name) for each in part) for part in (rounds[: -len(late)], late)]
-        for name in ("threads", "descriptors")
-    )
-    return {
-        f"resident memory: {first:.1f} MB in the first quarter, {last:.1f} in the last": last - first
-        < _MOST_GROWTH_MEGABYTES,
-        f"rate over a new loader's: {rates[0]:.2f}, then {rates[1]:.2f}": rates[1] > _LOWEST_RATE_RATIO,
-        f"most threads: {threads[0]}, and in the last quarter {threads[1]}": threads[1] <= threads[0],
-        f"most descriptors: {descriptors[0]}, and in the last quarter {descriptors[1]}": descriptors[1]
-        <= descriptors[0],
-    }
+def _in_new_process(source: str, images: int) -> Run:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_soak, source, images).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=10_000_000, help="at least 500,000")
+    parser.add_argument("--images", type=int, default=10_000_000, help="from a file, and a third as many from a server")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs" / "soak.png")
-    parser.add_argument("--rate-of", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--serve", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--rate-of", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.rate_of:
         print(_rate(Log().watched(endless(_new_loader(options.rate_of)))))
         return
-    if options.serve:
-        print(LeanServer(options.serve, 0.005).url, flush=True)
-        sys.stdin.read()
-        return
-    random.seed(0)
+    images = max(options.images, 3_000_000)
     with tempfile.TemporaryDirectory() as folder, on_loopback():
         _write_data(rec := Path(folder, "soak.rec"))
-        serve = [sys.executable, "-m", __spec__.name, "--serve", folder]
-        with subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-            readings, rounds = _soak(rec, f"{server.stdout.readline().strip()}/soak.rec", max(options.images, 500_000))
-    draw(readings, rounds, options.plot)
-    print(f"{rounds[-1].reading.images:,} images in {len(rounds)} rounds")
-    for text, passed in (verdicts := _verdicts(rounds)).items():
-        print("ok    " if passed else "FAILED", text)
-    raise SystemExit(not all(verdicts.values()))
+        runs = {"local file": _in_new_process(str(rec), images)}
+        server = LeanServer(Path(folder), 0.005)
+        runs["web server"] = _in_new_process(f"{server.url}/soak.rec", images // 3)
+    draw(runs, options.plot)
+    found = {name: verdicts(run) for name, run in runs.items()}
+    for name, run in runs.items():
+        print(f"{name}: {run.rounds[-1].reading.images:,} images in {len(run.rounds)} rounds")
+        for text, passed in found[name].items():
+            print("ok    " if passed else "FAILED", text)
+    raise SystemExit(not all(all(each.values()) for each in found.values()))
 
 
 if __name__ == "__main__":
