@@ -63,13 +63,14 @@ def _run(*command: object) -> str:
 
 # One list for everything that needs this torch, which takes 5 GB. recio itself is imported from the checkout.
 _TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "opencv-python-headless", "tqdm", "webencodings")
+_SIMPLEJPEG = ("simplejpeg==1.9.0", "opencv-python-headless")
 # It imports torch wherever that is installed, which would count in its memory.
 _ALBUMENTATIONS = ("albumentations==2.0.8", "simplejpeg==1.9.0")
 
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
     Contender("cropped libjpeg-turbo pool", "turbo_crop"),
-    Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", ("simplejpeg==1.9.0", "opencv-python-headless")),
+    Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", _SIMPLEJPEG),
     Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
     # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
     Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless")),
@@ -86,6 +87,7 @@ PEERS_ON_RECIPES = [
     Contender("timm's loader", "timm_loader", _TORCH, ("timm-recipe",)),
     Contender("timm's transform in a pool", "timm_pool", _TORCH, ("timm-recipe",)),
     Contender("simplejpeg + albumentations pool", "albumentations_pool", _ALBUMENTATIONS, ("multi-crop",)),
+    Contender("simplejpeg + OpenCV pool", "opencv_segmentation", _SIMPLEJPEG, ("segmentation",)),
     Contender("torch DataLoader", "torch_recipes", _TORCH, ("randaugment", "multi-crop", "segmentation")),
 ]
 
