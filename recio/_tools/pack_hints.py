@@ -8,7 +8,7 @@ from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
-# How many times as fast a photograph loads as a baseline JPEG (docs/comparison-formats.md), and what that costs.
+# How many times as fast a photograph loads as a baseline JPEG (docs/comparison.md), and what that costs.
 _GAINS = {
     "progressive JPEG": "about 3 times as fast and without loss",
     "PNG": "about 4 times as fast but with loss",
