@@ -104,6 +104,19 @@ def test_any_damaged_byte_is_harmless(indexed):
         assert len(caught) <= 1
 
 
+@pytest.mark.parametrize(("row", "start"), [(5, 0), (5, 2**63 - 1), (0, -1), (12, 2**40)])
+def test_entries_out_of_place_cost_no_record_despite_right_checksums(indexed, row, start):
+    path, header = indexed.with_suffix(".rix"), struct.Struct("<64sII")  # ends in the CRCs of `starts` and of itself
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<q", data, len(data) - 8 * (13 - row), start)
+    front = header.unpack_from(data)[0] + struct.pack("<I", _native.crc32c(data[-8 * 13 :]))
+    path.write_bytes(front + struct.pack("<I", _native.crc32c(front)) + data[header.size :])
+    report = recio.check(indexed, repair=indexed.with_name("mended.rec"), quiet=True)
+    assert report.repaired == 12
+    assert ["the .rix is damaged" in str(problem) for problem in report.problems] == [True]
+    assert_ignored_with_one_warning(indexed)
+
+
 def test_truncated_while_loading(indexed):
     loader = recio.Loader(indexed, 1, prefetch=1)
     batches = iter(loader)

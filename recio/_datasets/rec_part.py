@@ -121,7 +121,7 @@ class RecPart(Part):
     def rix_ranges(self) -> tuple[OpenFile, NDArray[np.int64], NDArray[np.uint32] | None] | None:
         """Its .rix, where the entries start in that, and each record's entry unless record i has entry i."""
         try:
-            return (rix.file, rix.column("starts"), self._rix_rows) if (rix := self.rix()) else None
+            return (rix.file, rix.entry_bounds(), self._rix_rows) if (rix := self.rix()) else None
         except UnusableRixError as problem:
             self.give_up_rix(str(problem))
             return None

@@ -65,7 +65,7 @@ class _PartLayout:
         if self._rix:
             file, bounds, rix_rows = self._rix
             entries = rows if rix_rows is None else rix_rows[rows].astype(np.int64)
-            yield RIX_ENTRY, file, (bounds[entries].clip(0, file.size), bounds[entries + 1].clip(0, file.size))
+            yield RIX_ENTRY, file, (bounds[entries], bounds[entries + 1])
 
 
 class FetchPlanner:

@@ -85,6 +85,13 @@ class Rix:
             values[start : start + len(chunk)] = chunk
         return values
 
+    def entry_bounds(self) -> NDArray[np.int64]:
+        """Where each entry starts, and the last one ends."""
+        bounds = self.column("starts")
+        if bounds[0] < 0 or bounds[-1] > self.file.size or (bounds[1:] < bounds[:-1]).any():
+            raise UnusableRixError("is damaged")
+        return bounds
+
     def _length(self, name: str) -> int:
         return int(self.count) + (name == "starts")
 

@@ -64,7 +64,7 @@ class Checker:
         if path.with_suffix(".rix").exists():
             try:
                 rix = Rix(path.with_suffix(".rix"), file)
-                checksums = rix, rix.column("offsets"), rix.column("starts")
+                checksums = rix, rix.column("offsets"), rix.entry_bounds()
             except UnusableRixError as problem:
                 problems.append(Problem(None, None, f"the .rix {problem}; `recio index` replaces it."))
         classes = read_classes(path)
@@ -118,7 +118,7 @@ class Checker:
         row = offsets.searchsorted(offset)
         if row == len(offsets) or offsets[row] != offset:
             return True
-        start, end = starts[row : row + 2].clip(0, rix.file.size).tolist()
+        start, end = starts[row : row + 2].tolist()
         entry = rix.file.read(start, min(end - start, _MAX_ENTRY_BYTES))
         return int.from_bytes(entry[:4], "little") == _native.crc32c(entry[4:], _native.crc32c(payload))
 
