@@ -71,7 +71,7 @@ def test_a_quality_that_is_asked_for_applies(packed):
 
 def test_hints_say_what_it_gains(packed, caplog):
     packed(PROGRESSIVE, encode(picture(0, 90, 70), "PNG"), encode(picture(0), "WEBP"), jpeg(0))
-    for part in ("1 progressive JPEG, 1 PNG, 1 WEBP", "--standardize", "as fast and without loss", "PNG about 4 times"):
+    for part in ("1 progressive JPEG, 1 PNG, 1 WEBP", "--standardize", "as fast and without loss", "PNG about 3 times"):
         assert part in caplog.text
 
 

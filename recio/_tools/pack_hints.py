@@ -10,9 +10,9 @@ _log = logging.getLogger("recio")
 
 # How many times as fast a photograph loads as a baseline JPEG (docs/comparison.md), and what that costs.
 _GAINS = {
-    "progressive JPEG": "about 3 times as fast and without loss",
-    "PNG": "about 4 times as fast but with loss",
-    "WEBP": "about 10 times as fast but with loss",
+    "progressive JPEG": "about twice as fast and without loss",
+    "PNG": "about 3 times as fast but with loss",
+    "WEBP": "about 7 times as fast but with loss",
 }
 _PHOTOGRAPHS_ONLY = ("JPEG", "AVIF")
 _LEAST_PHOTOGRAPH_BITS = 6  # for a pixel of a PNG. Masks and drawings take far fewer
