@@ -84,7 +84,8 @@ class DiskCache:
         owners = [self._under_way.setdefault(each.name, done) for each in missing]
         own = [each for each, owner in zip(missing, owners, strict=True) if owner is done]
         try:
-            self._download(own, size, download)
+            # A thread may have stored it, and let go, between the miss and the claim.
+            self._download([each for each in own if not self._load(each)], size, download)
         finally:
             for each in own:
                 del self._under_way[each.name]

@@ -35,6 +35,25 @@ def test_another_job_fetches_nothing_again(url, folder, server, cache, shuffle, 
         assert server.bytes_sent(".rec") < most
 
 
+def test_a_block_stored_just_after_a_miss_is_not_downloaded_again(cache, monkeypatch):
+    data = np.random.default_rng(0).integers(0, 256, BLOCK_BYTES, np.uint8)
+    blocks, downloads, load = DiskCache(cache, 2 << 20), [], DiskCache._load
+
+    def download(into, offset):
+        downloads.append(offset)
+        into[:] = data
+
+    def load_and_be_overtaken(self, block):
+        monkeypatch.undo()
+        is_there = load(self, block)
+        blocks.read_into("a", len(data), np.empty(10, np.uint8), 0, download)
+        return is_there
+
+    monkeypatch.setattr(DiskCache, "_load", load_and_be_overtaken)
+    blocks.read_into("a", len(data), got := np.empty(10, np.uint8), 10, download)
+    assert (got.tolist(), downloads) == (data[10:20].tolist(), [0])
+
+
 def test_a_smaller_size_shrinks_it(url, folder, cache):
     for cache_bytes in (300 << 20, 2 << 20):
         assert epoch_of(recio.RecordFile(url, cache=cache, cache_bytes=cache_bytes)) == epoch_of(folder)
