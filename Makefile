@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # A folder of JPEGs for `make bench` and `make gpu-report`, or of class folders for `make demo`.
 IMAGES ?=
+TEST_PROCESSES ?= 2
+# Many containers set it, and each of the tests' child processes would compile recio anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 BINDINGS := $(wildcard csrc/python/*.c)
 CORE := csrc/kernels.c $(filter-out $(BINDINGS),$(wildcard csrc/*/*.c))
@@ -26,7 +29,7 @@ demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
 test: $(VENV)/.installed-dev test-native
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist worksteal
 
 test-scalar: $(VENV)/.installed-dev
 	RECIO_SIMD=scalar $(BIN)/python -m pytest

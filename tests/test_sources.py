@@ -102,7 +102,7 @@ class TestFolderOfImages:
     @pytest.mark.parametrize(
         "options",
         [{}, {"shuffle": True, "shard": (1, 2)}, {"labels": "vector"}, {"sampler": recio.samplers.PK(2, 2)}],
-        ids=str,
+        ids=["plain", "shuffled shard", "vectors", "sampler"],
     )
     def test_it_has_the_batches_too(self, photos, tmp_path, options):
         packed, options = recio.pack(photos, tmp_path / "a.rec"), {"transform": [T.CenterCrop(9)], **options}
