@@ -84,16 +84,16 @@ class DiskCache:
         owners = [self._under_way.setdefault(each.name, done) for each in missing]
         own = [each for each, owner in zip(missing, owners, strict=True) if owner is done]
         try:
-            # A thread may have stored it, and let go, between the miss and the claim.
-            self._download([each for each in own if not self._load(each)], size, download)
+            self._load_or_download(own, size, download)
         finally:
             for each in own:
                 del self._under_way[each.name]
             done.set()
         others = [each for each, owner in zip(missing, owners, strict=True) if owner is not done and owner.wait()]
-        self._download([each for each in others if not self._load(each)], size, download)
+        self._load_or_download(others, size, download)
 
-    def _download(self, blocks: list[_Wanted], size: int, download: Download) -> None:
+    def _load_or_download(self, missed: list[_Wanted], size: int, download: Download) -> None:
+        blocks = [each for each in missed if not self._load(each)]  # another thread may have stored them since
         for _, group in itertools.groupby(enumerate(blocks), lambda each: each[1].block_offset - each[0] * BLOCK_BYTES):
             run = [block for _, block in group]
             data = np.empty(min(len(run) * BLOCK_BYTES, size - run[0].block_offset), np.uint8)
