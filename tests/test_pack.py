@@ -160,8 +160,7 @@ def test_an_interrupted_pack_harms_nothing(tmp_path, out, how):
     many_images(tmp_path / "images", 3000)
     out.write_bytes(b"earlier")
     command = [sys.executable, "-m", "recio", "pack", tmp_path / "images", out, "--force", "--quality", "90"]
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background job ignores it)
-    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, preexec_fn=restore) as child:
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE) as child:
         while child.poll() is None and not any(path.stat().st_size for path in out.parent.glob(".a.rec.*")):
             time.sleep(0.01)
         child.send_signal(how)

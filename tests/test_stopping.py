@@ -119,10 +119,7 @@ def test_ctrl_c_interrupts_a_waiting_consumer(tmp_path):
         except KeyboardInterrupt:
             print(threading.active_count())
     """
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background job ignores it)
-    with subprocess.Popen(
-        script_command(script, path), cwd=ROOT, stdout=subprocess.PIPE, text=True, preexec_fn=restore
-    ) as child:
+    with subprocess.Popen(script_command(script, path), cwd=ROOT, stdout=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline() == "waiting\n"
             time.sleep(0.5)

@@ -53,7 +53,6 @@ def test_a_step_that_never_returns_holds_up_neither_ctrl_c_nor_the_next_pass(dat
 
     logged = []
     logging.getLogger("recio").addFilter(lambda record: logged.append(record.getMessage()))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     loader = data.loader(transform=[hang_once])
     with pytest.raises(KeyboardInterrupt):
         list(loader)

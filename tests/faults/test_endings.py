@@ -22,7 +22,6 @@ ENDLESS_LOOP = """
         loader.close()
         sys.exit(3)
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     if sys.argv[2] == "handled":
         signal.signal(signal.SIGTERM, save_and_exit)
     print("running", flush=True)

@@ -130,9 +130,7 @@ def test_an_iterator_that_refers_to_its_wrapper_is_collected():
         gc.collect()
 
 
-def test_ctrl_c_while_waiting_loses_no_batch(request):
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+def test_ctrl_c_while_waiting_loses_no_batch():
     go_on = threading.Event()
 
     class Interrupting(Counting):

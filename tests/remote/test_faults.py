@@ -132,7 +132,6 @@ def test_ctrl_c_and_exit_do_not_wait_either(url, server, stalled):
     server.fault = lambda name: "stall" if name == stalled and (name == "train.idx" or next(count) > 3) else None
     script = """
         import os, signal, sys, threading, recio
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(1.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             list(recio.Loader(sys.argv[1], 50, shuffle="stream"))
