@@ -146,6 +146,15 @@ static bool shows_source(const struct warp *warp, const struct picture *source, 
     return is_inside(source, shown_point(warp, 0, x, y), shown_point(warp, 1, x, y));
 }
 
+/* Whether stepping along the line reaches its last pixel within the margin, which has half a pixel to spare.
+ * Rounding keeps the order of the points, so all before it are inside too. */
+static bool ends_inside(const struct warp_line *line, const struct picture *source, int count)
+{
+    const double x = line->start[0] + (count - 1) * line->step[0],
+                 y = line->start[1] + (count - 1) * line->step[1];
+    return x >= 1 && x < source->width + WARP_MARGIN && y >= 1 && y < source->height + WARP_MARGIN;
+}
+
 static enum status warp_smoothly(const struct planar_picture *result, const struct planar_picture *source,
                                  const struct warp *warp, struct scratch *scratch)
 {
@@ -157,20 +166,25 @@ static enum status warp_smoothly(const struct planar_picture *result, const stru
     if (!rows)
         return STATUS_NO_MEMORY;
     for (int y = 0; y < warp->size.height; y++) {
-        /* A line enters and leaves a rectangle once, so all between these two is inside. The margin has half
-         * a pixel to spare for rounding. */
-        int first = 0, end = width;
-        while (first < end && !shows_source(warp, &source->picture, first, y))
-            first++;
-        while (first < end && !shows_source(warp, &source->picture, end - 1, y))
+        for (int plane = 0; plane < line.planes; plane++)
+            memset(planar_row(result, plane, y), warp->warping->fill[plane], (size_t)width);
+        /* A line enters and leaves a rectangle once, so all between its ends is inside. */
+        int end = width;
+        while (end && !shows_source(warp, &source->picture, end - 1, y))
             end--;
-        for (int axis = 0; axis < 2; axis++)
-            line.start[axis] = shown_point(warp, axis, first, y) + (WARP_MARGIN - 0.5);
-        (warp->warping->interpolation == BILINEAR ? kernels.warp_bilinear : kernels.warp_bicubic)(
-            (uint8_t *[]){rows, rows + row_bytes, rows + 2 * row_bytes}, &line, end - first);
-        for (int plane = 0; plane < line.planes; plane++) {
-            uint8_t *out = memset(planar_row(result, plane, y), warp->warping->fill[plane], (size_t)width);
-            memcpy(out + first, rows + plane * row_bytes, (size_t)(end - first));
+        for (int first = 0; first < end; first++) {
+            if (!shows_source(warp, &source->picture, first, y))
+                continue;
+            for (int axis = 0; axis < 2; axis++)
+                line.start[axis] = shown_point(warp, axis, first, y) + (WARP_MARGIN - 0.5);
+            /* With huge steps, rounding makes the two ways to a point disagree. Then it goes pixel by pixel.
+             */
+            const int count = ends_inside(&line, &source->picture, end - first) ? end - first : 1;
+            (warp->warping->interpolation == BILINEAR ? kernels.warp_bilinear : kernels.warp_bicubic)(
+                (uint8_t *[]){rows, rows + row_bytes, rows + 2 * row_bytes}, &line, count);
+            for (int plane = 0; plane < line.planes; plane++)
+                memcpy(planar_row(result, plane, y) + first, rows + plane * row_bytes, (size_t)count);
+            first += count - 1;
         }
     }
     return STATUS_OK;
