@@ -113,7 +113,7 @@ static enum status open_image(const struct part *part, int64_t row, struct image
     errno = ENAMETOOLONG;
     if (snprintf(image->path, sizeof image->path, "%s%s", part->folder.root, name) >= PATH_MAX)
         return STATUS_CANNOT_OPEN;
-    return local_file_open(&image->file, image->path);
+    return local_file_adopt(&image->file, descriptor_open(image->path));
 }
 
 static enum status read_image(struct local_file *file, struct scratch *scratch, struct image_record *image)

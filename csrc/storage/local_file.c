@@ -184,6 +184,7 @@ static void read_ahead(struct storage *storage, struct byte_range range)
 
 /* ---- Opening ---- */
 
+/* Without a path, it stays out of the table of descriptors. */
 static enum status begin(struct local_file *file, const char *path, int fd)
 {
     struct stat status;

@@ -27,9 +27,11 @@ struct local_file {
     struct probe probes[MAX_PROBES];
 };
 
-/* `path` must outlive the file. After a failure there is nothing to close. */
+/* `path` must outlive the file. After a failure there is nothing to close. The process's table points to the
+ * file, so it must not lie on a worker's stack: a forked child reuses those. */
 enum status local_file_open(struct local_file *file, const char *path);
-/* Takes over the descriptor of a file that has no name, and so is never closed in between. */
+/* Takes over a descriptor, or the -1 of a failed opening. It is never closed in between, and may lie
+ * anywhere. */
 enum status local_file_adopt(struct local_file *file, int fd);
 void local_file_close(struct local_file *file);
 
