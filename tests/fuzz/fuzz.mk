@@ -2,7 +2,7 @@
 FUZZ_SECONDS ?= 1200
 FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 FUZZ := build/fuzz
-C_FUZZERS := jpeg seek_points multiscan png frames idx rix labels
+C_FUZZERS := jpeg seek_points multiscan png frames idx rix labels steps
 FUZZ_CC := clang $(C_OPTIONS) $(WARNINGS) $(SANITIZERS) -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt
 FUZZ_ARGUMENTS = $(FUZZ_LIMIT) -timeout=25 -print_final_stats=1 -artifact_prefix=$(FUZZ)/finding-$*- $(FUZZ)/corpus/$*
 
