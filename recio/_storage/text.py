@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from typing import cast
 
 from recio._errors import FormatError
 from recio._storage.urls import Place
@@ -49,7 +48,7 @@ def _decoded(path: Place, blocks: Iterable[bytes]) -> Iterator[str]:
     refusal = FormatError("is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as UTF-8.", path)
     try:
         texts, _ = webencodings.iter_decode(blocks, "utf-8", errors="surrogateescape")
-        for number, text in enumerate(cast(Iterator[str], texts)):
+        for number, text in enumerate(texts):
             if number == 0 and "\0" in text[:16].partition("\n")[0]:
                 raise refusal
             yield text
