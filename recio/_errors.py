@@ -62,6 +62,10 @@ class UnsuitableError(LocatedError, ValueError):
     """Sound data that does not suit what was asked for. Skipping it would hide a mistake."""
 
 
+class FlattenedError(UnsuitableError):
+    """Deep samples would lose their content as bytes."""
+
+
 class StorageError(RecioError):
     """A store did not give an object's bytes. That says nothing of the records, so nothing takes it for damage."""
 
@@ -128,6 +132,10 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "PNG_CUT_SHORT": (DecodeError, "the PNG is truncated: its data stops before its last row."),
     "PNG_TOO_LONG": (DecodeError, "the PNG is damaged: its data goes on for megabytes after its last row."),
     "UNDECODABLE": (DecodeError, "{reason}."),
+    "FLATTENED": (
+        FlattenedError,
+        "{reason}. Pass value_range=(low, high), the samples that become 0 and 255, or pack with --value-range.",
+    ),
     "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
     "WRONG_SIZE": (UnsuitableError, "the image comes out at {width}x{height}, unlike the first one."),
     "CROP_TOO_LARGE": (UnsuitableError, "the crop does not fit in the {width}x{height} image."),
@@ -172,6 +180,8 @@ class Failure(NamedTuple):
     def from_core(cls, name: str, first: int, second: int, explanation: str | BaseException | None) -> "Failure":
         if not isinstance(explanation, BaseException):
             return cls(name, first, second, explanation)
+        if isinstance(explanation, FlattenedError):
+            return cls("FLATTENED", reason=str(explanation))
         try:
             reason = f"{explanation!a:.300}"
         except Exception:

@@ -31,6 +31,7 @@ from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._habits import refuse_habits
 from recio._imaging.compiler import compile_pipeline
+from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._imaging.output import numpy_dtype
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Order, Shuffle
@@ -82,6 +83,9 @@ class Loader:
         on_error: "skip" logs a bad record and puts filler in its place, instead of raising.
         max_errors: How many records an epoch may skip.
         exif: Turns images as their EXIF orientation says.
+        background: The level or colour under transparent pixels. None drops alpha.
+        value_range: The (low, high) of 16-bit or float samples that become 0 and 255. Without it, an image that would
+            be flattened is an error.
     """
 
     __module__ = "recio"
@@ -113,7 +117,9 @@ class Loader:
         prefetch: int | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         max_errors: int = 100,
-        exif: bool = False,
+        exif: bool = True,
+        background: Background = WHITE,
+        value_range: ValueRange = None,
     ) -> None:
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
         if label_fill is None:
@@ -130,6 +136,7 @@ class Loader:
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
         if framework:
             import_framework(framework)
+        decoding = Decoding.checked(exif, background, value_range, color)
         is_cuda, device_number = parse_device(device)
 
         self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
@@ -137,7 +144,7 @@ class Loader:
         catalog = self._dataset._catalog
         try_out = functools.partial(render_first, catalog, max_errors)
         pipeline = compile_pipeline(
-            transform, color, layout, dtype, bool(exif), try_out, label_format.annotation, label_format.map_fill
+            transform, color, layout, dtype, decoding, try_out, label_format.annotation, label_format.map_fill
         )
         if framework != "torch":
             for output in pipeline.outputs:

@@ -26,7 +26,7 @@ MAX_PIXELS: int
 MAX_LABELS: int
 MAX_STEPS: int
 MAX_SCANS: int
-NEARLY_BLACK: int
+FLAT_LEVELS: int
 MAX_OUTPUTS: int
 MAX_ERASURES: int
 MAX_OVERLAPS: int
@@ -40,6 +40,8 @@ class Failure(Exception):
 def parse_idx(lines: _Bytes, keys: NDArray[Any], offsets: NDArray[Any], /) -> int: ...
 def crc32c(data: _Bytes, so_far: int = 0, /) -> int: ...
 def exif_orientation(tiff: _Bytes, /) -> int: ...
+def xmp_orientation(xmp: _Bytes, /) -> int: ...
+def png_orientation(png: _Bytes, reads_profiles: bool, /) -> int: ...
 def current_cpu() -> int: ...
 def random_key(key: int, value: int, /) -> int: ...
 def permute(values: NDArray[Any], size: int, key: int, rounds: NDArray[Any] = ..., /) -> None:
@@ -71,7 +73,7 @@ class File:
     def expect_probes(self, probes: bytes, /) -> None: ...
 
 class Pipeline:
-    def __init__(self, routes: tuple[Any, ...], shared: Any, exif: bool, convention: int, /) -> None:
+    def __init__(self, routes: tuple[Any, ...], shared: Any, decoding: tuple[Any, ...], /) -> None:
         """A route is its Python stage, whether that carries the annotation, its head and its output."""
 
 class Workspace:

@@ -21,6 +21,7 @@ from recio._datasets.rec_part import RecPart
 from recio._datasets.record_index import RecordIndex
 from recio._engine.batch import Batch
 from recio._engine.config import Config
+from recio._imaging.decoding import Decoding
 from recio._imaging.output import Output
 from recio._imaging.pipeline import Listed, Pipeline
 from recio._loader import TOTALS, Loader
@@ -77,13 +78,19 @@ def _upgrade_part(part: RecPart, state: State) -> None:
 
 
 def _upgrade_pipeline(pipeline: Pipeline, state: State) -> None:
+    if "steps" in state:
+        _gather_output(state)
+    vars(pipeline).update(state, decoding=Decoding(state["exif"]))
+
+
+def _gather_output(state: State) -> None:
     output = Output(*(state.pop(name) for name in ("steps", "color", "layout", "element_type", "scale", "bias")))
     head, callables = state.pop("head"), state.pop("callables")
     listing = [Listed(repr(step), "C") for step in output.steps]
     if head:
-        output, state["exif"] = replace(output, head=head.outputs[0], callables=callables), head.exif
+        output, state["exif"] = replace(output, head=head.outputs[0], callables=callables), head.decoding.exif
         listing = [*head.listing, Listed("callables", "Python"), *listing]
-    vars(pipeline).update(state, outputs=(output,), listing=tuple(listing))
+    state.update(outputs=(output,), listing=tuple(listing))
 
 
 def _upgrade_config(config: Config, state: State) -> None:
@@ -107,7 +114,7 @@ def _upgrade_loader(loader: Loader, state: State) -> None:
 
 # An attribute that only an old state has, and the upgrade.
 _UPGRADES: dict[type, tuple[str, Callable[[Any, State], None]]] = {
-    Pipeline: ("steps", _upgrade_pipeline),
+    Pipeline: ("exif", _upgrade_pipeline),
     Config: ("size", _upgrade_config),
     CudaTarget: ("_recipe", _upgrade_cuda_target),
     Loader: ("_recipe", _upgrade_loader),

@@ -60,6 +60,8 @@ def create_loader(dataset: RecordFile, *arguments: Any, **options: Any) -> Any:
         seed=getattr(dataset, "seed", 0),
         color="gray" if channels == 1 else "rgb",
         framework="torch",
+        exif=False,
+        background=None,
         **_order(dataset, given),
     )
     return PrefetchLoader(

@@ -17,15 +17,17 @@ def expected_pixels(data):
     return np.dstack([np.asarray(image) >> 8] * 3) if image.mode.startswith("I") else pillow(data)
 
 
-def assert_exact(data, rng, crops=3):
+def assert_exact(data, rng, crops=3, **options):
     expected = expected_pixels(data)
-    assert np.array_equal(recio.decode(data), expected)
+    assert np.array_equal(recio.decode(data, **options), expected)
     for _ in range(crops):
         (y, bottom), (x, right) = (np.sort(rng.choice(side + 1, 2, replace=False)) for side in expected.shape[:2])
-        assert np.array_equal(recio.decode(data, crop=(x, y, right - x, bottom - y)), expected[y:bottom, x:right])
+        assert np.array_equal(
+            recio.decode(data, crop=(x, y, right - x, bottom - y), **options), expected[y:bottom, x:right]
+        )
 
 
-def assert_exact_and_native(images, folder, may_decline=0):
+def assert_exact_and_native(images, folder, may_decline=0, **options):
     """Through a loader's random crops, with and without a .rix.
 
     Draws go by a record's place in its file. So a twin file, with Pillow's pixels uncompressed at the same places, gets
@@ -38,7 +40,9 @@ def assert_exact_and_native(images, folder, may_decline=0):
     )
 
     def crops(source):
-        loader = recio.Loader(source, len(images), transform=[T.RandomResizedCrop(128, (0.02, 1))])
+        loader = recio.Loader(
+            source, len(images), transform=[T.RandomResizedCrop(128, (0.02, 1))], seed=0, background=None, **options
+        )
         return [batch.images for _ in range(3) for batch in loader], loader.stats()
 
     expected, _ = crops(twin)

@@ -66,17 +66,11 @@ def test_avif_starts_no_threads():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "low", "high", "message"),
-    [
-        (np.int32, 0, 30000, "32-bit or signed"),
-        (np.int32, -100, 100, "32-bit or signed"),
-        (np.float32, 0, 1, "float"),
-        (np.float32, 0, 3000, "float"),
-        (np.uint16, 0, 1023, "16-bit"),
-    ],
+    ("dtype", "low", "high"),
+    [(np.int32, 0, 30000), (np.int32, -100, 100), (np.float32, 0, 1), (np.float32, 0, 3000), (np.uint16, 0, 1023)],
 )
-def test_deep_samples_that_are_lost_warn(dtype, low, high, message):
-    with pytest.warns(UserWarning, match=f"{message}.*Scale such images"):
+def test_deep_samples_that_would_be_lost_are_refused(dtype, low, high):
+    with pytest.raises(recio.RecioError, match=f"{dtype.__name__} samples run from {low} to {high}.*value_range"):
         recio.decode(encode(Image.fromarray(np.linspace(low, high, 64).reshape(8, 8).astype(dtype)), "TIFF"))
 
 

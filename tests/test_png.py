@@ -9,6 +9,7 @@ from PIL import Image
 
 import recio
 from recio._imaging import pipeline
+from recio._imaging.decoding import Decoding
 from recio._imaging.pillow_codec import decode_with_pillow
 from tests.exactness import assert_exact, assert_exact_and_native
 from tests.helpers import encode, picture, pillow, png_chunk, public_files
@@ -16,12 +17,12 @@ from tests.pngs import GRAY, KINDS, PALETTE, RGB, filtered, packed, png_of, rand
 
 DATA = encode(picture(0, 90, 70), "PNG")
 ROWS = bytes(9 * 8)  # of a black 8 x 8 gray image
+HIGH_BYTES = 127.5, 127.5 + 255 * 256  # the range that rounds each sample to its high byte
 HEADER = 8, 8, 8, GRAY, False
 
 
 @pytest.mark.parametrize("interlaced", [False, True])
 @pytest.mark.parametrize(("color", "depth"), KINDS)
-@pytest.mark.filterwarnings("ignore:a 16-bit image")
 def test_every_kind_filter_and_level(tmp_path, color, depth, interlaced):
     sizes = [
         *itertools.product((1, 2, 5, 9), (1, 3, 8)),
@@ -33,8 +34,9 @@ def test_every_kind_filter_and_level(tmp_path, color, depth, interlaced):
         for seed, size in enumerate(sizes)
     ]
     for data in images:
-        assert_exact(data, np.random.default_rng(len(data)))
-    assert_exact_and_native(images, tmp_path, may_decline=12 * (depth == 16))  # where a crop is nearly black
+        assert_exact(data, np.random.default_rng(len(data)), value_range=HIGH_BYTES)
+    assert_exact_and_native(images, tmp_path, value_range=HIGH_BYTES)
+    assert_exact(images[-1], np.random.default_rng(0))  # only a large one has too many levels to be refused
 
 
 def test_photographs(tmp_path):
@@ -70,7 +72,7 @@ def test_metadata_never_stops_the_pixels(chunk):
     for at in (33, len(DATA) - 12):
         data = DATA[:at] + chunk + DATA[at:]
         assert np.array_equal(recio.decode(data), pillow(DATA))
-        assert np.array_equal(decode_with_pillow(data).pixels, pillow(DATA))
+        assert np.array_equal(decode_with_pillow(data, Decoding(True, (9, 9, 9)), int).pixels, pillow(DATA))
 
 
 def test_only_the_pixels_must_be_whole():
@@ -102,12 +104,12 @@ def test_surplus_data_is_passed_over_unless_it_has_no_end():
 
 @pytest.mark.parametrize("interlaced", [False, True])
 @pytest.mark.parametrize("color", [GRAY, RGB])
-def test_16_bit_samples_that_come_out_black_warn(color, interlaced):
+def test_16_bit_samples_that_come_out_black_are_refused(color, interlaced):
     samples = np.full((1, 1, 1 + color), 4095)
     dark, light = (
         png_of((1, 1, 16, color, interlaced), zlib.compress(b"\0" + packed(each, 16).tobytes()))
         for each in (samples, samples + 1)
     )
     assert (recio.decode(light) == 16).all()
-    with pytest.warns(UserWarning, match="16-bit image comes out nearly black"):
-        assert (recio.decode(dark) == 15).all()
+    with pytest.raises(recio.RecioError, match="value_range"):
+        recio.decode(dark)

@@ -76,4 +76,9 @@ ALWAYS_INLINE uint8_t clamp_byte(int value)
     return (uint8_t)CLAMP(value, 0, 255);
 }
 
+static inline bool is_gray(const uint8_t color[MAX_PLANES])
+{
+    return color[0] == color[1] && color[1] == color[2];
+}
+
 #endif

@@ -1,5 +1,8 @@
 #include "batch/codecs.h"
 
+#include "jpeg/exif.h"
+#include "png/orientation.h"
+
 enum { STEP_BYTES = EMPTY_HINTS_BYTES, MIN_STEP = 4 };
 /* Other hints than a baseline JPEG's have a step of 0, which is all that the first release looks at, and then
  * this. */
@@ -21,13 +24,24 @@ static bool says_checked(struct bytes hints)
     return hints.size >= CHECKED_BYTES && !load_le32(hints.data) && hints.data[STEP_BYTES] == IS_CHECKED;
 }
 
+/* What both kinds of JPEG do with the choices. OpenCV does not look at XMP. */
+static void apply_to_jpeg(const struct decoding *decoding, const struct jpeg_header *header,
+                          struct picture *picture)
+{
+    int orientation = decoding->applies_exif ? header->orientation : 1;
+    if (!orientation && decoding->convention == AS_PILLOW)
+        orientation = xmp_orientation(header->xmp, header->xmp_size);
+    picture->orientation = MAX(orientation, 1);
+    if (decoding->convention == AS_OPENCV_GRAY)
+        picture->planes = 1;
+}
+
 static enum status open_baseline(struct workspace *workspace, const uint8_t *data, size_t size,
-                                 int convention, struct picture **picture)
+                                 const struct decoding *decoding, struct picture **picture)
 {
     *picture = &workspace->jpeg.picture;
     TRY(jpeg_open(&workspace->jpeg, data, size, &workspace->scratch));
-    if (convention == AS_OPENCV_GRAY)
-        (*picture)->planes = 1;
+    apply_to_jpeg(decoding, &workspace->jpeg.header, *picture);
     return STATUS_OK;
 }
 
@@ -55,13 +69,12 @@ static const char *baseline_kind(const struct workspace *workspace UNUSED)
 }
 
 static enum status open_multiscan(struct workspace *workspace, const uint8_t *data, size_t size,
-                                  int convention, struct picture **picture)
+                                  const struct decoding *decoding, struct picture **picture)
 {
     *picture = &workspace->multiscan.picture;
     TRY(multiscan_open(&workspace->multiscan, data, size, &workspace->scratch));
-    const int color = workspace->multiscan.header.color;
-    if (convention == AS_OPENCV_GRAY)
-        (*picture)->planes = 1;
+    apply_to_jpeg(decoding, &workspace->multiscan.header, *picture);
+    const int color = workspace->multiscan.header.color, convention = decoding->convention;
     const bool differs =
         convention == AS_OPENCV ? color >= JPEG_CMYK : convention == AS_OPENCV_GRAY && color > JPEG_YCC;
     return differs ? STATUS_DECLINED : STATUS_OK;
@@ -93,12 +106,14 @@ static const char *multiscan_kind(const struct workspace *workspace)
                                       : "unusual JPEG";
 }
 
-static enum status open_png(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
-                            struct picture **picture)
+static enum status open_png(struct workspace *workspace, const uint8_t *data, size_t size,
+                            const struct decoding *decoding, struct picture **picture)
 {
     *picture = &workspace->png.picture;
-    TRY(png_open(&workspace->png, data, size, &workspace->scratch));
-    return convention == AS_OPENCV_GRAY && (*picture)->planes > 1 ? STATUS_DECLINED : STATUS_OK;
+    TRY(png_open(&workspace->png, data, size, decoding, &workspace->scratch));
+    if (decoding->applies_exif)
+        TRY(png_orientation(data, size, decoding->convention == AS_PILLOW, &(*picture)->orientation));
+    return decoding->convention == AS_OPENCV_GRAY && (*picture)->planes > 1 ? STATUS_DECLINED : STATUS_OK;
 }
 
 static enum status make_png_hints(struct workspace *workspace, int64_t budget UNUSED, struct bytes *hints)
@@ -123,13 +138,13 @@ static const struct codec CODECS[] = {
     {PNG_SIGNATURE, sizeof PNG_SIGNATURE - 1, open_png, make_png_hints, use_png_hints, png_kind},
 };
 
-enum status codec_open(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
-                       struct opened *opened)
+enum status codec_open(struct workspace *workspace, const uint8_t *data, size_t size,
+                       const struct decoding *decoding, struct opened *opened)
 {
     enum status status = STATUS_DECLINED;
     for (const struct codec *codec = CODECS; status == STATUS_DECLINED && codec < CODECS + COUNT_OF(CODECS);
          codec++)
         if (size >= codec->signature_size && !memcmp(data, codec->signature, codec->signature_size))
-            status = (opened->codec = codec)->open(workspace, data, size, convention, &opened->picture);
+            status = (opened->codec = codec)->open(workspace, data, size, decoding, &opened->picture);
     return status;
 }

@@ -5,17 +5,14 @@
 
 #include "batch/workspace.h"
 
-/* What MXNet's users get from OpenCV, and where that differs from Pillow. */
-enum convention { AS_PILLOW, AS_OPENCV, AS_OPENCV_GRAY, CONVENTIONS };
-
 /* Hints are the part of a .rix entry behind its checksum (docs/formats.md). */
 struct codec {
     const char *signature; /* how its files begin */
     size_t signature_size;
     /* Reads the header. Both this and the picture may answer STATUS_DECLINED. It sets `picture` in any case.
      */
-    enum status (*open)(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
-                        struct picture **picture);
+    enum status (*open)(struct workspace *workspace, const uint8_t *data, size_t size,
+                        const struct decoding *decoding, struct picture **picture);
     /* Checks all of the open image, and makes its hints in scratch memory: about `budget` bytes, if it can
      * choose. */
     enum status (*make_hints)(struct workspace *workspace, int64_t budget, struct bytes *hints);
@@ -34,7 +31,7 @@ struct opened {
 };
 
 /* With the first codec that does not decline. */
-enum status codec_open(struct workspace *workspace, const uint8_t *data, size_t size, int convention,
-                       struct opened *opened);
+enum status codec_open(struct workspace *workspace, const uint8_t *data, size_t size,
+                       const struct decoding *decoding, struct opened *opened);
 
 #endif

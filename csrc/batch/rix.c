@@ -12,6 +12,8 @@ enum {
     MAX_ENTRY_BYTES = 16 << 20,
 };
 
+static const struct decoding AS_TAGGED = {.applies_exif = true};
+
 static uint32_t checksum(const uint8_t *payload, size_t size, const uint8_t *entry, size_t entry_size)
 {
     return crc32c(crc32c(0, payload, size), entry + CRC_BYTES, entry_size - CRC_BYTES);
@@ -26,7 +28,7 @@ enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, 
     enum status status = record_parse(payload, size, &record);
     if (status == STATUS_OK)
         status = codec_open(workspace, record.body, footer_find(record.body, record.body_size).image_size,
-                            AS_PILLOW, &entry->opened);
+                            &AS_TAGGED, &entry->opened);
     if (status == STATUS_OK)
         status = entry->opened.codec->make_hints(workspace, budget, &hints);
     else

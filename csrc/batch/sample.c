@@ -215,7 +215,7 @@ static enum status begin_annotation(struct sample *sample, const struct picture 
 
 enum status sample_make_from(struct sample *sample, struct picture *picture)
 {
-    if (!sample->pipeline->applies_exif)
+    if (!sample->pipeline->decoding.applies_exif)
         picture->orientation = 1;
     TRY(begin_annotation(sample, picture));
     TRY(make_shared_and_outputs(sample, picture));
@@ -243,7 +243,7 @@ static enum status make_natively(struct sample *sample)
     struct counters *counters = sample->counters;
     struct opened opened;
     enum status status =
-        codec_open(sample->workspace, image->body, image->body_size, sample->pipeline->convention, &opened);
+        codec_open(sample->workspace, image->body, image->body_size, &sample->pipeline->decoding, &opened);
     if (status == STATUS_DECLINED)
         return status;
     TRY(fail_with(&sample->failure, status, opened.picture->width, opened.picture->height));

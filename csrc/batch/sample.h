@@ -28,8 +28,7 @@ struct route {
 enum { SHARED_ROUTE = -1 };
 
 struct pipeline {
-    int applies_exif;
-    int convention; /* of batch/codecs.h */
+    struct decoding decoding;
     int has_shared;
     struct route shared; /* to the picture that the others start from; its format is planar bytes */
     int output_count;

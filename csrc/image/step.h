@@ -98,11 +98,6 @@ struct padding {
     uint8_t fill[MAX_PLANES];
 };
 
-static inline bool is_gray(const uint8_t color[MAX_PLANES])
-{
-    return color[0] == color[1] && color[1] == color[2];
-}
-
 /* The distribution of a rectangle: its share of the image's area, and its aspect ratio. */
 struct random_shape {
     struct range scale, ratio;

@@ -225,8 +225,8 @@ enum status jpeg_open(struct jpeg_decoder *decoder, const uint8_t *data, size_t 
 {
     const struct jpeg_header *header = &decoder->header;
     enum status status = jpeg_parse_header(data, size, &decoder->header);
-    decoder->picture = (struct picture){header->width,       header->height, header->component_count,
-                                        header->orientation, select_region,  read_row};
+    decoder->picture =
+        (struct picture){header->width, header->height, header->component_count, 1, select_region, read_row};
     decoder->scratch = scratch;
     decoder->points = NULL;
     return status == STATUS_OK && !jpeg_is_baseline(header) ? STATUS_DECLINED : status;

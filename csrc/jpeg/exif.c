@@ -12,12 +12,14 @@ static uint32_t load_number(const uint8_t *at, int bytes, bool big_endian)
 
 int exif_orientation(const uint8_t *tiff, size_t size)
 {
+    for (; size >= 6 && !memcmp(tiff, "Exif\0", 6); size -= 6)
+        tiff += 6;
     if (size < 8 || (memcmp(tiff, "II*\0", 4) && memcmp(tiff, "MM\0*", 4)))
-        return UPRIGHT;
+        return 0;
     bool big_endian = tiff[0] == 'M';
     size_t at = load_number(tiff + 4, 4, big_endian);
     if (at + 2 > size)
-        return UPRIGHT;
+        return 0;
     uint32_t fields = load_number(tiff + at, 2, big_endian);
     for (at += 2; fields && at + FIELD_BYTES <= size; fields--, at += FIELD_BYTES) {
         uint32_t type = load_number(tiff + at + 2, 2, big_endian);
@@ -27,5 +29,17 @@ int exif_orientation(const uint8_t *tiff, size_t size)
             return value >= 1 && value <= 8 ? (int)value : UPRIGHT;
         }
     }
-    return UPRIGHT;
+    return 0;
+}
+
+/* It is an attribute or an element. */
+int xmp_orientation(const uint8_t *xmp, size_t size)
+{
+    static const char NAME[] = "tiff:Orientation";
+    const uint8_t *at = size ? memmem(xmp, size, NAME, sizeof NAME - 1) : NULL;
+    if (!at || size - (size_t)(at - xmp) < sizeof NAME + 2)
+        return 0;
+    at += sizeof NAME - 1;
+    const int digit = at[0] == '>' ? at[1] : at[0] == '=' ? at[2] : 0;
+    return digit >= '1' && digit <= '8' ? digit - '0' : 0;
 }

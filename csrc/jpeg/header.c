@@ -6,6 +6,8 @@ enum { ADOBE_UNTRANSFORMED = 0, NO_ADOBE_MARKER = -1, MAX_SCAN_MCU_BLOCKS = 10 }
 /* Bit positions are 32 bits wide. */
 enum { MAX_SCAN_BYTES = 1 << 28 };
 
+static const char XMP_START[] = "http://ns.adobe.com/xap/1.0/";
+
 static bool parse_quant(struct jpeg_header *header, const uint8_t *at, const uint8_t *end)
 {
     while (at < end) {
@@ -140,7 +142,10 @@ static bool parse_segment(struct jpeg_header *header, int marker, const uint8_t 
     case MARKER_APP1:
         if (!header->has_exif && size >= 6 && !memcmp(at, "Exif\0", 6)) {
             header->has_exif = true;
-            header->orientation = exif_orientation(at + 6, (size_t)size - 6);
+            header->orientation = exif_orientation(at, (size_t)size);
+        } else if (size >= (int)sizeof XMP_START && !memcmp(at, XMP_START, sizeof XMP_START)) {
+            header->xmp = at;
+            header->xmp_size = (size_t)size;
         }
         return true;
     case MARKER_APP14:
@@ -187,7 +192,7 @@ static bool has_room_for_its_blocks(const struct jpeg_header *header)
 
 enum status jpeg_parse_header(const uint8_t *data, size_t size, struct jpeg_header *header)
 {
-    *header = (struct jpeg_header){.orientation = 1, .end = data + size, .adobe_transform = NO_ADOBE_MARKER};
+    *header = (struct jpeg_header){.end = data + size, .adobe_transform = NO_ADOBE_MARKER};
     if (size < 2 || size > MAX_SCAN_BYTES || data[0] != 0xFF || data[1] != MARKER_SOI ||
         jpeg_parse_next_scan(header, data + 2) != STATUS_OK || !header->scan_data)
         return STATUS_DECLINED;

@@ -61,7 +61,9 @@ struct jpeg_header {
     bool is_progressive;
     int max_across, max_down; /* of the components */
     int mcus_across, mcus_down;
-    int orientation; /* from EXIF, 1 to 8 */
+    int orientation; /* from EXIF; 0 without */
+    const uint8_t *xmp;
+    size_t xmp_size;
     struct jpeg_component components[MAX_COMPONENTS];
 
     struct scan_header scan;

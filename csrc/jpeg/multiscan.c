@@ -179,9 +179,8 @@ enum status multiscan_open(struct multiscan_decoder *decoder, const uint8_t *dat
 {
     const struct jpeg_header *header = &decoder->header;
     const enum status status = jpeg_parse_header(data, size, &decoder->header);
-    decoder->picture =
-        (struct picture){header->width,       header->height, MIN(header->component_count, MAX_PLANES),
-                         header->orientation, select_region,  read_row};
+    decoder->picture = (struct picture){
+        header->width, header->height, MIN(header->component_count, MAX_PLANES), 1, select_region, read_row};
     decoder->scratch = scratch;
     decoder->points = NULL;
     TRY(status);

@@ -121,7 +121,8 @@ static enum status decode(struct sample *sample, struct picture **picture)
 {
     const struct image_record *image = &sample->record.image;
     *picture = NULL;
-    if (sample->pipeline->convention == AS_PILLOW && image->body_size >= 4 && !memcmp(image->body, "RIFF", 4))
+    if (sample->pipeline->decoding.convention == AS_PILLOW && image->body_size >= 4 &&
+        !memcmp(image->body, "RIFF", 4))
         TRY(open_deferred(sample, picture));
     if (*picture)
         return STATUS_OK;

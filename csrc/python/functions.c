@@ -5,6 +5,7 @@
 
 #include "batch/order.h"
 #include "jpeg/exif.h"
+#include "png/orientation.h"
 #include "record/crc32c.h"
 #include "record/idx.h"
 
@@ -34,6 +35,24 @@ FUNCTION(exif_orientation)
     if (!PyArg_ParseTuple(args, "y*", &tiff))
         return NULL;
     return PyLong_FromLong(exif_orientation(tiff.buf, (size_t)tiff.len));
+}
+
+static PyObject *py_xmp_orientation(PyObject *module UNUSED, PyObject *args)
+{
+    BUFFER xmp = {0};
+    if (!PyArg_ParseTuple(args, "y*", &xmp))
+        return NULL;
+    return PyLong_FromLong(xmp_orientation(xmp.buf, (size_t)xmp.len));
+}
+
+static PyObject *py_png_orientation(PyObject *module UNUSED, PyObject *args)
+{
+    BUFFER png = {0};
+    int reads_profiles, orientation;
+    if (!PyArg_ParseTuple(args, "y*p", &png, &reads_profiles))
+        return NULL;
+    const enum status status = png_orientation(png.buf, (size_t)png.len, reads_profiles, &orientation);
+    return status == STATUS_OK ? PyLong_FromLong(orientation) : PyErr_NoMemory();
 }
 
 static PyObject *py_current_cpu(PyObject *module UNUSED, PyObject *args UNUSED)
@@ -87,6 +106,9 @@ FUNCTION(pick_distinct)
 }
 
 PyMethodDef FUNCTIONS[] = {
-    METHOD(parse_idx),  METHOD(crc32c),  METHOD(exif_orientation), METHOD(current_cpu),
-    METHOD(random_key), METHOD(permute), METHOD(pick_distinct),    {0},
+    METHOD(parse_idx),        METHOD(crc32c),
+    METHOD(exif_orientation), METHOD(xmp_orientation),
+    METHOD(png_orientation),  METHOD(current_cpu),
+    METHOD(random_key),       METHOD(permute),
+    METHOD(pick_distinct),    {0},
 };

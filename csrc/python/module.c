@@ -73,7 +73,7 @@ static bool fill(PyObject *module)
            add(module, "SIMD", PyUnicode_FromString(kernels.name)) &&
            add(module, "COUNTERS", PyUnicode_FromString(COUNTER_NAMES(AS_WORD))) && ADD_NUMBER(MAX_PIXELS) &&
            ADD_NUMBER(MAX_LABELS) && ADD_NUMBER(MAX_STEPS) && ADD_NUMBER(MAX_SCANS) &&
-           ADD_NUMBER(NEARLY_BLACK) && ADD_NUMBER(MAX_OUTPUTS) && ADD_NUMBER(MAX_ERASURES) &&
+           ADD_NUMBER(FLAT_LEVELS) && ADD_NUMBER(MAX_OUTPUTS) && ADD_NUMBER(MAX_ERASURES) &&
            ADD_NUMBER(MAX_OVERLAPS) && ADD_NUMBER(ID_LIMIT) && ADD_NUMBER(ERASURES_BYTES) &&
            ADD_NUMBER(SCRATCH_BYTES_PER_THREAD);
 }

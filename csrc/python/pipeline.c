@@ -52,11 +52,14 @@ static bool parse_routes(PyObject *shared, PyObject *routes, struct pipeline *pi
 static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
     PyObject *routes, *shared;
-    int exif, convention;
-    if (!PyArg_ParseTuple(args, "O!Opi", &PyTuple_Type, &routes, &shared, &exif, &convention))
+    struct decoding decoding;
+    uint8_t *background = decoding.background;
+    if (!PyArg_ParseTuple(args, "O!O(ipp(bbb)p(dd))", &PyTuple_Type, &routes, &shared, &decoding.convention,
+                          &decoding.applies_exif, &decoding.has_background, &background[0], &background[1],
+                          &background[2], &decoding.has_value_range, &decoding.low, &decoding.high))
         return NULL;
     Py_ssize_t count = PyTuple_Size(routes);
-    if (count < 1 || count > MAX_OUTPUTS || (unsigned)convention >= CONVENTIONS)
+    if (count < 1 || count > MAX_OUTPUTS || (unsigned)decoding.convention >= CONVENTIONS)
         return misuse("the pipeline is out of range");
     Pipeline *self = (Pipeline *)PyType_GenericAlloc(type, 0);
     if (!self)
@@ -64,7 +67,7 @@ static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keyw
     if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct route))))
         PyErr_NoMemory();
     else
-        *self->pipeline = (struct pipeline){exif, convention, shared != Py_None, .output_count = (int)count};
+        *self->pipeline = (struct pipeline){decoding, shared != Py_None, .output_count = (int)count};
     if (!self->pipeline || !parse_routes(shared, routes, self->pipeline))
         Py_CLEAR(self);
     return (PyObject *)self;

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import recio
 from recio._cli import commands as run
+from recio._imaging.decoding import WHITE
 from recio._tools.bench import RECIPES
 from recio.mx import _im2rec
 
@@ -14,6 +15,19 @@ _SOURCE = "a .rec, a pattern such as 'train-*.rec', a folder of shards, a folder
 def _add_sources(flag: Callable[..., object], meaning: str = _SOURCE) -> None:
     flag("source", metavar="SOURCE", help=meaning)
     flag("more", nargs="*", default=[], metavar="SOURCE", help="more of them, which form one data set")
+
+
+def _background(text: str) -> list[int] | None:
+    return None if text == "none" else list(map(int, text.split(",")))
+
+
+def _add_value_range(flag: Callable[..., object]) -> None:
+    flag("--value-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the deep samples that become 0 and 255")
+
+
+def _add_background(flag: Callable[..., object]) -> None:
+    meaning = "the level or R,G,B under transparent pixels (default 255); none drops alpha"
+    flag("--background", type=_background, default=WHITE, metavar="COLOR", help=meaning)
 
 
 def new_parser() -> argparse.ArgumentParser:
@@ -62,6 +76,8 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--resize", type=int, metavar="PIXELS", help="re-encode with this shorter side")
     flag("--quality", type=int, metavar="1-100", help="re-encode at this JPEG quality (default 95)")
     flag("--center-crop", action="store_true", help="re-encode the central square")
+    _add_background(flag)
+    _add_value_range(flag)
     flag("--skip-bad", action="store_true", help="leave out unreadable images instead of stopping")
     flag("--force", action="store_true", help="replace existing output files")
     flag("--quiet", action="store_true", help="no progress bar or hints")
@@ -87,6 +103,8 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--batch-size", type=int, default=128, metavar="N", help="default 128")
     flag("--shuffle", choices=run.SHUFFLES, help="default: full, or stream for a URL")
     flag("--seconds", type=float, default=5, help="how long to measure (default 5)")
+    _add_value_range(flag)
+
     flag = add("info", run.run_info, "describe a data set", "recio info train.rec --json")
     _add_sources(flag)
     flag("--json", dest="as_json", action="store_true", help="print JSON")
@@ -105,6 +123,9 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--count", type=int, default=24, metavar="N", help="how many to choose at random (default 24)")
     flag("--crop", action="store_true", help="through the training crop and flip")
     flag("--seed", type=int, default=0, help="for the choice and the crop")
+    flag("--no-exif", dest="exif", action="store_false", help="show the images as they are stored")
+    _add_background(flag)
+    _add_value_range(flag)
     flag("--font", metavar="FILE.ttf", help="for class names that are not ASCII")
     flag("--force", action="store_true", help="replace an existing sheet")
 

@@ -9,6 +9,7 @@ import numpy as np
 from recio._datasets.first_image import render_first
 from recio._datasets.record_file import RecordFile, Source
 from recio._imaging.compiler import compile_pipeline
+from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._imaging.pipeline import RenderError
 
 _BAD_RECORDS_PASSED = 100
@@ -25,16 +26,25 @@ else:
 class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
     """A map-style data set for torch's DataLoader. An item is an HWC RGB image and the record's first label.
 
-    `source` is what RecordFile takes, and `transform` what Loader takes. Loader itself is faster.
+    `source` is what RecordFile takes, and the rest what Loader takes. Loader itself is faster.
     Random steps draw from Python's `random`, which the DataLoader seeds in each worker.
     """
 
     __module__ = "recio"
 
-    def __init__(self, source: Source, transform: object = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        transform: object = None,
+        *,
+        exif: bool = True,
+        background: Background = WHITE,
+        value_range: ValueRange = None,
+    ) -> None:
+        decoding = Decoding.checked(exif, background, value_range)
         self._records = RecordFile(source)
         try_out = functools.partial(render_first, self._records._catalog, _BAD_RECORDS_PASSED)
-        self._pipeline = compile_pipeline(transform, "rgb", "NHWC", None, exif=False, try_out=try_out)
+        self._pipeline = compile_pipeline(transform, "rgb", "NHWC", None, decoding, try_out)
 
     def __len__(self) -> int:
         return len(self._records)

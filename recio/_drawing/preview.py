@@ -11,6 +11,7 @@ from recio._drawing.sheet import Painter
 from recio._drawing.tiles import Tile, failed_tile, natural_zoom, scaled
 from recio._errors import Key, LocatedError
 from recio._imaging.decode import decode
+from recio._imaging.decoding import WHITE
 from recio._recordio.detection_labels import are_detection_labels, parse_objects
 from recio._recordio.frames import Label
 
@@ -28,7 +29,7 @@ def preview_png(
         objects_text(objects) if objects is not None else ids_text(ids) if ids else f"label {label_text(values, ())}"
     )
     try:
-        pixels = decode(data)
+        pixels = decode(data, background=WHITE)
         image = scaled(pixels, segmentation, natural_zoom(max(pixels.shape[:2]), _MOST_SIDE))
         tile = Tile([image], [f"key {key}", caption, *meta_lines(meta)], objects, ids)
     except LocatedError as error:

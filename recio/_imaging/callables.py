@@ -12,7 +12,7 @@ import numpy as np
 from recio import _native
 from recio._caching import cached_property
 from recio._imaging.annotation import Annotation
-from recio._imaging.decoded import Decoded
+from recio._imaging.decoding import Decoded
 from recio._imaging.output import Pixels
 from recio._imaging.pipeline import Pipeline, RenderError
 

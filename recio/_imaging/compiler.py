@@ -12,6 +12,7 @@ from recio._arguments import one_of
 from recio._imaging import foreign, routes
 from recio._imaging.annotation import NAMES as ANNOTATION_NAMES
 from recio._imaging.callables import ChosenStage, Stage, UserStage, parameters_of
+from recio._imaging.decoding import Decoding
 from recio._imaging.listing import label
 from recio._imaging.output import COLORS, ELEMENT_TYPES, Output
 from recio._imaging.pipeline import Listed, Pipeline
@@ -31,7 +32,7 @@ def compile_pipeline(
     color: str,
     layout: str,
     dtype: DTypeLike | None,
-    exif: bool,
+    decoding: Decoding,
     try_out: Callable[[Pipeline], object] | None = None,
     annotation: str = "",
     map_fill: int | None = None,
@@ -42,7 +43,7 @@ def compile_pipeline(
     """
     one_of("color", color, COLORS)
     one_of("layout", layout, ("NCHW", "NHWC"))
-    compiler = _Compiler(color, layout, _element_type(dtype), exif, annotation, try_out)
+    compiler = _Compiler(color, layout, _element_type(dtype), decoding, annotation, try_out)
     pipeline = compiler.compile(transform, map_fill)
     if compiler.slow_steps:
         warnings.warn(
@@ -99,11 +100,11 @@ class _Compiler:
         color: str,
         layout: str,
         element_type: str | None,
-        exif: bool,
+        decoding: Decoding,
         annotation: str,
         try_out: Callable[[Pipeline], object] | None,
     ) -> None:
-        self._color, self._layout, self._element_type, self._exif = color, layout, element_type, exif
+        self._color, self._layout, self._element_type, self._decoding = color, layout, element_type, decoding
         self._annotation, self._try_out = annotation, try_out
         self._channels = 1 if color == "gray" else 3
         self._listing: list[Listed] = []
@@ -113,7 +114,7 @@ class _Compiler:
         items, way = _items(transform), _Way(Form(self._channels, map_fill=map_fill))
         if not items or not isinstance(views := items[-1].step, Views):
             output = self._output(self._read(items, way), self._channels)
-            return Pipeline((output,), self._exif, listing=tuple(self._listing))
+            return Pipeline((output,), self._decoding, listing=tuple(self._listing))
         if self._read(items[:-1], way).finisher or way.form.is_final:
             raise ValueError(
                 "the steps before T.Views must give an image of bytes. Move Normalize and its like into each view."
@@ -129,7 +130,7 @@ class _Compiler:
                 )
             outputs.append(self._output(own, way.form.channels))
         shared = replace(routes.route(way.parts, self._channels), layout="NCHW") if way.parts else None
-        return Pipeline(tuple(outputs), self._exif, True, shared, tuple(self._listing))
+        return Pipeline(tuple(outputs), self._decoding, True, shared, tuple(self._listing))
 
     def _read(self, items: Sequence[_Item], way: _Way) -> _Way:
         index = 0
@@ -211,7 +212,7 @@ class _Compiler:
         trial = foreign.Trial(way.form, [item.step for item in items[:own]])
         tried = Part(way.form.channels, way.form.channels, stage=UserStage(trial))
         assert self._try_out
-        self._try_out(Pipeline((routes.route([*way.before, *way.parts, tried], self._channels),), self._exif))
+        self._try_out(Pipeline((routes.route([*way.before, *way.parts, tried], self._channels),), self._decoding))
         steps = trial.steps[: trial.detour_length or None]
         if trial.detour_length:
             self._add_callable(foreign.Detour(way.form, steps), way)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._arguments import one_of, whole_number
+from recio._imaging.decoding import Background, Decoding, ValueRange
 from recio._imaging.output import COLORS, Output
 from recio._imaging.pipeline import Pipeline, RenderError
 from recio._steps.core import Crop
@@ -18,12 +19,18 @@ def decode(
     color: str = "rgb",
     crop: Sequence[int] | None = None,
     exif: bool = False,
+    *,
+    background: Background = None,
+    value_range: ValueRange = None,
 ) -> NDArray[np.uint8]:
     """Encoded bytes to a (height, width, channels) array with Pillow's pixels.
 
-    `crop` is (x, y, width, height), counted after `exif` has turned the image upright.
+    `crop` is (x, y, width, height), counted after `exif` has turned the image upright. `background` is the level or
+    colour under transparent pixels; without it, alpha is dropped. `value_range` is the (low, high) of deep samples that
+    become 0 and 255.
     """
-    pipeline = _pipeline(one_of("color", color, COLORS), None if crop is None else _crop_step(crop), bool(exif))
+    decoding = Decoding.checked(exif, background, value_range, one_of("color", color, COLORS))
+    pipeline = _pipeline(color, None if crop is None else _crop_step(crop), decoding)
     try:
         return pipeline.render(data if isinstance(data, bytes) else memoryview(data).tobytes())[0]
     except RenderError as error:
@@ -31,8 +38,8 @@ def decode(
 
 
 @functools.lru_cache(maxsize=16)
-def _pipeline(color: str, crop: Crop | None, exif: bool) -> Pipeline:
-    return Pipeline((Output((crop,) if crop else (), color),), exif)
+def _pipeline(color: str, crop: Crop | None, decoding: Decoding) -> Pipeline:
+    return Pipeline((Output((crop,) if crop else (), color),), decoding)
 
 
 def _crop_step(crop: Sequence[int]) -> Crop:

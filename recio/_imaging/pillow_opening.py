@@ -4,18 +4,21 @@ import contextlib
 import io
 import os
 import struct
+import zlib
 from collections.abc import Iterator
 
 from PIL import Image
 
 from recio import _native
-from recio._imaging.decoded import UndecodableError
+from recio._imaging.decoding import UndecodableError
 from recio._imaging.size_guard import check_claim, check_gif
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "TIFF", "AVIF")
 _DEFAULT_PIXEL_LIMIT = 89_478_485  # Pillow's, at which it warns. It refuses twice as many
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_CHUNKS_IN_USE = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"eXIf")
+_PNG_CHUNKS_IN_USE = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
+_PNG_COLOR_TYPE = slice(25, 26)
+_TRANSPARENCY_SIZES = {b"\0": (2,), b"\2": (6,), b"\3": range(1, 257)}  # gray, RGB, a palette
 _TIFF_SIZE_TAGS = 256, 257
 
 OVER_PILLOWS_LIMIT = (Image.DecompressionBombError, Image.DecompressionBombWarning)
@@ -26,7 +29,7 @@ def open_image(data: bytes) -> Image.Image:
     Image.init()
     formats = [name for name in FORMATS if name in Image.OPEN]
     check_gif(data)
-    file = io.BytesIO(_without_metadata(data) if data.startswith(_PNG_SIGNATURE) else data)
+    file = io.BytesIO(without_metadata(data))
     try:
         with _on_one_cpu() if data[4:8] == b"ftyp" else contextlib.nullcontext():
             image = _open(file, formats)
@@ -72,12 +75,20 @@ def _on_one_cpu() -> Iterator[None]:
             os.sched_setaffinity(0, allowed)
 
 
-def _without_metadata(png: bytes) -> bytes:
-    """Pillow refuses an image for a long comment or a damaged profile."""
+def without_metadata(data: bytes) -> bytes:
+    """A PNG with only the chunks that decide its pixels. Pillow refuses one for a long comment or a damaged profile."""
+    if not data.startswith(_PNG_SIGNATURE):
+        return data
     kept, at = [_PNG_SIGNATURE], len(_PNG_SIGNATURE)
-    while at + 8 <= len(png):
-        size, name = struct.unpack_from(">I4s", png, at)
-        if name in _PNG_CHUNKS_IN_USE or png.startswith(b"tEXtexif\0", at + 4):
-            kept.append(png[at : at + size + 12])
-        at += size + 12
+    while at + 8 <= len(data):
+        size, name = struct.unpack_from(">I4s", data, at)
+        end = at + size + 12
+        if name in _PNG_CHUNKS_IN_USE or (name == b"tRNS" and _is_sound_transparency(data, data[at:end])):
+            kept.append(data[at:end])
+        at = end
     return b"".join(kept)
+
+
+def _is_sound_transparency(png: bytes, chunk: bytes) -> bool:
+    fits = len(chunk) - 12 in _TRANSPARENCY_SIZES.get(png[_PNG_COLOR_TYPE], ())
+    return fits and zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:], "big")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._caching import cached_property
-from recio._errors import Failure
+from recio._errors import Failure, FlattenedError
 from recio._imaging.annotation import Annotation, Described
-from recio._imaging.decoded import Decoded, UndecodableError
+from recio._imaging.decoding import Decoded, Decoding, UndecodableError
 from recio._imaging.output import Output, Pixels
 from recio._imaging.pillow_codec import decode_with_pillow
 from recio._imaging.webp_codec import LossyWebp, decode_webp, open_lossy_webp
@@ -23,7 +23,6 @@ from recio._imaging.webp_codec import LossyWebp, decode_webp, open_lossy_webp
 # `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
 _NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
 _SHARED_ROUTE = -1
-_AS_PILLOW, _AS_OPENCV, _AS_OPENCV_GRAY = range(3)  # `enum convention` of csrc/batch/codecs.h
 _per_thread = threading.local()
 
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
@@ -57,13 +56,12 @@ class Listed(NamedTuple):
 @dataclass(frozen=True)
 class Pipeline:
     outputs: tuple[Output, ...] = (Output(),)
-    exif: bool = False
+    decoding: Decoding = Decoding()  # noqa: RUF009  (it is frozen)
     has_views: bool = False  # the user gets a list, even of one
     shared: Output | None = None  # what the outputs start from, in planar bytes
     listing: tuple[Listed, ...] = ()
     maker: SampleMaker | None = None  # gets the output's head
     fallback: Callable[..., Decoded] | None = None  # OpenCV's reading of an image, where it is not Pillow's
-    takes_luma: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "native"}
@@ -71,8 +69,7 @@ class Pipeline:
     @cached_property
     def native(self) -> _native.Pipeline:
         routes = tuple(map(self._route, self.outputs))
-        convention = _AS_OPENCV_GRAY if self.takes_luma else _AS_OPENCV if self.fallback else _AS_PILLOW
-        return _native.Pipeline(routes, self.shared and self._route(self.shared), self.exif, convention)
+        return _native.Pipeline(routes, self.shared and self._route(self.shared), self.decoding.for_core())
 
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
@@ -104,7 +101,8 @@ class Pipeline:
         return _PYTHON_TRANSFORMS, output.carries_annotation, output.head.for_core(), output.for_core()
 
 
-WHOLE_IMAGE = Pipeline()
+# For finding out whether an image decodes. With a range, none is refused for its depth.
+WHOLE_IMAGE = Pipeline(decoding=Decoding(value_range=(0, 65535)))
 
 
 class Callbacks:
@@ -116,16 +114,14 @@ class Callbacks:
 
     def decode(self, data: bytes) -> Decoded | str:
         try:
-            if self._pipeline.fallback:
-                return self._pipeline.fallback(data, self._reserve)
-            return decode_webp(data, self._reserve) or decode_with_pillow(data, self._reserve)
+            return (self._pipeline.fallback or decode_in_python)(data, self._pipeline.decoding, self._reserve)
         except UndecodableError as reason:  # not raised further, as its traceback holds the image
             return str(reason)
 
     def open_webp(self, data: bytes) -> tuple[int, int, int] | str | None:
         """Width, height and orientation, if `decode_top` can follow."""
         try:
-            self._webp = webp = open_lossy_webp(data)
+            self._webp = webp = open_lossy_webp(data, self._pipeline.decoding)
         except UndecodableError as reason:
             return str(reason)
         return webp and (webp.width, webp.height, webp.orientation)
@@ -134,7 +130,9 @@ class Callbacks:
         webp, self._webp = self._webp, None
         assert webp
         try:
-            return webp.decode_top(rows, self._reserve) or decode_with_pillow(webp.data, self._reserve)
+            return webp.decode_top(rows, self._reserve) or decode_with_pillow(
+                webp.data, self._pipeline.decoding, self._reserve
+            )
         except UndecodableError as reason:
             return str(reason)
 
@@ -193,6 +191,10 @@ class _SingleImageCallbacks(Callbacks):
         return self.finished[route]
 
 
+def decode_in_python(data: bytes, decoding: Decoding, reserve: Callable[[int], None]) -> Decoded:
+    return decode_webp(data, decoding, reserve) or decode_with_pillow(data, decoding, reserve)
+
+
 def thread_workspace() -> _native.Workspace:
     if not hasattr(_per_thread, "workspace"):
         use_workspace(_native.Workspace())
@@ -211,8 +213,7 @@ def _pixels(memory: _native.Memory, width: int, height: int) -> Pixels:
 
 def _render_error(name: str, first: int, second: int, explanation: str | BaseException | None) -> BaseException:
     """Callers take a RenderError for the fault of the image or of a user's step, so nothing else becomes one."""
-    if isinstance(explanation, BaseException) and not (
-        name == "CALLABLE_FAILED" and isinstance(explanation, Exception)
-    ):
+    is_failure = isinstance(explanation, Exception if name == "CALLABLE_FAILED" else FlattenedError)
+    if isinstance(explanation, BaseException) and not is_failure:
         return explanation
     return MemoryError() if name == "NO_MEMORY" else RenderError(Failure.from_core(name, first, second, explanation))

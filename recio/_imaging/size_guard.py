@@ -4,7 +4,7 @@ import struct
 
 from recio import _native
 from recio._errors import TOO_MANY_PIXELS
-from recio._imaging.decoded import UndecodableError
+from recio._imaging.decoding import UndecodableError
 from recio._imaging.jpeg_scans import outline
 
 _HUFFMAN_PIXELS_PER_BYTE = 8 * 64  # a bit for each block

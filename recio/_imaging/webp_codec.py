@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recio._imaging.decoded import Decoded, orientation_in
+from recio._imaging.decoding import AS_PILLOW, Decoded, Decoding, orientation_in
 from recio._imaging.size_guard import check_claim
 
 _BYTES_PER_PIXEL = 8  # the result, and libwebp's own copy of a lossless image
@@ -29,21 +29,21 @@ class LossyWebp(NamedTuple):
         return _decode(top, (self.width, self.height), self.orientation, reserve)
 
 
-def open_lossy_webp(data: bytes) -> LossyWebp | None:
+def open_lossy_webp(data: bytes, decoding: Decoding) -> LossyWebp | None:
     chunks = _chunks(data)
-    if b"VP8 " not in chunks or not (size := _size(chunks)) or not all(size):
+    if b"VP8 " not in chunks or _needs_alpha(chunks, decoding) or not (size := _size(chunks)) or not all(size):
         return None
     check_claim(data, *size)
-    return LossyWebp(data, chunks[b"VP8 "], *size, _orientation(chunks))
+    return LossyWebp(data, chunks[b"VP8 "], *size, _orientation(chunks, decoding))
 
 
-def decode_webp(data: bytes, reserve: Callable[[int], None]) -> Decoded | None:
-    """None for anything else, which includes animated and damaged WebP."""
+def decode_webp(data: bytes, decoding: Decoding, reserve: Callable[[int], None]) -> Decoded | None:
+    """None for anything else, which includes animated and damaged WebP, and one that is to be put on a background."""
     chunks = _chunks(data)
-    if not (size := _size(chunks)):
+    if not (size := _size(chunks)) or _needs_alpha(chunks, decoding):
         return None
     check_claim(data, *size)
-    return _decode(data, size, _orientation(chunks), reserve)
+    return _decode(data, size, _orientation(chunks, decoding), reserve)
 
 
 def _decode(data: bytes, size: tuple[int, int], orientation: int, reserve: Callable[[int], None]) -> Decoded | None:
@@ -63,8 +63,15 @@ def _with_height(frame: memoryview, height: int) -> bytes:
     return b"".join([start, frame[:8], struct.pack("<H", height), frame[10:], bytes(len(frame) % 2)])
 
 
-def _orientation(chunks: dict[bytes, memoryview]) -> int:
-    return orientation_in(bytes(chunks.get(b"EXIF", b"")))
+def _orientation(chunks: dict[bytes, memoryview], decoding: Decoding) -> int:
+    return orientation_in(
+        bytes(chunks.get(b"EXIF", b"")), decoding.convention == AS_PILLOW and bytes(chunks.get(b"XMP ", b""))
+    )
+
+
+def _needs_alpha(chunks: dict[bytes, memoryview], decoding: Decoding) -> bool:
+    lossless_header = int.from_bytes(chunks.get(b"VP8L", b"")[1:5], "little")
+    return decoding.background is not None and (b"ALPH" in chunks or bool(lossless_header >> 2 * _SIDE_BITS & 1))
 
 
 def _chunks(data: bytes) -> dict[bytes, memoryview]:

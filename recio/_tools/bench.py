@@ -11,6 +11,7 @@ from recio._cpus import thread_count
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import Paths
+from recio._imaging.decoding import ValueRange
 from recio._loader import Loader
 from recio._order.orders import Shuffle
 from recio._wording import counted
@@ -84,6 +85,7 @@ def bench(
     shuffle: Shuffle | None = None,
     threads: int | None = None,
     seconds: float = 5,
+    value_range: ValueRange = None,
 ) -> Measurement:
     if not seconds > 0:
         raise ValueError(f"seconds must be above 0, not {seconds}")
@@ -108,6 +110,7 @@ def bench(
         labels="vector",
         on_error="skip",
         max_errors=sys.maxsize,
+        value_range=value_range,
     ) as loader:
         batches = (batch for _ in range(sys.maxsize) for batch in loader)
         next(batches)

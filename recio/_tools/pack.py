@@ -16,7 +16,8 @@ from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._datasets.record_file import RecordFile
 from recio._datasets.sources import shard_path
-from recio._errors import LocatedError
+from recio._errors import FlattenedError, LocatedError
+from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._importers.flags import ColumnFlags, SourceFlags
 from recio._importers.samples import Source
 from recio._importers.source import read_source
@@ -56,6 +57,8 @@ def pack(
     center_crop: bool = False,
     encoding: Literal["jpg", "png"] | None = None,
     standardize: bool = False,
+    background: Background = WHITE,
+    value_range: ValueRange = None,
     shuffle: bool = False,
     val_fraction: float = 0,
     seed: int = 0,
@@ -89,6 +92,9 @@ def pack(
         center_crop: Re-encodes the central square.
         encoding: Re-encodes as "jpg", or losslessly as "png".
         standardize: Makes upright baseline JPEGs of only those images that are EXIF-turned or load slowly.
+        background: The level or RGB colour under the transparent pixels of what is re-encoded. None drops alpha.
+        value_range: The (low, high) of deep samples that become 0 and 255. Such images are re-encoded, as PNGs unless
+            other keywords ask for JPEGs.
         shuffle: Stores the images in a random order.
         val_fraction: Puts this share of each class into OUT_val.rec.
         seed: For `shuffle` and `val_fraction`.
@@ -105,7 +111,9 @@ def pack(
     changes_all = (
         resize is not None or center_crop or (not standardize and (quality is not None or encoding is not None))
     )
-    reencoder, threads = Reencoder(resize, quality, center_crop, encoding), thread_count(threads)
+    # A new image has no EXIF, so the orientation is applied now or lost.
+    decoding, threads = Decoding.checked(True, background, value_range), thread_count(threads)
+    reencoder = Reencoder(resize, quality, center_crop, encoding if changes_all or standardize else "png", decoding)
     if not 0 <= val_fraction < 1:
         raise ValueError(f"val_fraction must be at least 0 and below 1, not {val_fraction}")
     if only_shard is not None:
@@ -137,7 +145,8 @@ def pack(
         passes.append(val)
 
     items = itertools.chain.from_iterable(samples.items(rows, path.parent) for rows in passes)
-    packer = Packer(samples, reencoder, changes_all, standardize, transcodes=quality is None and encoding != "png")
+    transcodes = quality is None and encoding != "png"
+    packer = Packer(samples, reencoder, changes_all, standardize, value_range is not None, transcodes)
     total = sum(map(len, passes))
     hints = Hints()
     with (
@@ -184,6 +193,8 @@ def _accepted(results: Iterable[Prepared | LocatedError], skip_bad: bool, hints:
         if isinstance(result, Prepared):
             hints.note(result)
             yield result
+        elif isinstance(result, FlattenedError):  # a mistake in the call, so no reason to leave it out
+            raise result
         elif skip_bad:
             _log.warning("skipped %s", result)
         else:

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 
 from recio._tools.writing import Prepared
-from recio._wording import counted
 
 _log = logging.getLogger("recio")
 
@@ -21,21 +20,15 @@ _LEAST_PHOTOGRAPH_BITS = 6  # for a pixel of a PNG. Masks and drawings take far 
 class Hints:
     def __init__(self) -> None:
         self._slow: Counter[str] = Counter()
-        self._turned = 0
         self._may_have_masks = False
 
     def note(self, record: Prepared) -> None:
-        self._turned += record.survey.orientation != 1
         if not record.survey.is_baseline:
             self._slow[record.survey.kind] += 1
             self._may_have_masks = self._may_have_masks or not _is_photograph(record)
 
     def log(self) -> None:
         """--standardize would make JPEGs of masks too, so it is never advised beside one."""
-        if self._turned:
-            other_way = "" if self._may_have_masks else ", or pack with --standardize"
-            turned = counted(self._turned, "image has", "images have")
-            _log.warning("%s an EXIF orientation; load with exif=True%s", turned, other_way)
         if not self._slow:
             return
         counts = ", ".join(f"{count} {kind}" for kind, count in self._slow.most_common())

@@ -7,7 +7,7 @@ import numpy as np
 
 from recio._datasets.segmentation import check_map_size, decode_map, stored_map
 from recio._errors import LocatedError, UnsuitableError
-from recio._imaging.pillow_codec import describe_image
+from recio._imaging.pillow_codec import describe_image, is_deep
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError, thread_workspace
 from recio._importers.samples import Sample, Source
 from recio._recordio.footer import Body, encode_meta, join_body
@@ -26,6 +26,7 @@ class Packer:
     reencoder: Reencoder
     changes_all: bool
     standardizes: bool
+    scales_deep: bool
     transcodes: bool  # no other result was asked for, so a JPEG may keep its coefficients
 
     def prepare(self, item: object) -> Prepared | LocatedError:
@@ -37,7 +38,7 @@ class Packer:
             return self.source.blame(item, error)
 
     def _record(self, sample: Sample) -> Prepared:
-        if self.changes_all:
+        if self.changes_all or (self.scales_deep and is_deep(sample.image)):
             return self._reencoded(sample)
         has_footer = sample.segmentation is not None or sample.meta is not None
         if self.standardizes:

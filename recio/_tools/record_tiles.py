@@ -13,10 +13,13 @@ from recio._drawing.captions import ids_text, label_text, meta_lines, objects_te
 from recio._drawing.tiles import TILE_SIDE, Tile, failed_tile, scaled, tinted
 from recio._errors import Key, LocatedError, UnsuitableError
 from recio._imaging.decode import decode
+from recio._imaging.decoding import Decoding
+from recio._imaging.pillow_codec import describe_image
 from recio._loader import Loader
 from recio._order.orders import permuted
 from recio._order.progress import checked_seed
 from recio._recordio.detection_labels import parse_objects
+from recio._tools.reencode import upright_map, upright_objects
 from recio._tools.sampling import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
@@ -50,26 +53,29 @@ def _as_number(name: str | int) -> str | int:
     return int(name) if isinstance(name, str) and name.removeprefix("-").isdecimal() else name
 
 
-def record_tiles(dataset: RecordFile, positions: list[int], crop: bool, seed: int) -> list[Tile]:
+def record_tiles(dataset: RecordFile, positions: list[int], crop: bool, seed: int, decoding: Decoding) -> list[Tile]:
     """A record that cannot be read or decoded gets a tile that says why."""
     has_boxes, tiles = is_detection_set(dataset), []
     for position in positions:
         try:
-            tiles.append(_tile(dataset, position, has_boxes, crop, seed))
+            tiles.append(_tile(dataset, position, has_boxes, crop, seed, decoding))
         except LocatedError as error:
             tiles.append(failed_tile(dataset._catalog.key_at(position), error.args[0]))
     return tiles
 
 
-def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed: int) -> Tile:
+def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed: int, decoding: Decoding) -> Tile:
     record = dataset[position]
     label = np.ravel(record.label)
+    orientation = describe_image(record.data)[2] if decoding.exif else 1
+    id_map = None if record.segmentation is None else upright_map(record.segmentation, orientation)
     if crop:
-        image, objects = _cropped(dataset, position, record.segmentation, has_boxes, seed)
+        image, objects = _cropped(dataset, position, id_map, has_boxes, seed, decoding)
     else:
-        pixels = decode(record.data)
-        image = scaled(pixels, record.segmentation, TILE_SIDE / max(pixels.shape[:2]), is_smooth=True)
-        objects = parse_objects(label) if has_boxes else None
+        pixels = decode(record.data, **decoding.arguments())
+        image = scaled(pixels, id_map, TILE_SIDE / max(pixels.shape[:2]), is_smooth=True)
+        if (objects := parse_objects(label) if has_boxes else None) is not None:
+            objects = np.reshape(upright_objects(objects[:, :5].tolist(), orientation), (-1, 5))
     ids = [] if record.segmentation is None else np.unique(record.segmentation).tolist()
     if objects is not None:
         caption = objects_text(objects)
@@ -79,7 +85,7 @@ def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed:
 
 
 def _cropped(
-    dataset: RecordFile, position: int, ids: Ids | None, has_boxes: bool, seed: int
+    dataset: RecordFile, position: int, ids: Ids | None, has_boxes: bool, seed: int, decoding: Decoding
 ) -> tuple[Image.Image, NDArray[Any] | None]:
     """The image through the training crop and flip, and its objects."""
     tint = [] if ids is None else [functools.partial(tinted, ids)]
@@ -95,5 +101,6 @@ def _cropped(
         labels=labels,
         layout="NHWC",
         threads=1,
+        **decoding.arguments(),
     )
     return Image.fromarray(batch.images[0]), batch.labels[0, : batch.lengths[0]] if has_boxes else None

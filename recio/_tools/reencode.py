@@ -8,6 +8,7 @@ from recio._arguments import one_of, whole_number
 from recio._datasets.segmentation import Ids
 from recio._errors import Failure
 from recio._imaging.compiler import compile_pipeline
+from recio._imaging.decoding import Decoding
 from recio._imaging.pipeline import RenderError
 from recio.transforms import CenterCrop, Resize
 
@@ -18,7 +19,9 @@ _TURNS = {2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1), 5: (1, 0, 0), 6: (1, 1, 0), 
 
 
 class Reencoder:
-    def __init__(self, resize: int | None, quality: int | None, center_crop: bool, encoding: str | None) -> None:
+    def __init__(
+        self, resize: int | None, quality: int | None, center_crop: bool, encoding: str | None, decoding: Decoding
+    ) -> None:
         self._is_png = one_of("encoding", encoding, (None, "jpg", "png")) == "png"
         if self._is_png and quality is not None:
             raise ValueError("a PNG is lossless, so leave quality out")
@@ -28,8 +31,7 @@ class Reencoder:
         if resize is not None:
             side = whole_number("resize", resize, 1, _MAX_JPEG_SIDE)
             steps = [Resize(side), CenterCrop(side)] if center_crop else [Resize(side)]
-        # The new image has no EXIF, so the orientation is applied now or lost.
-        self._pipeline = compile_pipeline(steps, "bgr", "NHWC", None, exif=True)
+        self._pipeline = compile_pipeline(steps, "bgr", "NHWC", None, decoding)
 
     def reencode(self, data: bytes) -> bytes:
         import cv2

@@ -14,6 +14,7 @@ from recio._drawing.sheet import Painter
 from recio._drawing.tiles import TILE_SIDE
 from recio._engine.batch import Batch, origin_of
 from recio._errors import Key
+from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._loader import Loader
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.batch_tiles import batch_tiles
@@ -30,6 +31,9 @@ def show(
     count: int = 24,
     crop: bool = False,
     seed: int = 0,
+    exif: bool = True,
+    background: Background = WHITE,
+    value_range: ValueRange = None,
     font: str | os.PathLike[str] | None = None,
     force: bool = False,
 ) -> Image.Image:
@@ -49,6 +53,9 @@ def show(
         count: How many records to choose at random, or how many of a batch's first rows to show. At most 600.
         crop: Shows the records through a random resized crop and flip. Not for a batch.
         seed: For the choice and the crop.
+        exif: Turns a data set's images, with their boxes and maps, as their EXIF orientation says.
+        background: The level or colour under its transparent pixels. None drops alpha.
+        value_range: The (low, high) of its deep samples that become 0 and 255.
         font: A .ttf or .otf. Without one, letters that are not ASCII appear as escapes.
         force: Lets `output` replace a file.
 
@@ -67,7 +74,8 @@ def show(
     else:
         dataset = _opened(source)
         positions = choose_positions(dataset, wanted_keys, wanted_classes, count, seed)
-        tiles, side = record_tiles(dataset, positions, crop, seed), TILE_SIDE
+        decoding = Decoding.checked(exif, background, value_range)
+        tiles, side = record_tiles(dataset, positions, crop, seed, decoding), TILE_SIDE
         shown = list(map(dataset._catalog.key_at, positions))
     names = [] if dataset is None else dataset.classes or []
     id_names = map_id_names(dataset) if dataset is not None and any(tile.ids for tile in tiles) else []

@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from recio._imaging.decoded import Decoded, UndecodableError
+from recio._imaging.decoding import AS_OPENCV, AS_OPENCV_GRAY, Decoded, Decoding, UndecodableError
 from recio._imaging.output import Output, Pixels
-from recio._imaging.pillow_codec import CMYK_JPEG, decode_with_pillow, describe_image
-from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker
-from recio._imaging.webp_codec import decode_webp
+from recio._imaging.pillow_codec import CMYK_JPEG, describe_image
+from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker, decode_in_python
 
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 
 
 @functools.cache
 def decoding_pipeline(channels: int, exif: bool) -> Pipeline:
-    fallback = functools.partial(_decode_declined, channels)
-    return Pipeline((Output(color=_COLORS[channels]),), exif, fallback=fallback, takes_luma=channels == 1)
+    decoding = Decoding(exif, convention=AS_OPENCV_GRAY if channels == 1 else AS_OPENCV)
+    return Pipeline(
+        (Output(color=_COLORS[channels]),), decoding, fallback=functools.partial(_decode_declined, channels)
+    )
 
 
 def making_pipeline(maker: SampleMaker, channels: int, element_type: str) -> Pipeline:
@@ -36,9 +37,9 @@ def decode_rgb(data: bytes, channels: int, exif: bool) -> Pixels:
         raise UndecodableError(str(error.failure.error()).rstrip(".")) from None
 
 
-def _decode_declined(channels: int, data: bytes, reserve: Callable[[int], None] = lambda size: None) -> Decoded:
+def _decode_declined(channels: int, data: bytes, decoding: Decoding, reserve: Callable[[int], None]) -> Decoded:
     # Pillow goes first even so, because OpenCV takes a truncated image without a word.
-    decoded = decode_webp(data, reserve) or decode_with_pillow(data, reserve)
+    decoded = decode_in_python(data, decoding, reserve)
     if decoded.pixels.shape[2] == 1 or (channels == 3 and describe_image(data)[3] != CMYK_JPEG):
         return decoded
     import cv2

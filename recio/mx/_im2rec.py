@@ -14,7 +14,7 @@ import numpy as np
 from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._errors import DecodeError, LocatedError
-from recio._imaging.decoded import UndecodableError
+from recio._imaging.decoding import UndecodableError
 from recio._importers.image_files import image_path
 from recio._importers.lines import Line
 from recio._importers.lst import lst_line, read_lst

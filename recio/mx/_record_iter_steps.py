@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._imaging.decoded import UndecodableError
+from recio._imaging.decoding import UndecodableError
 from recio.mx import _opencv
 from recio.mx._decoding import with_alpha
 from recio.mx._opencv import Image

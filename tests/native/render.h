@@ -156,7 +156,10 @@ static inline struct drawing render_with(struct workspace *workspace, const stru
                                          const uint8_t *image, size_t size, struct bytes hints)
 {
     struct opened opened;
-    const bool is_open = codec_open(workspace, image, size, AS_PILLOW, &opened) == STATUS_OK;
+    /* By the image, so that its drawings agree. An 8-bit image ignores the range. */
+    const struct decoding decoding = {AS_PILLOW, true, size % 3, {200, 200, size % 3 * 100},
+                                      size % 5,  900,  40000};
+    const bool is_open = codec_open(workspace, image, size, &decoding, &opened) == STATUS_OK;
     if (is_open && hints.size > EMPTY_HINTS_BYTES)
         opened.codec->use_hints(workspace, hints);
     struct picture *picture = is_open ? opened.picture : NULL;
