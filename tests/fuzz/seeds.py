@@ -107,7 +107,7 @@ def inputs():
         "idx": seeded([b"0\t0\n1\t640\n", b"123456789012345678\t8\r\n" * 3, b"a\t1\n"] * 4),
         "rix": seeded(with_rix(image) for image in (*images(), *multiscan_images(), *pngs()) if len(image) < 2000),
         "labels": seeded([np.float32(each).tobytes() for each in ([3], [2, 5, *[1, 0.1, 0.2, 0.6, 0.9] * 2] * 2)] * 20),
-        "steps": seeded(np.random.default_rng(seed).bytes(400) for seed in range(200)),
+        "steps": seeded(np.random.default_rng(seed).bytes(400 + seed % 2) for seed in range(200)),
         "data_set": list(data_sets()),
     }
 

@@ -29,7 +29,7 @@ static double number(struct input *input, double lowest, double highest)
     double value;
     memcpy(&value, &bits, sizeof value);
     if (kind % 4 == 0)
-        value = EDGES[bits % COUNT_OF(EDGES)] + (bits >> 8 & 1) * pow(10, -(double)(bits >> 9 & 15));
+        value = EDGES[bits % COUNT_OF(EDGES)] + !(bits >> 16 & 3) * pow(10, -(double)(bits >> 9 & 15));
     else if (kind % 4 == 1)
         value = (double)(bits % 4096) / 1024;
     else if (kind % 4 == 2)
@@ -153,8 +153,8 @@ static bool vary(struct step *step, struct input *input)
 
 static bool is_quick(const struct plan *plan)
 {
-    for (int index = 0; index < plan->pass_count; index++)
-        if ((int64_t)plan->passes[index].x.count * plan->passes[index].y.count > QUICK_PIXELS)
+    for (const struct pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        if ((int64_t)MAX(pass->x.count, pass->x.length) * MAX(pass->y.count, pass->y.length) > QUICK_PIXELS)
             return false;
     for (int index = 0; index < plan->effect_count; index++) {
         const struct effect *effect = &plan->effects[index];
@@ -175,6 +175,9 @@ FUZZ_TARGET
     random_output(&room, &random, LONGEST_SIDE);
     struct output *output = &room.output;
     output->format.element_type = UINT8;
+    /* A warp's arguments matter in combination, so it gets more than its share. */
+    while (size % 2 && output->step_count && output->steps[0].kind != STEP_AFFINE)
+        output->steps[0] = random_step(&random, false, LONGEST_SIDE);
     bool stays_flat = true;
     for (int index = 0; index < output->step_count; index++)
         stays_flat &= vary(&output->steps[index], &input);
