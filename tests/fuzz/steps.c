@@ -11,36 +11,37 @@ enum { LEVEL = 7, SIDE_LIMIT = 65535, KERNEL_LIMIT = 1023, QUICK_PIXELS = 1 << 1
 
 struct input {
     const uint8_t *at, *end;
+    struct random *rest;
 };
 
 static uint64_t take(struct input *input, size_t bytes)
 {
     uint64_t value = 0;
-    for (; bytes && input->at < input->end; bytes--)
-        value = value << 8 | *input->at++;
+    while (bytes--)
+        value = value << 8 | (input->at < input->end ? *input->at++ : (uint8_t)between(input->rest, 0, 255));
     return value;
 }
 
 /* A number at which something degenerates or one beside it, an ordinary one, a power of ten, or any bits. */
 static double number(struct input *input, double lowest, double highest)
 {
-    static const double EDGES[] = {0, 1, 45, 90, 180, 270, DBL_TRUE_MIN, DBL_MAX};
+    static const double EDGES[] = {0, 0, 1, 45, 90, 90, 180, 270, DBL_TRUE_MIN, DBL_MAX};
     const uint64_t kind = take(input, 1), bits = take(input, 8);
     double value;
     memcpy(&value, &bits, sizeof value);
-    if (kind % 4 == 0)
-        value = EDGES[bits % COUNT_OF(EDGES)] + !(bits >> 16 & 3) * pow(10, -(double)(bits >> 9 & 15));
-    else if (kind % 4 == 1)
+    if (kind % 8 < 5)
+        value = EDGES[bits % COUNT_OF(EDGES)] + (bits >> 16 & 7 ? 0 : pow(10, -(double)(bits >> 9 & 15)));
+    else if (kind % 8 == 5)
         value = (double)(bits % 4096) / 1024;
-    else if (kind % 4 == 2)
+    else if (kind % 8 == 6)
         value = pow(10, (double)(bits % 41) - 20);
-    return isnan(value) ? lowest : CLAMP(kind & 4 && lowest < 0 ? -value : value, lowest, highest);
+    return isnan(value) ? lowest : CLAMP(kind & 8 && lowest < 0 ? -value : value, lowest, highest);
 }
 
 static struct range range(struct input *input, double lowest, double highest)
 {
     const double one = number(input, lowest, highest),
-                 other = take(input, 1) % 2 ? one : number(input, lowest, highest);
+                 other = take(input, 1) % 4 ? one : number(input, lowest, highest);
     return (struct range){MIN(one, other), MAX(one, other)};
 }
 
@@ -170,7 +171,7 @@ FUZZ_TARGET
     struct random random;
     if (!take_seed(&data, &size, &random))
         return 0;
-    struct input input = {data, data + size};
+    struct input input = {data, data + size, &random};
     struct random_output room;
     random_output(&room, &random, LONGEST_SIDE);
     struct output *output = &room.output;
@@ -178,6 +179,7 @@ FUZZ_TARGET
     /* A warp's arguments matter in combination, so it gets more than its share. */
     while (size % 2 && output->step_count && output->steps[0].kind != STEP_AFFINE)
         output->steps[0] = random_step(&random, false, LONGEST_SIDE);
+    output->step_count = size % 4 == 1 ? MIN(output->step_count, 1) : output->step_count;
     bool stays_flat = true;
     for (int index = 0; index < output->step_count; index++)
         stays_flat &= vary(&output->steps[index], &input);
