@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 # Each MPI's variables for the rank, the number of ranks and how many of them are on this machine.
 _MPI_VARIABLES = (
+    ("HOROVOD_RANK", "HOROVOD_SIZE", "HOROVOD_LOCAL_SIZE"),  # horovodrun without MPI
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"),
     ("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"),  # MPICH and Intel MPI
@@ -93,20 +94,31 @@ def _by_mpi() -> Launch | None:
     for variables in _MPI_VARIABLES:
         rank, world_size, local_size = map(number_in, variables)
         if rank is not None and world_size and rank < world_size:
-            return Launch("mpirun", rank, world_size, local_size, variables[0])
+            return Launch(
+                "horovodrun" if "HOROVOD" in variables[0] else "mpirun", rank, world_size, local_size, variables[0]
+            )
     return None
 
 
 def _by_slurm() -> Launch | None:
     """Only a step has ranks. A batch script sees SLURM_PROCID and SLURM_NTASKS too, and is one process."""
     step, rank, world_size = map(number_in, ("SLURM_STEP_ID", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"))
-    is_shell = "SLURM_PTY_PORT" in os.environ  # srun --pty, whose other tasks get no input
+    # srun --pty gives task 0 a shell. Steps that are started from one inherit its variable, but not its terminal.
+    is_shell = "SLURM_PTY_PORT" in os.environ and rank == 0 and _has_terminal()
     if step is None or step >= _FIRST_SPECIAL_STEP or is_shell or rank is None or not world_size or rank >= world_size:
         return None
     counts = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))  # as in 4(x2),3
     by_machine = [int(tasks) for tasks, machines in counts for _ in range(int(machines or 1))]
     machine = number_in("SLURM_NODEID") or 0
     return Launch("srun", rank, world_size, by_machine[machine] if machine < len(by_machine) else None, "SLURM_PROCID")
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open(os.ctermid(), os.O_RDONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
 
 
 def _likely_local_size(launch: Launch) -> int:
