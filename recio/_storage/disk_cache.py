@@ -7,6 +7,7 @@ to a slot makes it a miss. That is why no process needs a lock. docs/formats.md 
 """
 
 import contextlib
+import errno
 import hashlib
 import itertools
 import logging
@@ -14,6 +15,7 @@ import os
 import random
 import re
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -58,7 +60,8 @@ class DiskCache:
         if size is not None:
             size = whole_number("cache_bytes", size, 1 << 20)
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            self._owner = self._owner_of_new_files()
             self.size = size or self._half_of_the_room()
             self._file_count = -(-self.size // _FULL_FILE_BYTES)
             self._slot_count = (self.size // self._file_count - _TABLE_BYTES) // _SLOT_BYTES
@@ -72,9 +75,13 @@ class DiskCache:
         return {**vars(self), "_lock": None, "_under_way": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_owner": os.geteuid()} | vars(self) | state)
         self._lock, self._has_warned = threading.Lock(), False
         self._under_way: dict[bytes, threading.Event] = {}
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of RecordFile."""
+        return {"cache": str(self._folder), "cache_bytes": self.size}
 
     def read_into(self, identity: str, size: int, into: Buffer, offset: int, download: Download) -> None:
         """Bytes of the object of this identity and size. Blocks that are missing are downloaded, and kept."""
@@ -146,30 +153,45 @@ class DiskCache:
 
     @contextlib.contextmanager
     def _opened(self, name: bytes, flags: int) -> Iterator[int]:
-        file = os.open(f"{self._folder}/recio-blocks-1-{_bucket(name, self._file_count)}", flags, 0o666)
+        file = os.open(f"{self._folder}/recio-blocks-1-{_bucket(name, self._file_count)}", flags | os.O_NOFOLLOW, 0o600)
         try:
+            if os.fstat(file).st_uid != self._owner:  # who could read it, or forge its blocks
+                raise PermissionError(errno.EACCES, "it holds another user's files")
             yield file
         finally:
             os.close(file)
+
+    def _owner_of_new_files(self) -> int:
+        """On some mounts that is not the process's user."""
+        try:
+            with tempfile.TemporaryFile(dir=self._folder) as file:
+                return os.fstat(file.fileno()).st_uid
+        except OSError:  # a cache that can only be read
+            return os.geteuid()
 
     def _files(self) -> Iterator[tuple[int, Path, os.stat_result]]:
         for path in self._folder.iterdir():
             if found := _FILE_NAME.fullmatch(path.name):
                 with contextlib.suppress(FileNotFoundError):  # another rank has removed it
-                    yield int(found[1]), path, path.stat()
+                    if (stat := path.lstat()).st_uid == self._owner and not path.is_symlink():
+                        yield int(found[1]), path, stat
 
     def _half_of_the_room(self) -> int:
         room = shutil.disk_usage(self._folder).free + sum(stat.st_blocks * 512 for _, _, stat in self._files())
         return max(room // 2 // _FULL_FILE_BYTES, 1) * _FULL_FILE_BYTES
 
     def _shrink(self) -> None:
-        """An earlier job may have allowed more."""
+        """An earlier job may have allowed more, in size and in who may read."""
         file_bytes = _TABLE_BYTES + self._slot_count * _SLOT_BYTES
         for number, path, stat in self._files():
             if number >= self._file_count:
                 path.unlink(missing_ok=True)
-            elif stat.st_size > file_bytes:
+                continue
+            if stat.st_size > file_bytes:
                 os.truncate(path, file_bytes)
+            if stat.st_mode & 0o077:
+                with contextlib.suppress(OSError):  # some mounts have no modes
+                    path.chmod(0o600)
 
 
 def _blocks(identity: str, into: Buffer, offset: int) -> Iterator[_Wanted]:
