@@ -26,11 +26,13 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"last_batch": "partial", "exif": True}, {"layout": "NHWC", "color": "gray"}], ids=str
+    "options",
+    [{"last_batch": "partial", "exif": True}, {"last_batch": "pad", "layout": "NHWC", "color": "gray"}],
+    ids=str,
 )
 def test_each_is_what_a_loader_of_its_own_gives(path, options, caplog):
     caplog.set_level(logging.ERROR, "recio")
-    options = {"on_error": "skip", "shuffle": True, **options}
+    options = {"on_error": "skip", "shuffle": True, "seed": 0, **options}
     together = recio.Loader(path, 4, transform=[T.Views(TRANSFORMS)], **options)
     apart = [recio.Loader(path, 4, transform=transform, **options) for transform in TRANSFORMS]
     for batch, *expected in zip(together, *apart, strict=True):

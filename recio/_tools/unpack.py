@@ -15,7 +15,7 @@ from recio._imaging.pillow_codec import describe_image
 from recio._progress_bars import progress_bar
 from recio._recordio.classes import classes_path, encode_classes
 from recio._recordio.footer import Body
-from recio._storage.output_files import explained
+from recio._storage.output_files import explained, move_all, signals_deferred
 from recio._tools.sampling import has_tags, is_detection_set
 
 LIST_NAME = "images.lst"
@@ -35,7 +35,9 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
     folders = _folder_names(dataset) if has_classes else {}
     digits = len(str(keys.max()))
 
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    # A folder that exists stays, with its permissions: it may be a link or a mount.
+    hidden = f".{target.name}.{secrets.token_hex(4)}.partial"
+    partial = target / hidden if target.exists() else target.with_name(hidden)
     try:
         with explained(Path(folder)):
             for name in set(folders.values()) or {_NO_CLASS}:
@@ -54,7 +56,9 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
                     lines.write("\t".join([str(key), *values, name]) + "\n")
             if dataset.classes:
                 classes_path(partial / LIST_NAME).write_bytes(encode_classes(dataset.classes))
-            partial.replace(target)
+            moves = [(each, target / each.name) for each in partial.iterdir()]
+            with signals_deferred():
+                move_all(moves if partial.parent == target else [(partial, target)])
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     return len(dataset)
