@@ -1,21 +1,41 @@
 """Making obstore's client for a bucket or a web server, with the user's settings and credentials."""
 
+import base64
 import importlib.util
 import os
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from recio._errors import RecioError, StorageError
 
 # A stalled request is tried again soon, and one that is only slow gets time. Idle connections close.
-_TIMES = {"read_timeout": "20s", "timeout": "180s", "pool_idle_timeout": "20s"}
+_TIMES: dict[str, Any] = {"read_timeout": "20s", "timeout": "180s", "pool_idle_timeout": "20s"}
 # With obstore's 10, a server that restarts has about 6 seconds.
 _RETRIES = {"max_retries": 15}
 # botocore renews credentials 10 to 15 minutes before they expire.
 _CREDENTIALS_KEPT = timedelta(minutes=9)
 _OWN_CREDENTIALS = ("access_key_id", "skip_signature", "role_arn", "web_identity_token_file", "credential_provider")
 _ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT", "AZURE_STORAGE_ENDPOINT")
+
+
+# The settings that are known to hold no secret, without a cloud's prefix.
+_PUBLIC_OPTIONS = re.compile(
+    r"(aws_|azure_storage_|azure_|google_)?((default_)?region|endpoint(_url)?|profile|skip_signature|request_payer|"
+    r"virtual_hosted_style_request|s3_express|account_name|use_emulator|use_azure_cli|config|client_options|retry_config|"
+    r"max_retries|backoff|init_backoff|max_backoff|base|allow_http|allow_invalid_certificates|http[12]_only|\w*timeout)"
+)
+
+
+def public_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What may be stored of `storage_options`."""
+    return {
+        name: public_options(value) if isinstance(value, Mapping) else value
+        for name, value in options.items()
+        if _PUBLIC_OPTIONS.fullmatch(name.lower()) and not (isinstance(value, str) and re.search("[@?]", value))
+    }
 
 
 def import_obstore(url: object) -> Any:
@@ -48,6 +68,10 @@ def new_client(scheme: str, host: str, query: str, given: Mapping[str, Any], url
         return stores.from_url(f"{scheme}://{host}", **settings, **config)
     if config:
         raise ValueError(f"{url}: a web server takes client_options and retry_config, not {', '.join(config)}")
+    login, _, host = host.rpartition("@")
+    if login:  # obstore would drop it
+        basic = base64.b64encode(unquote_to_bytes(login if ":" in login else f"{login}:")).decode()
+        client["default_headers"] = {"Authorization": f"Basic {basic}"} | dict(client.get("default_headers", {}))
     # from_url would take some hosts for S3 or Azure, and ask for credentials.
     return stores.HTTPStore(f"{scheme}://{host}/{'?' * bool(query)}{query}", **settings)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._errors import RecioError, StorageError
-from recio._storage.clients import import_obstore, new_client
+from recio._storage.clients import import_obstore, new_client, public_options
 from recio._storage.disk_cache import DiskCache
 from recio._storage.store_errors import MissingError, NoSuchRangeError, replaced, translated
 from recio._storage.waiting import interruptibly
@@ -47,7 +47,7 @@ class Head(NamedTuple):
 
 
 class Store:
-    """It pins each object at the first sight of it, also across pickling."""
+    """It pins each object at the first sight of it. It holds secrets, so it is pickled only for a worker process."""
 
     def __init__(self, scheme: str, host: str, query: str, options: Mapping[str, Any], cache: DiskCache | None) -> None:
         self.scheme, self.cache = scheme, cache
@@ -65,6 +65,14 @@ class Store:
 
     def __del__(self) -> None:
         self.release()
+
+    def public_arguments(self) -> dict[str, Any]:
+        """Those of RecordFile, without secrets."""
+        return {"storage_options": public_options(self._options), **(self.cache.arguments() if self.cache else {})}
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool("@" in self._host or self._query or public_options(self._options) != self._options)
 
     def release(self) -> None:
         """Closes the connections, once the requests under way have ended."""

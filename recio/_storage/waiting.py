@@ -1,7 +1,9 @@
 """Waiting for slow storage on several threads at once, in a way that Ctrl-C can end."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from recio._memory import could_allocate
@@ -10,6 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 32
+_SLOW_SECONDS = 0.02
 _ROOM_FOR_A_THREAD = 32 << 20
 
 
@@ -48,6 +51,18 @@ def all_at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     if errors:
         raise errors.pop(min(errors))
     return [results[index] for index in range(len(items))]
+
+
+def each_in_turn_or_at_once(function: Callable[[Item], Result], files: Sequence[Item]) -> list[Result]:
+    """Many at once where the storage is slow, as all but Paths are. Cached files would only fight for the GIL."""
+    results: list[Result] = []
+    start = time.perf_counter() - time.thread_time()
+    for file in files:
+        waited = time.perf_counter() - time.thread_time() - start
+        if not isinstance(file, Path) or waited > _SLOW_SECONDS * max(len(results), 1):
+            return results + all_at_once(function, files[len(results) :])
+        results.append(function(file))
+    return results
 
 
 def interruptibly(function: Callable[[], Result]) -> Result:

@@ -52,6 +52,8 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.fault(path.name)
         if isinstance(fault, int):  # as S3 does, it repeats what it was sent
             return self.answer(fault, f"<Error><Code>Refused</Code>{self.path} {self.headers}</Error>")
+        if str(fault).startswith("http://"):
+            return self.answer(302, Location=fault)
         if not path.is_file():
             return self.answer(404)
         with path.open("rb") as file:
@@ -81,8 +83,10 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "stall":
             self.server.has_stopped.wait(STALL_SECONDS)
 
-    def answer(self, status, text=""):
+    def answer(self, status, text="", **headers):
         self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
@@ -99,7 +103,7 @@ def listing(bucket, prefix, is_shallow):
 
 
 class Server(ThreadingHTTPServer):
-    """`fault` gets each request's file name, and may give a status or one of the words in `send_file`."""
+    """`fault` gets each request's file name, and may give a status, a redirect's URL or a word of `send_file`."""
 
     request_queue_size = 1024
 
