@@ -1,7 +1,7 @@
 """A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
 
 from recio import _build_check  # noqa: F401, I001  (before anything that needs the core)
-from recio import _old_pickles, samplers, transforms
+from recio import _migrations, samplers, transforms
 from recio._datasets.image_dataset import ImageDataset
 from recio._datasets.record_file import Record, RecordFile
 from recio._datasets.record_writer import RecordWriter
@@ -18,7 +18,7 @@ from recio._tools.show import show
 
 __version__ = "0.2.0"
 
-_old_pickles.install()
+_migrations.install()
 
 __all__ = [
     "Batch",

@@ -121,6 +121,11 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         f"this is not an image record (a 24-byte header, up to {_native.MAX_LABELS:,} labels, an image). "
         "Pack images with `recio pack` or RecordWriter.",
     ),
+    "CHECKSUM": (
+        FormatError,
+        "the record fails its checksum in the .rix, so it has changed since it was indexed. If that was meant, run "
+        f"`recio index`. Otherwise: {COPY_OR_REPAIR}",
+    ),
     "BAD_FOOTER": (FormatError, f"the footer, which holds its segmentation map and meta, is damaged. {COPY_OR_REPAIR}"),
     "NEWER_FOOTER": (LocatedError, "its footer is of a version that this recio does not read. Upgrade recio."),
     "EMPTY_IMAGE": (DecodeError, "the image is empty (0 bytes)."),
@@ -158,6 +163,11 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         UnsuitableError,
         "this is no detection label (header width, object width of 5 or more, the rest of the header, whole objects). "
         'Pass labels="vector" to see its values.',
+    ),
+    "BAD_BOX": (
+        FormatError,
+        "a stored box runs from {label} to {second_label}. Boxes must be xmin, ymin, xmax, ymax as fractions of the "
+        "image, not pixels or sizes. Correct the labels, and pack them again.",
     ),
     "OBJECTS_DIFFER": (
         UnsuitableError,
@@ -213,6 +223,7 @@ class Failure(NamedTuple):
         problem = template.format(
             errno=os.strerror(self.first),
             label=str(np.int32(self.first).view(np.float32)),
+            second_label=str(np.int32(self.second).view(np.float32)),
             width=self.first,
             height=self.second,
             **self._asdict(),

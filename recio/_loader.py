@@ -7,7 +7,7 @@ import operator
 import os
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -33,11 +33,13 @@ from recio._habits import refuse_habits
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._imaging.output import numpy_dtype
-from recio._order.epoch_plan import EpochPlan, Position
+from recio._order.epoch_plan import EpochPlan, Position, order_key
+from recio._order.group import Group, PassCheck
 from recio._order.orders import Order, Shuffle
 from recio._order.progress import Progress
 from recio._order.ranks import Shard, ShardArgument, Sharding
 from recio._order.samplers import Sampler, choose_order
+from recio._order.seeds import DrawnSeed, checked_seed, draw_seed
 
 _log = logging.getLogger("recio")
 
@@ -63,13 +65,15 @@ class Loader:
         transform: A list of steps from recio.transforms or callables, or a transform of torchvision or timm. All
             images must come out at one size.
         shuffle: True for a new order each epoch. "stream" suits buckets and slow mounts, and "blocks" spinning disks.
-        seed: Decides the order and every random step. All ranks need the same.
+        seed: Decides the order and every random step. By default it is drawn from torch's generator if torch is
+            imported, and otherwise from NumPy's, and ranks share one.
         sampler: Instead of `shuffle`: one of recio.samplers, or any iterable of positions with a length.
         shard: "auto" or (rank, world_size), to divide each epoch among ranks. All take the same number of steps.
-        last_batch: "pad" fills it with samples whose `batch.mask` is False, "drop" leaves it out, and "partial" makes
-            it shorter.
+        last_batch: "partial" makes it shorter, "drop" leaves it out, and "pad" fills it with samples whose
+            `batch.mask` is False.
         labels: "class" gives int64 (B,), "vector" float32 (B, width), "boxes" float32 (B, objects, 5 or more), and
-            "segmentation" int64 (B, H, W).
+            "segmentation" int64 (B, H, W). By default the kind that the records have, and their class if they have
+            several.
         label_width: A fixed number of values or boxes a row. By default, the batch's most.
         label_fill: What fills a short vector (0), or a segmentation's padding (255).
         meta: Gives each row's dict, such as its caption, in `batch.meta`.
@@ -80,7 +84,7 @@ class Loader:
         framework: "torch" or "jax". By default, NumPy arrays on the CPU and CuPy arrays on a GPU.
         threads: By default, this rank's share of the CPUs.
         prefetch: How many batches are made ahead. By default at least 3.
-        on_error: "skip" logs a bad record and puts filler in its place, instead of raising.
+        on_error: "skip" logs a bad record and leaves it out of its batch, instead of raising.
         max_errors: How many records an epoch may skip.
         exif: Turns images as their EXIF orientation says.
         background: The level or colour under transparent pixels. None drops alpha.
@@ -100,11 +104,11 @@ class Loader:
         *,
         transform: object = (),
         shuffle: Shuffle = False,
-        seed: int = 0,
+        seed: int | None = None,
         sampler: Sampler | Collection[int] | None = None,
         shard: ShardArgument = None,
-        last_batch: Literal["pad", "drop", "partial"] = "pad",
-        labels: Literal["class", "vector", "boxes", "segmentation"] = "class",
+        last_batch: Literal["pad", "drop", "partial"] = "partial",
+        labels: Literal["class", "vector", "boxes", "segmentation"] | None = None,
         label_width: int | None = None,
         label_fill: float | None = None,
         meta: bool = False,
@@ -121,16 +125,17 @@ class Loader:
         background: Background = WHITE,
         value_range: ValueRange = None,
     ) -> None:
+        transform = list(transform) if isinstance(transform, Iterator) else transform
+        arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        others_names = set(vars(self))
         batch_size = whole_number("batch_size", batch_size, 1, _MAX_BATCH_SIZE)
-        if label_fill is None:
-            label_fill = _IGNORED_CLASS if labels == "segmentation" else 0
-        label_format = LabelFormat(labels, label_width, float(label_fill), keeps_meta=bool(meta))
         self._chooses_threads, self._chooses_prefetch = threads is None, prefetch is None
         threads = thread_count(threads)
         prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         max_errors = whole_number("max_errors", max_errors, 0)
-        self._progress = Progress(seed)
+        self._drawn = DrawnSeed(draw_seed()) if seed is None else None
+        self._progress = Progress(self._drawn.value if self._drawn else checked_seed(seed))
         self._last_batch = one_of("last_batch", last_batch, ("pad", "drop", "partial"))
         self._sharding = Sharding(shard, sampler, is_sequential=sampler is None and not shuffle)
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
@@ -140,8 +145,13 @@ class Loader:
         is_cuda, device_number = parse_device(device)
 
         self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
+        self._arguments: dict[str, Any] = arguments | {"source": self._dataset, "batch_size": batch_size}
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
         catalog = self._dataset._catalog
+        kind = self._dataset._labelling.settled() if labels is None else labels
+        if label_fill is None:
+            label_fill = _IGNORED_CLASS if kind == "segmentation" else 0
+        label_format = LabelFormat(kind, label_width, float(label_fill), keeps_meta=bool(meta))
         try_out = functools.partial(render_first, catalog, max_errors)
         pipeline = compile_pipeline(
             transform, color, layout, dtype, decoding, try_out, label_format.annotation, label_format.map_fill
@@ -161,6 +171,9 @@ class Loader:
         self._locks: dict[int, threading.RLock] = {}
         self._closed = False
         self._scheduler: Scheduler | None = None
+        self._own_names: set[str] = vars(self).keys() - others_names | {"_own_names", "_origin"}
+        if self._drawn and (self._sharding.argument or self._sharding.of_sampler) and Group.current():
+            self._drawn.offer(*self._seed_subject(self._sharding.current()))
 
     if not TYPE_CHECKING:  # so that editors and checkers see only __init__
 
@@ -170,15 +183,23 @@ class Loader:
                 refuse_habits(keywords)
             return super().__new__(cls)
 
+        def __getattr__(self, name: str) -> Any:
+            """An unpickled loader is made when it is first used, as a checkpoint must load without its data."""
+            if "_stored" not in vars(self) or name[0] != "_" or name[:2] == "__":
+                return object.__getattribute__(self, name)
+            self._make_from(self._stored)
+            return getattr(self, name)
+
     @property
     def batch_size(self) -> int:
         """The rows of a batch, on this rank."""
-        return self._config.batch_size
+        return int(self._arguments["batch_size"])
 
     @property
     def dataset(self) -> RecordFile:
         """The records, with their `labels`, `classes` and `num_classes`."""
-        return self._dataset
+        dataset: RecordFile = self._arguments["source"]
+        return dataset
 
     @property
     def sampler(self) -> Progress:
@@ -212,10 +233,19 @@ class Loader:
         this_pass, is_complete = object(), False
         try:
             with self._turn():
-                steps, scheduler = self._begin_pass(this_pass)
-            for step in range(1, steps + 1):
-                is_complete = step == steps
-                yield self._take(this_pass, scheduler)
+                plan, scheduler = self._begin_pass(this_pass)
+            # Other ranks take this step, and with "pad" every step has one shape.
+            needs_every_step = self._sharding.among(plan.shard) > 1 or plan.last_batch == "pad"
+            check = self._pass_check(plan)
+            for step in range(1, len(plan) + 1):
+                is_complete = step == len(plan)
+                taken = [self._take(this_pass, scheduler)]  # popped, so that this frame does not keep its slot
+                if needs_every_step or taken[0].pad < len(taken[0].keys):
+                    yield taken.pop()
+                if step == 1 and self._current_pass is this_pass:
+                    self._go_beyond_a_look(check)
+            if check:
+                check.at_end()
         except BaseException as reason:
             if self._current_pass is this_pass and not (is_complete and isinstance(reason, GeneratorExit)):
                 self._stop()
@@ -227,13 +257,18 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """A few JSON values, the same on every rank, that say what has been consumed."""
+        if stored := vars(self).get("_stored"):
+            return dict(stored["state"])
+        if self._drawn and not self._current_pass:
+            with contextlib.suppress(ValueError):  # the ranks are not known yet
+                self._share_seed(self._sharding.current())
         return self._progress._state(self._fingerprint())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there, with the state's seed. Batch size and world size may differ."""
         with self._turn():
             self._progress._load(state, self._fingerprint())
-            self._current_pass = None
+            self._current_pass = self._drawn = None
 
     def stats(self) -> dict[str, float]:
         """Totals over all batches delivered so far: counts, and where the workers' time went.
@@ -255,8 +290,9 @@ class Loader:
 
     def close(self) -> None:
         """Stops the threads and releases memory and files. Batches that you hold stay valid."""
-        self._closed = True
-        self._stop()
+        if "_stored" not in vars(self):
+            self._closed = True
+            self._stop()
 
     def __enter__(self) -> Self:
         return self
@@ -265,43 +301,101 @@ class Loader:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_origin"} | {
-            "_scheduler": None,
-            "_locks": {},
+        """Its arguments and where it stands, beside what a subclass or the user has added."""
+        if "_stored" in vars(self):
+            return vars(self)
+        stored = {
+            "state": self._progress._state(self._fingerprint()),
+            "next_pass": tuple(self._next_plan(self._sharding.stated).start),
+            "seed_is_own": bool(self._drawn and not self._drawn.is_shared),
         }
+        added = {name: value for name, value in vars(self).items() if name not in self._own_names}
+        return added | {"_arguments": self._arguments | {"shard": self._sharding.plain_argument}, "_stored": stored}
 
     def __repr__(self) -> str:
-        return f"<Loader: batches of {self.batch_size} from {self._dataset!r}>"
+        return f"<Loader: batches of {self.batch_size} from {self.dataset!r}>"
 
     @cached_property
     def _origin(self) -> Origin:
         return Origin.of(self._dataset, self._config)
 
+    def _make_from(self, stored: dict[str, Any]) -> None:
+        if "next_pass" not in stored:
+            raise RecioError(
+                "this loader was pickled by an earlier release, which did not keep its arguments. Make a new one of "
+                "its `dataset`, and pass its `state_dict()` to that one's load_state_dict."
+            )
+        made = object.__new__(Loader)
+        Loader.__init__(made, **self._arguments | {"seed": stored["state"]["seed"]})
+        made.load_state_dict(stored["state"])
+        made._progress._next_pass = Position(*stored["next_pass"])
+        made._drawn = DrawnSeed(stored["state"]["seed"]) if stored["seed_is_own"] else None
+        vars(self).update(vars(made))
+        vars(self).pop("_stored", None)
+
     def _fingerprint(self) -> str:
         return f"{self._config.catalog.fingerprint}-{self._order.name}"
 
     def _plan(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
-        return EpochPlan(order, self._progress._seed, start, self.batch_size, shard, self._last_batch)
+        seed, draws = self._progress._seed, self._progress._draws
+        return EpochPlan(order, seed, start, self.batch_size, shard, self._last_batch, draws)
+
+    def _seed_by_default(self, seed: int) -> None:
+        """Instead of one that was drawn."""
+        if self._drawn:
+            self._drawn, self._progress._seed = None, seed
+            self._progress._draws = self._progress._draws._replace(loader=0)
+
+    def _seed_subject(self, shard: Shard) -> tuple[Hashable, str]:
+        """What the loaders that take turns at a seed have in common: within this process, and among the ranks."""
+        fingerprint = self._fingerprint()
+        return (
+            str(self._config.catalog.parts[0].absolute_path),
+            fingerprint,
+            self._sharding.of_sampler or shard,
+        ), fingerprint
+
+    def _share_seed(self, shard: Shard) -> None:
+        if self._drawn and self._sharding.needs_one_seed(shard):
+            self._progress._seed, number = self._drawn.shared(*self._seed_subject(shard))
+            self._progress._draws = self._progress._draws._replace(loader=number)
+
+    def _pass_check(self, plan: EpochPlan) -> PassCheck | None:
+        """Only where the whole group divides one order: a part of it may have reasons to differ."""
+        group = Group.current()
+        if not group or group.world_size != self._sharding.among(plan.shard) or self._order.name == Order.name:
+            return None
+        return PassCheck(group, self._fingerprint(), plan, order_is_shared=not self._sharding.of_sampler)
+
+    def _go_beyond_a_look(self, check: PassCheck | None) -> None:
+        self._progress._looks = 0
+        if self._drawn:
+            self._drawn.keep_number()
+        if check:
+            check.at_second_batch()
 
     def _check_shard(self, shard: Shard) -> Shard:
         whole_epoch = self._plan(self._order, Position(0), shard)
         whole_epoch.check_partial()
-        if self._last_batch == "drop" and not len(whole_epoch):
+        if not len(whole_epoch) and (self._last_batch == "drop" or len(self._order)):
             raise ValueError(
-                f'last_batch="drop" leaves no step of {self.batch_size * shard.world_size} samples from '
+                f'last_batch="{self._last_batch}" leaves no step of {self.batch_size * shard.world_size} samples from '
                 f'{len(self._order)}. Lower batch_size, or use "pad".'
             )
         return shard
 
     def _skip_in_next_pass(self, steps: int) -> int:
         """Counts from the epoch's start, so it adds nothing to a loaded position. Returns the steps that are left."""
-        plan = self._plan(self._order, self._progress._next_pass, self._sharding.current())
+        plan = self._next_plan(self._sharding.current())
         if plan.start.place or not steps:
             return len(plan)
         # A state that was saved after an epoch's last batch already stands at the next epoch.
         if steps < len(plan) or not self._progress._is_as_loaded:
             self._progress._go_to(plan.position_after(steps))
         return max(len(plan) - steps, 0)
+
+    def _next_plan(self, shard: Shard) -> EpochPlan:
+        return self._plan(self._order, self._progress._upcoming(self._sharding.needs_one_seed(shard)), shard)
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -313,28 +407,27 @@ class Loader:
         """Keeps passes on different threads apart. A forked child gets its own, as the parent's may be held."""
         return self._locks.get(pid := os.getpid()) or self._locks.setdefault(pid, threading.RLock())
 
-    def _begin_pass(self, this_pass: object) -> tuple[int, Scheduler]:
-        """Returns its number of steps, and the scheduler that has them."""
+    def _begin_pass(self, this_pass: object) -> tuple[EpochPlan, Scheduler]:
         self._check_usable()
         shard = self._check_shard(self._sharding.current())
         self._sharding.check_decided()
         if self._config.fetches:
             self._order.check_ranks(shard.world_size)
-        self._plan(self._order, self._progress._next_pass, shard).check_partial()  # before a loaded position is lost
+        self._share_seed(shard)
+        (plan := self._next_plan(shard)).check_partial()  # before a loaded position is lost
         self._current_pass = this_pass
         if self._sharding.begin_pass(shard) or self._scheduler is None or self._scheduler.has_stopped:
             self._stop()  # perhaps again, in case that was interrupted
             self._share_cpus()
             self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
-        self._progress._begin_pass()
-        start = self._progress._consumed
-        plan = self._plan(self._order.for_epoch(start.epoch), start, shard)
+        plan = replace(plan, order=self._order.for_epoch(plan.start.epoch, order_key(plan.seed, plan.start.epoch)))
+        self._progress._begin_pass(plan.start, plan.order.checksum)
         if len(plan):
             self._scheduler.go_to(plan)
         else:
             self._progress._consumed = plan.position_after(0)
         self._check_usable()  # another thread may have closed it meanwhile
-        return len(plan), self._scheduler
+        return plan, self._scheduler
 
     def _share_cpus(self) -> None:
         """Other ranks may have been started since the loader was made. It never takes more, so its bound holds."""

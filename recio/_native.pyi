@@ -13,7 +13,6 @@ _Result: TypeAlias = tuple[
     int,  # the values of a box
     Memory,  # int64 lengths, then ids, then the sizes of the rows' meta
     Memory | None,  # that meta
-    tuple[int, list[float]] | None,  # the first row with a box that is wrong as stored, and its corners
     tuple[int, ...],  # as in COUNTERS
 ]
 # Types of their own, which are only writable buffers.
@@ -127,12 +126,14 @@ class Engine:
         """Queues a job, and returns its ticket. A request is a position and a draw."""
 
     def collect(self, ticket: int, /) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:
-        """Waits for the oldest job: the rows that failed, those whose .rix entry was wrong, and the result.
+        """Waits for the oldest job: the rows that failed, those that do not match the .rix, and the result.
 
-        If any failed there is no result, and the job stays the oldest.
+        If there are any such rows there is no result, and the job stays the oldest until it is mended.
         """
 
-    def replace_failed_rows(self, ticket: int, requests: NDArray[Any], /) -> None: ...
+    def mend(self, ticket: int, is_left_out: NDArray[Any], requests: NDArray[Any], /) -> None:
+        """Takes rows out of the job, and has others made behind those that stay."""
+
     def cancel(self) -> int | None:
         """Drops all jobs, and returns the ticket that the next one will get."""
 

@@ -26,8 +26,7 @@ _WITHOUT_EFFECT = {
 }
 
 
-class _Split(RecordFile):
-    seed = 0
+_Split = RecordFile  # the name in the pickles of 0.2
 
 
 def create_dataset(name: str, root: str, split: str = "validation", *, seed: int = 0, **options: Any) -> RecordFile:
@@ -39,8 +38,8 @@ def create_dataset(name: str, root: str, split: str = "validation", *, seed: int
     places = [Path(root, each + suffix) for each in names for suffix in (".rec", "")]
     if not (found := next(filter(Path.exists, places), None)):
         raise FileNotFoundError(f"{root} has neither {split}.rec nor a folder {split}. Check --data-dir and the split.")
-    dataset = _Split(found)
-    dataset.seed = seed
+    dataset = RecordFile(found)
+    dataset.seed = seed  # type: ignore[attr-defined]
     return dataset
 
 

@@ -1,5 +1,7 @@
 import signal
+import sys
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +20,14 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def seeded_generators():
+    """A loader without a seed draws one from these."""
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+
+
 @pytest.fixture(scope="session")
 def rec111(tmp_path_factory):
     return numbered_rec(tmp_path_factory.mktemp("rec111"), 111)
@@ -25,9 +35,9 @@ def rec111(tmp_path_factory):
 
 @pytest.fixture
 def load(tmp_path):
-    def load(data, *steps, count=1, layout="NHWC", **options):
+    def load(data, *steps, count=1, layout="NHWC", seed=0, **options):
         path = write_rec(tmp_path / "one.rec", [data] * count)
-        with recio.Loader(path, count, transform=steps, layout=layout, threads=1, **options) as loader:
+        with recio.Loader(path, count, transform=steps, layout=layout, seed=seed, threads=1, **options) as loader:
             return next(iter(loader)).images
 
     return load

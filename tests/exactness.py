@@ -27,7 +27,7 @@ def assert_exact(data, rng, crops=3, **options):
         )
 
 
-def assert_exact_and_native(images, folder, may_decline=0, **options):
+def assert_exact_and_native(images, folder, **options):
     """Through a loader's random crops, with and without a .rix.
 
     Draws go by a record's place in its file. So a twin file, with Pillow's pixels uncompressed at the same places, gets
@@ -52,4 +52,4 @@ def assert_exact_and_native(images, folder, may_decline=0, **options):
         actual, stats = crops(path)
         assert np.array_equal(actual, expected)
         assert stats["rix_hits"] == 3 * len(images) * has_rix
-        assert stats["pillow_fallbacks"] <= may_decline
+        assert stats["pillow_fallbacks"] == 0

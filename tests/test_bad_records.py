@@ -52,13 +52,13 @@ def test_a_damaged_frame_is_a_format_error_that_can_be_skipped(tmp_path):
     patch(path, offsets_of(path)[4], b"oops")
     with pytest.raises(recio.FormatError, match=r"key 4.*no record starts here"):
         list(recio.Loader(path, 2))
-    assert sum(batch.pad for batch in recio.Loader(path, 2, on_error="skip")) == 1
+    assert [len(batch.keys) for batch in recio.Loader(path, 2, on_error="skip")] == [2, 2, 1, 2, 2]
 
 
-@given(st.sets(st.integers(0, 11), max_size=11), st.integers(1, 15), st.booleans(), st.sampled_from(["pad", "partial"]))
-def test_skipped_records_become_filler(tmp_path, bad, batch_size, shuffle, last_batch):
+@given(st.sets(st.integers(0, 11), max_size=11), st.integers(1, 15), st.booleans())
+def test_with_padding_skipped_records_become_filler(tmp_path, bad, batch_size, shuffle):
     path = rec_with_bad(tmp_path, 12, bad)
-    with recio.Loader(path, batch_size, shuffle=shuffle, last_batch=last_batch, on_error="skip") as loader:
+    with recio.Loader(path, batch_size, shuffle=shuffle, last_batch="pad", on_error="skip") as loader:
         batches = list(loader)
     assert len(batches) == len(loader)
     assert sorted(np.concatenate([batch.trim().keys for batch in batches])) == sorted(set(range(12)) - bad)
@@ -70,8 +70,28 @@ def test_skipped_records_become_filler(tmp_path, bad, batch_size, shuffle, last_
 
 def test_skipping_moves_label_vectors_with_their_rows(tmp_path):
     path = write_rec(tmp_path / "a.rec", [jpeg(0), b"", jpeg(2)], [[1, 2], [9] * 9, [3, 4, 5]])
-    [batch] = recio.Loader(path, 3, labels="vector", on_error="skip")
+    [batch] = recio.Loader(path, 3, labels="vector", on_error="skip", last_batch="pad")
     assert (batch.labels.tolist(), batch.lengths.tolist()) == ([[1, 2, 0], [3, 4, 5], [1, 2, 0]], [2, 3, 2])
+    [batch] = recio.Loader(path, 3, labels="vector", on_error="skip")
+    assert (batch.labels.tolist(), batch.lengths.tolist()) == ([[1, 2, 0], [3, 4, 5]], [2, 3])
+
+
+@given(st.sets(st.integers(0, 11), max_size=11), st.sampled_from([1, 2, 3, 6]), st.sampled_from(["partial", "drop"]))
+def test_otherwise_they_shorten_their_batch(tmp_path, bad, batch_size, last_batch):
+    path, options = rec_with_bad(tmp_path, 12, bad), {"last_batch": last_batch, "on_error": "skip"}
+    expected = [[key for key in row if key not in bad] for row in np.arange(12).reshape(-1, batch_size).tolist()]
+    batches = list(loader := recio.Loader(path, batch_size, **options))
+    assert [batch.keys.tolist() for batch in batches] == list(filter(None, expected))
+    assert (loader.stats()["skipped"], loader.state_dict()["epoch"]) == (len(bad), 1)
+
+    for rank in range(2):  # each takes every step, if need be with one masked row
+        own = np.arange(rank, 12, 2).reshape(-1, batch_size).tolist()
+        for batch, keys in zip(recio.Loader(path, batch_size, shard=(rank, 2), **options), own, strict=True):
+            good = [key for key in keys if key not in bad]
+            assert (batch.trim().keys.tolist(), batch.mask.tolist()) == (good, [True] * len(good) or [False])
+            batches.append(batch)
+    for batch in batches:
+        assert_true_rows(batch, loader.dataset)
 
 
 def test_skips_are_logged_and_capped_for_each_epoch(tmp_path, caplog):

@@ -17,7 +17,7 @@ from tests.helpers import GOLDEN, assert_true_rows, jpeg, numbered_rec, write_re
 @pytest.mark.parametrize("shuffle", [False, True, "blocks"])
 @pytest.mark.parametrize(("count", "pad"), [(111, 89), (33, 67), (1, 99), (100, 0)])
 def test_the_last_batch_is_fully_defined(tmp_path, count, pad, shuffle):
-    loader = recio.Loader(numbered_rec(tmp_path, count), 100, shuffle=shuffle)
+    loader = recio.Loader(numbered_rec(tmp_path, count), 100, shuffle=shuffle, last_batch="pad")
     for _ in range(2):
         batches = list(loader)
         order = np.concatenate([batch.trim().indices for batch in batches])
@@ -102,13 +102,16 @@ class TestLabels:
         return write_rec(tmp_path / "ragged.rec", [jpeg(0)] * 3, [[1, 2], 3, [4.5, 6, 7]])
 
     def test_vectors_are_filled(self, ragged):
-        first, last = recio.Loader(ragged, 2, labels="vector", label_fill=-1)
+        first, last = recio.Loader(ragged, 2, labels="vector", label_fill=-1, last_batch="pad")
         assert (first.labels.tolist(), first.lengths.tolist()) == ([[1, 2], [3, -1]], [2, 1])
         assert (last.labels.tolist(), last.lengths.tolist()) == ([[4.5, 6, 7], [1, 2, -1]], [3, 2])
         assert last.labels.dtype == np.float32
 
     def test_label_width_fixes_the_shape(self, ragged):
-        assert [batch.labels.shape for batch in recio.Loader(ragged, 2, labels="vector", label_width=5)] == [(2, 5)] * 2
+        assert [batch.labels.shape for batch in recio.Loader(ragged, 2, labels="vector", label_width=5)] == [
+            (2, 5),
+            (1, 5),
+        ]
         with pytest.raises(recio.RecioError, match=r"key 2.*3 values.*label_width"):
             list(recio.Loader(ragged, 2, labels="vector", label_width=2))
 
@@ -116,7 +119,7 @@ class TestLabels:
     def test_a_class_must_be_whole(self, tmp_path, label):
         path = write_rec(tmp_path / "a.rec", [jpeg(0)] * 2, [1, label])
         with pytest.raises(recio.RecioError, match=r'key 1.*"vector"'):
-            list(recio.Loader(path, 2, on_error="skip"))
+            list(recio.Loader(path, 2, labels="class", on_error="skip"))
 
     def test_the_class_is_the_first_label(self):
         [batch] = recio.Loader(GOLDEN / "face", 10)
@@ -149,7 +152,7 @@ def test_mixed_formats_share_a_batch_and_are_counted():
     loader = recio.Loader(GOLDEN / "cls/cls.rec", 23, transform=[T.CenterCrop(40)], layout="NHWC", exif=True)
     [batch] = loader
     for image, record in zip(batch.images, loader.dataset, strict=True):
-        whole = recio.decode(record.data, exif=True)
+        whole = recio.decode(record.data, exif=True, background=255)
         y, x = (round((side - 40) / 2) for side in whole.shape[:2])
         assert np.array_equal(image, whole[y : y + 40, x : x + 40])
     stats = loader.stats()

@@ -162,7 +162,7 @@ def test_steps_that_need_boxes_say_so(tmp_path):
     path = painted(tmp_path)
     for step in (T.RandomIoUCrop(), shift):
         with pytest.raises(ValueError, match='labels="boxes"'):
-            recio.Loader(path, 2, transform=[step])
+            recio.Loader(path, 2, transform=[step], labels="vector")
 
 
 def test_what_boxes_cannot_follow_is_refused(tmp_path):

@@ -20,7 +20,9 @@ def both_decoders(tmp_path_factory):
 
 
 def images_of(path, *steps, **options):
-    return np.concatenate([batch.images for batch in recio.Loader(path, 4, transform=steps, layout="NHWC", **options)])
+    return np.concatenate(
+        [batch.images for batch in recio.Loader(path, 4, transform=steps, layout="NHWC", **{"seed": 0} | options)]
+    )
 
 
 def test_steps_run_in_order_around_and_between_callables(both_decoders):

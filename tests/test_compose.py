@@ -122,7 +122,7 @@ def test_policies_depend_on_neither_threads_nor_instruction_set(rec111):
         noise = [T.Normalize(0, 1), T.RandomErasing(value="random")]
         views += [[T.ColorJitter(0.4, 0.4, 0.4, 0.5), T.GaussianBlur(9), *noise]]
         steps = [T.RandomResizedCrop((45, 70), interpolation="lanczos"), T.Views(views)]
-        for batch in recio.Loader(sys.argv[1], 111, transform=steps, threads=int(sys.argv[2])):
+        for batch in recio.Loader(sys.argv[1], 111, transform=steps, seed=0, threads=int(sys.argv[2])):
             print(*map(zlib.crc32, batch.images))
     """
     assert run_script(script, rec111, 3) == run_script(script, rec111, 1, env={"RECIO_SIMD": "scalar"})

@@ -42,16 +42,16 @@ def test_unclear_lines_are_named(tmp_path, line, number):
 
 
 @pytest.mark.parametrize("first", ["O\tO", "l\t12x", "-1\t?", "first", "a\t0\t0", "n/a;"])
-def test_a_first_line_that_could_be_a_record_is_pointed_out(tmp_path, first):
+def test_a_first_line_that_could_be_a_record_is_refused(tmp_path, first):
     (tmp_path / "a.idx").write_text(f"key\toffset\n{first}\n3\t1200\n")
-    with pytest.warns(UserWarning, match="a.idx: line 2, .* is left out as a title") as warned:
-        assert (read_idx(tmp_path / "a.idx")[0].tolist(), len(warned)) == ([3], 1)
+    with pytest.raises(recio.FormatError, match=r"a.idx: line 2, .* a title or a mistyped record"):
+        read_idx(tmp_path / "a.idx")
 
 
-def test_a_mistyped_first_line_of_a_shuffled_index_is_pointed_out(tmp_path):
+def test_so_is_a_mistyped_first_line_of_a_shuffled_index(tmp_path):
     (tmp_path / "a.idx").write_text("l\t12OO\n3\t0\n")
-    with pytest.warns(UserWarning, match="line 1"):
-        assert read_idx(tmp_path / "a.idx")[0].tolist() == [3]
+    with pytest.raises(recio.FormatError, match="line 1"):
+        read_idx(tmp_path / "a.idx")
 
 
 def test_lines_across_block_boundaries(tmp_path):

@@ -129,7 +129,7 @@ def test_png_is_lossless_and_standardize_changes_only_what_it_must(tmp_path, cap
     plain = recio.pack(GOLDEN / "images", tmp_path / "a.rec")
     assert "6 PNG, 2 progressive JPEG, 1 CMYK JPEG" in caplog.text
     for kept, png in zip(plain, recio.pack(GOLDEN / "images", tmp_path / "b.rec", encoding="png"), strict=True):
-        assert np.array_equal(pillow(png.data), recio.decode(kept.data, exif=True))
+        assert np.array_equal(pillow(png.data), recio.decode(kept.data, exif=True, background=255))
     caplog.clear()
     standard = recio.pack(GOLDEN / "images", tmp_path / "c.rec", standardize=True)
     assert (sum(kept.data != new.data for kept, new in zip(plain, standard, strict=True)), caplog.text) == (9 + 3, "")

@@ -93,7 +93,7 @@ def test_a_loop_allocates_the_ring_once(rec111, prefetch, sampler, monkeypatch):
 def test_kept_batches_are_returned_when_dropped(rec111):
     steady, holding, after, closed = measure(
         """
-        loader = make(threads=1, dtype="float32")
+        loader = make(threads=1, dtype="float32", last_batch="pad")
         drain(loader); drain(loader); time.sleep(0.3)
         steady = memory()
         kept = [batch for _ in range(5) for batch in loader]

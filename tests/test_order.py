@@ -28,7 +28,7 @@ def epoch_order(count, shuffle=True, seed=0, epoch=0, record_bytes=100_000):
 
 def samples(path, epoch=0, batch_size=7, **options):
     """A checksum for each key."""
-    with recio.Loader(path, batch_size, transform=AUGMENT, **options) as loader:
+    with recio.Loader(path, batch_size, transform=AUGMENT, **{"seed": 0} | options) as loader:
         loader.set_epoch(epoch)
         return {
             int(key): zlib.crc32(image) for batch in loader for key, image in zip(batch.keys, batch.images, strict=True)
@@ -113,7 +113,7 @@ def test_epochs_and_seeds_change_every_sample(varied):
 class TestEpochs:
     @pytest.fixture
     def loader(self, rec111):
-        with recio.Loader(rec111, 10, shuffle=True) as loader:
+        with recio.Loader(rec111, 10, shuffle=True, seed=0) as loader:
             yield loader
 
     @staticmethod

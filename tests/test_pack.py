@@ -74,11 +74,10 @@ def test_reencoding(tree, out, options, shapes):
     assert Image.open(io.BytesIO(records[1].data)).quantization == quality
 
 
-def test_exif_is_reported_when_kept_and_applied_when_reencoding(tmp_path, out, caplog):
+def test_exif_is_kept_with_the_bytes_and_applied_when_reencoding(tmp_path, out):
     data = (GOLDEN / "images/cat/indoor/14_exif6.jpg").read_bytes()
     root = make_tree(tmp_path / "images", {"a/x.jpg": data})
     assert recio.pack(root, out)[0].data == data
-    assert "1 image has an EXIF orientation" in caplog.text
     upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
     assert np.abs(pillow(recio.pack(root, out, quality=100, force=True)[0].data).astype(int) - upright).mean() < 8
 
@@ -199,4 +198,4 @@ def test_bench_reports_and_advises(tmp_path):
 def test_slow_formats_are_pointed_out_unless_quiet(out):
     loud, quiet = (run_cli("pack", GOLDEN / "images", out, "--force", *flags).stderr for flags in ([], ["--quiet"]))
     assert loud.count("will load more slowly: 6 PNG, 2 progressive JPEG, 1 CMYK JPEG") == 1
-    assert ("more slowly" in quiet, "EXIF orientation" in quiet) == (False, True)
+    assert quiet == ""

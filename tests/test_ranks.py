@@ -57,13 +57,27 @@ def keys(loader):
         (f"{SRUN} {OPEN_MPI}", 1, 8),  # mpirun starts its daemons with srun
         (BATCH_SCRIPT, 0, 1),
         (f"{SRUN} SLURM_STEP_ID=4294967290", 0, 1),  # salloc's shell
-        (f"{SRUN} SLURM_PROCID=0 SLURM_PTY_PORT=40000", 0, 1),
+        (f"{SRUN} SLURM_PTY_PORT=40000", 3, 4),  # started from such a shell
+        ("HOROVOD_RANK=1 HOROVOD_SIZE=2", 1, 2),
         ("OMPI_UNIVERSE_SIZE=8 LOCAL_RANK=0", 0, 1),
     ],
 )
 def test_auto_knows_the_launcher(rec_of, launch, variables, rank, world_size):
     launch(variables)
     assert keys(recio.Loader(rec_of(24), 3, shard="auto")) == list(range(rank, 24, world_size))
+
+
+def test_a_shell_from_srun_is_told_from_its_steps_by_the_terminal(rec_of, launch):
+    launch(f"{SRUN} SLURM_PROCID=0 SLURM_PTY_PORT=40000")
+    script = """
+        import fcntl, os, signal, sys, termios, recio
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # comes when the terminal closes
+        os.setsid()
+        print(len(recio.Loader(sys.argv[1], 3, shard="auto")))
+        fcntl.ioctl(os.openpty()[1], termios.TIOCSCTTY, 0)
+        print(len(recio.Loader(sys.argv[1], 3, shard="auto")))
+    """
+    assert run_script(script, rec_of(24)) == "2\n8\n"
 
 
 @pytest.mark.parametrize("variables", ["WORLD_SIZE=4 LOCAL_RANK=1 NODE_RANK=1", "WORLD_SIZE=2", "RANK=2 WORLD_SIZE=2"])
@@ -83,32 +97,31 @@ def test_a_look_at_one_batch_does_not_fix_the_shard(rec_of, launch):
         assert (len(loader), keys(loader)) == (4, list(range(1, 24, 2)))
 
 
-def test_a_loader_keeps_its_share_when_the_process_group_has_gone(rec_of, monkeypatch):
+def test_a_share_does_not_pass_for_the_whole_when_the_process_group_has_gone(rec_of, monkeypatch):
     answers = {"is_available": True, "is_initialized": True, "get_rank": 1, "get_world_size": 2}
     group = types.SimpleNamespace(**{name: lambda name=name: answers[name] for name in answers})
     monkeypatch.setitem(sys.modules, "torch.distributed", group)
-    loader = recio.Loader(rec_of(24), 3, shard="auto")
-    share = keys(loader)
+    loader = recio.Loader(rec_of(24), 3, shard="auto", seed=0)
+    monkeypatch.setattr("recio._order.group.Group.current", lambda: None)
+    assert keys(loader) == list(range(1, 24, 2))
     answers["is_initialized"] = False
-    with pytest.warns(UserWarning, match="only the share of rank 1 of 2"):
-        assert keys(loader) == share == list(range(1, 24, 2))
+    with pytest.raises(recio.RecioError, match="share of rank 1 of 2"):
+        keys(loader)
 
 
 @pytest.mark.parametrize("variables", [SRUN, OPEN_MPI])
-@pytest.mark.parametrize("shuffle", [False, True])
-def test_slurm_and_mpi_jobs_without_shard_run_with_one_warning(rec_of, launch, variables, shuffle):
+def test_slurm_and_mpi_jobs_must_say_whether_they_are_one(rec_of, launch, variables):
     launch(variables)
-    loader = recio.Loader(rec_of(24), 3, shuffle=shuffle)
-    with pytest.warns(UserWarning, match='shard="auto"') as caught:
-        assert len(keys(loader) + keys(loader)) == 48
-    assert len(caught) == 1
-    assert len(keys(recio.Loader(rec_of(24), 3, shuffle=shuffle, shard=(0, 1)))) == 24
+    with pytest.raises(recio.RecioError, match=r'shard="auto".*shard=\(0, 1\)'):
+        keys(recio.Loader(rec_of(24), 3, shuffle=True))
+    first, second = (keys(recio.Loader(rec_of(24), 3, shuffle=True, shard=(0, 1))) for _ in range(2))
+    assert (sorted(first), first == second) == (list(range(24)), False)
 
 
 def test_an_unshuffled_loader_without_shard_says_so(rec_of, launch, caplog):
     launch(LIGHTNING)
     assert len(keys(recio.Loader(rec_of(24), 3))) == 24
-    assert caplog.text.count("each would get the same batches") == 1
+    assert caplog.text.count("each would get all of the data") == 1
 
 
 class TestThreads:
@@ -182,7 +195,7 @@ class Repeating(list):
 @pytest.mark.parametrize("name", ["num_replicas", "world_size"])
 def test_ranks_of_a_self_sharding_sampler_draw_apart(rec_of, name):
     def images(sampler):
-        loader = recio.Loader(rec_of(24), 8, sampler=sampler, transform=[T.ColorJitter(0.9, 0.9, 0.9, 0.5)])
+        loader = recio.Loader(rec_of(24), 8, sampler=sampler, seed=0, transform=[T.ColorJitter(0.9, 0.9, 0.9, 0.5)])
         return [image.tobytes() for batch in loader for image in batch.images]
 
     by_rank = [images(Repeating(rank=rank, **{name: 3})) for rank in range(3)]
@@ -190,14 +203,14 @@ def test_ranks_of_a_self_sharding_sampler_draw_apart(rec_of, name):
     assert by_rank[0] == images(list(range(24)))
 
 
-def test_sharding_twice_is_pointed_out(rec_of):
-    with pytest.warns(UserWarning, match="shards by itself"):
+def test_sharding_twice_is_refused(rec_of):
+    with pytest.raises(ValueError, match="shards by itself"):
         recio.Loader(rec_of(24), 8, sampler=Repeating(rank=1, world_size=2), shard="auto")
 
 
 class TestPartialBatches:
     def job(self, path, batch_size, world_size, **options):
-        options |= {"last_batch": "partial", "threads": 1}
+        options |= {"seed": 0, "threads": 1}
         return [recio.Loader(path, batch_size, shard=(rank, world_size), **options) for rank in range(world_size)]
 
     @settings(max_examples=150)
@@ -219,7 +232,7 @@ class TestPartialBatches:
                 epochs[-1].append(batch.labels.tolist())
                 states |= {json.dumps(loader.state_dict())} if step == stop else set()
             assert len(epochs[-1]) == len(loader) == steps
-        order = keys(recio.Loader(path, 9, shuffle=shuffle))
+        order = keys(recio.Loader(path, 9, shuffle=shuffle, seed=0))
         assert [sum(own, []) for own in epochs] == [order[rank::world_size] for rank in range(world_size)]  # noqa: RUF017
 
         [state] = map(json.loads, states)
@@ -244,5 +257,7 @@ class TestPartialBatches:
     def test_pk_batches_are_never_split(self, tmp_path):
         path = write_rec(tmp_path / "a.rec", [jpeg(0)] * 12, np.arange(12) // 2)
         assert [len(list(loader)) for loader in self.job(path, 4, 3, sampler=samplers.PK(2, 2))] == [1, 1, 1]
-        with pytest.raises(ValueError, match="3 whole batches among 2 ranks"):
-            self.job(path, 4, 2, sampler=samplers.PK(2, 2))
+        uneven = self.job(path, 4, 2, sampler=samplers.PK(2, 2))
+        assert [[batch.mask.tolist() for batch in loader] for loader in uneven] == [[[True] * 4]] * 2
+        with pytest.raises(ValueError, match="leaves no step"):
+            self.job(path, 4, 4, sampler=samplers.PK(2, 2))

@@ -56,7 +56,7 @@ def ranks(path, batch_size, world_size, **options):
     st.data(),
 )
 def test_any_job_resumes_as_any_other(rec_of, count, order, before, after, data):
-    path, options = rec_of(count), ORDERS[order](count)
+    path, options = rec_of(count), ORDERS[order](count) | {"last_batch": "pad"}
     [alone] = ranks(path, 5, 1, seed=7, **options)
     expected = [sorted(real_samples(alone)) for _ in range(2)]
 
@@ -104,7 +104,7 @@ def test_the_same_job_resumes_with_the_same_batches_from_every_step(rec_of, orde
 
 @pytest.mark.parametrize("world_size", [2, 4, 30])
 def test_each_record_counts_once_and_all_filler_is_defined(rec_of, world_size):
-    loaders = [recio.Loader(rec_of(21), 4, shard=(rank, world_size)) for rank in range(world_size)]
+    loaders = [recio.Loader(rec_of(21), 4, shard=(rank, world_size), last_batch="pad") for rank in range(world_size)]
     batches = [batch for loader in loaders for batch in loader]
     assert len(batches) == world_size * -(-21 // (4 * world_size))
     assert sorted(np.concatenate([batch.labels[batch.mask] for batch in batches])) == list(range(21))

@@ -15,7 +15,7 @@ from tests.helpers import GOLDEN, jpeg, offsets_of, patch, public_files, run_cli
 
 
 def load(path, epochs=1):
-    with recio.Loader(path, 4, transform=[T.RandomResizedCrop(48)], labels="vector") as loader:
+    with recio.Loader(path, 4, transform=[T.RandomResizedCrop(48)], labels="vector", seed=0) as loader:
         arrays = [array for _ in range(epochs) for batch in loader for array in batch]
         return b"".join(map(bytes, [*arrays, loader.dataset.labels])), loader.stats()["rix_hits"]
 
@@ -58,7 +58,7 @@ def test_photographs_need_at_most_four_percent(tmp_path, options):
     path = tmp_path / "a.rec"
     recio.pack(public_files("photos/*.JPEG")[0].parent, path, **options)
     assert path.with_suffix(".rix").stat().st_size <= 0.04 * path.stat().st_size
-    assert load(path) == (load_bare(path), 252)
+    assert load(path) == (load_bare(path), 250)
 
 
 def test_columns(indexed):
@@ -80,7 +80,8 @@ def test_unknown_version(indexed):
 
 
 def test_stale_with_the_same_size_and_offsets(indexed):
-    patch(indexed, offsets_of(indexed)[5] + 12, struct.pack("<f", 77))
+    for offset in offsets_of(indexed)[2:]:
+        patch(indexed, offset + 12, struct.pack("<f", 77))
     os.utime(indexed, ns=(1, 1))
     assert recio.RecordFile(indexed).labels[5] == 77
     assert_ignored_with_one_warning(indexed)

@@ -40,7 +40,8 @@ def test_class_balanced(uneven):
 @pytest.mark.parametrize("world_size", [1, 2, 4])
 def test_pk(uneven, world_size):
     loaders = [
-        recio.Loader(uneven, 12, sampler=samplers.PK(3, 4), shard=(rank, world_size)) for rank in range(world_size)
+        recio.Loader(uneven, 12, sampler=samplers.PK(3, 4), shard=(rank, world_size), last_batch="pad")
+        for rank in range(world_size)
     ]
     batches = [batch for _ in range(120) for loader in loaders for batch in loader]
     assert sum(batch.pad == 0 for batch in batches) == 120 * (len(LABELS) // 12)

@@ -66,7 +66,7 @@ def test_a_map_stays_on_its_pixels(tmp_path, steps, highest, fill, orientation):
 def test_asking_for_maps_does_not_change_the_images(tmp_path):
     path, steps = coded(tmp_path), [T.RandomResizedCrop(30), T.RandAugment(), same, FIT]
     [with_maps], [plain] = (
-        recio.Loader(path, ROWS, transform=steps, labels=kind) for kind in ("segmentation", "class")
+        recio.Loader(path, ROWS, transform=steps, labels=kind, seed=0) for kind in ("segmentation", "class")
     )
     assert np.array_equal(with_maps.images, plain.images)
 
@@ -145,7 +145,7 @@ def test_a_damaged_map_is_a_bad_record(tmp_path, body, error, message):
     path = write_rec(tmp_path / "a.rec", [with_footer(0), body, with_footer(2), with_footer(3)])
     with pytest.raises(error, match=f"key 1.*{message}"):
         list(recio.Loader(path, 4, labels="segmentation"))
-    [batch] = recio.Loader(path, 4, labels="segmentation", meta=True, on_error="skip")
+    [batch] = recio.Loader(path, 4, labels="segmentation", meta=True, on_error="skip", last_batch="pad")
     assert batch.keys.tolist() == [0, 2, 3, 0]
     assert (batch.labels == batch.keys[:, None, None]).all()
     assert batch.meta == [{"n": key} for key in batch.keys]
@@ -203,7 +203,7 @@ def test_the_bound_counts_maps_and_meta(tmp_path):
     path = write_rec(tmp_path / "a.rec", [with_footer(0, meta=b'{"a":"%b"}' % (b"x" * 9999))])
     plain, maps, meta = (
         recio.Loader(path, 100, transform=[FIT], prefetch=2, **options).memory_bound
-        for options in ({}, {"labels": "segmentation"}, {"meta": True})
+        for options in ({"labels": "class"}, {"labels": "segmentation"}, {"labels": "class", "meta": True})
     )
     assert maps - plain >= 4 * 100 * 40 * 40 * 8
     assert meta - plain >= 4 * 100 * 9999

@@ -38,7 +38,9 @@ class TestPatterns:
     def test_matches_come_in_name_order(self, shards, pattern):
         listed = recio.RecordFile(sorted(shards.glob("*.rec")))
         assert list(recio.RecordFile(shards / pattern)) == list(listed)
-        assert recio.Loader(str(shards / pattern), 1).state_dict() == recio.Loader(listed, 1).state_dict()
+        assert (
+            recio.Loader(str(shards / pattern), 1, seed=0).state_dict() == recio.Loader(listed, 1, seed=0).state_dict()
+        )
 
     def test_from_the_working_directory_and_in_a_list(self, shards, monkeypatch):
         monkeypatch.chdir(shards)
@@ -76,10 +78,6 @@ class TestFolderOfShards:
         with pytest.raises(recio.FormatError, match=r"train-00000\.rec is missing"):
             recio.RecordFile(shards)
 
-    def test_pack_warns_of_shards_from_an_earlier_run(self, photos, shards, caplog):
-        recio.pack(photos, shards / "train.rec", shards=2, force=True)
-        assert "train-00002.rec is left from another run" in caplog.text
-
     def test_text_keys_beside_numbers(self, tmp_path):
         paths = [write_rec(tmp_path / f"a-0000{number}.rec", [jpeg(number)], keys=[7]) for number in range(2)]
         paths[1].with_suffix(".idx").write_text("x\t0\n")
@@ -105,7 +103,7 @@ class TestFolderOfImages:
         ids=["plain", "shuffled shard", "vectors", "sampler"],
     )
     def test_it_has_the_batches_too(self, photos, tmp_path, options):
-        packed, options = recio.pack(photos, tmp_path / "a.rec"), {"transform": [T.CenterCrop(9)], **options}
+        packed, options = recio.pack(photos, tmp_path / "a.rec"), {"transform": [T.CenterCrop(9)], "seed": 0, **options}
         assert contents(recio.Loader(photos, 4, **options)) == contents(recio.Loader(packed, 4, **options))
 
     def test_blocks_have_the_length_that_they_have_when_packed(self, tmp_path):
@@ -153,6 +151,11 @@ class TestFolderOfImages:
             recio.RecordFile(tmp_path)
 
 
+def entries_and_keys(rix, skipped):
+    """All of a .rix of two records but its header and the entries' places."""
+    return rix[72 + skipped : -3 * 8]
+
+
 class TestCommands:
     @pytest.fixture(params=["pattern", "shards", "several", "images"])
     def source(self, request, photos, shards):
@@ -167,13 +170,17 @@ class TestCommands:
         assert ": 6 records," in run_cli("bench", *source, "--seconds", "0.05", "--size", "8").stdout
 
     def test_index_and_what_info_says_before_and_after(self, shards):
-        wanted = {path: path.read_bytes() for path in [*shards.glob("*[12].rix"), shards / "train-00001.idx"]}
-        for path in wanted:
+        lost = [*shards.glob("*[12].rix"), shards / "train-00001.idx"]
+        wanted = {path: path.read_bytes() for path in shards.glob("*.[ir][di]x")}
+        for path in lost:
             path.unlink()
+        for path in lost[:2]:  # only `pack` knows of the run, and says so in 16 bytes before the entries
+            wanted[path] = entries_and_keys(wanted[path], 16)
         found = json.loads(run_cli("info", shards, "--json").stdout)
         assert (found["files"], found["rix"].split("; ")[1]) == (3, f"missing ({shards}/train-00001.rec and 1 more)")
         assert ": 6 records, 6 with seek points" in run_cli("index", shards).stdout
-        assert {path: path.read_bytes() for path in wanted} == wanted
+        found = {path: path.read_bytes() for path in wanted}
+        assert found | {path: entries_and_keys(found[path], 0) for path in lost[:2]} == wanted
 
     def test_check_goes_on_after_a_ruined_file(self, shards):
         (shards / "train-00000.rec").write_bytes(b"nothing")

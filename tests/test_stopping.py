@@ -112,7 +112,8 @@ def test_ctrl_c_interrupts_a_waiting_consumer(tmp_path):
     path = write_rec(tmp_path / "a.rec", [jpeg(0, 2000, 2000, quality=100)])
     script = """
         import sys, threading, recio
-        loader = recio.Loader(sys.argv[1], 100_000, transform=[recio.transforms.Resize((2, 2))])  # takes many minutes
+        steps = [recio.transforms.Resize((2, 2))]
+        loader = recio.Loader(sys.argv[1], 100_000, transform=steps, last_batch="pad")  # takes many minutes
         try:
             print("waiting", flush=True)
             next(iter(loader))

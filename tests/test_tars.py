@@ -57,7 +57,7 @@ def test_tars_pack_as_a_list_of_their_samples_does(suffix, options):
     Path("a.lst").write_text("".join(f"{row}\t{row % 3}\t{row}.jpg\n" for row in range(9)))
     recio.pack(f"in-*.{suffix}", "tars/a.rec", **options)
     recio.pack("a.lst", "list/a.rec", **options)
-    tars, listed = (recio.RecordFile(f"{folder}/*.rec") for folder in ("tars", "list"))
+    tars, listed = (recio.RecordFile(sorted(Path(folder).glob("*.rec"))) for folder in ("tars", "list"))
     assert [(each.key, each.label, each.data, each.meta) for each in tars] == [
         (each.key, each.label, each.data, {"name": str(each.key)}) for each in listed
     ]

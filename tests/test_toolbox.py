@@ -97,8 +97,12 @@ def test_check_of_a_truncated_file_a_foreign_index_and_a_stale_rix(tmp_path):
     assert [problem.text[:17] for problem in check(path).problems] == ["the .rix was made"]
     os.truncate(path, offsets_of(path)[7] + 50)
     shutil.copy(GOLDEN / "cls/cls.idx", path.with_suffix(".idx"))
-    found = check(path, repair=tmp_path / "b.rec")
-    assert (len(found.problems), found.unlisted, found.repaired) == (1 + 1 + 22, 6, 7)
+    found = check(path)
+    assert (len(found.problems), found.unlisted) == (1 + 1 + 22, 6)
+    with pytest.raises(recio.FormatError, match=r"data\.idx: this does not fit.*delete it"):
+        check(path, repair=tmp_path / "b.rec")
+    path.with_suffix(".idx").unlink()
+    assert check(path, repair=tmp_path / "b.rec").repaired == 7
 
 
 def test_show_draws_boxes_where_they_are(tmp_path):

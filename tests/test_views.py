@@ -20,7 +20,7 @@ def turned(data, orientation):
 
 
 def images_of(rec, transform, **options):
-    return [batch.images for batch in recio.Loader(rec, 37, transform=transform, **options)]
+    return [batch.images for batch in recio.Loader(rec, 37, transform=transform, **{"seed": 0} | options)]
 
 
 def joined(batches):
@@ -98,7 +98,7 @@ def test_filler_skipping_and_trim_hold_for_every_view(tmp_path):
 def test_threads_resuming_and_pickling_change_nothing(rec111):
     options = {"transform": [T.RandomCrop(30), T.Views([AUGMENT] * 3)], "shuffle": True}
     expected = images_of(rec111, threads=1, **options)
-    loader = pickle.loads(pickle.dumps(recio.Loader(rec111, 37, threads=3, **options)))
+    loader = pickle.loads(pickle.dumps(recio.Loader(rec111, 37, seed=0, threads=3, **options)))
     first = next(iter(loader)).images
     resumed = recio.Loader(rec111, 37, threads=2, **options)
     resumed.load_state_dict(loader.state_dict())
@@ -107,7 +107,7 @@ def test_threads_resuming_and_pickling_change_nothing(rec111):
 
 def test_one_kept_view_keeps_its_pixels(rec111):
     transform = [T.Views([T.CenterCrop(5), AUGMENT])]
-    kept = [batch.images[1][:1] for batch in recio.Loader(rec111, 1, transform=transform, prefetch=1)]
+    kept = [batch.images[1][:1] for batch in recio.Loader(rec111, 1, transform=transform, seed=0, prefetch=1)]
     assert np.array_equal(np.concatenate(kept), joined(images_of(rec111, transform))[1])
 
 

@@ -34,6 +34,7 @@
     X(MAP_SIZE)                                                                                              \
     X(NOT_A_CLASS)                                                                                           \
     X(TOO_MANY_VALUES)                                                                                       \
+    X(BAD_BOX)                                                                                               \
     X(NOT_BOXES)                                                                                             \
     X(TOO_MANY_OBJECTS)                                                                                      \
     X(OBJECTS_DIFFER)

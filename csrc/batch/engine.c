@@ -75,11 +75,10 @@ static void check_files(struct engine *engine, struct job *job)
 static void complete(struct engine *engine, struct job *job)
 {
     check_files(engine, job);
-    job->has_failures = job->has_mismatches = false;
-    for (int row = 0; row < job->count; row++) {
-        job->has_failures |= job->outcomes[row].failure.status != STATUS_OK;
-        job->has_mismatches |= job->outcomes[row].rix_mismatch;
-    }
+    job->has_failures = false;
+    for (int row = 0; row < job->count; row++)
+        job->has_failures |=
+            job->outcomes[row].failure.status != STATUS_OK || job->outcomes[row].rix_mismatch;
     if (job->has_failures)
         return;
     struct failure failure = {0};
@@ -128,12 +127,12 @@ static void move_row(const struct engine *engine, struct job *job, int from, int
     }
 }
 
-void engine_replace_failed_rows(struct engine *engine, const struct request *requests)
+void engine_mend(struct engine *engine, const bool *is_left_out, const struct request *requests, int count)
 {
     struct job *job = engine->queue.oldest;
     int kept = 0;
     for (int row = 0; row < job->count; row++) {
-        if (job->outcomes[row].failure.status != STATUS_OK)
+        if (is_left_out[row])
             row_labels_free(&job->row_labels[row]);
         else if (kept++ < row)
             move_row(engine, job, row, kept - 1);
@@ -142,6 +141,8 @@ void engine_replace_failed_rows(struct engine *engine, const struct request *req
     memset(job->row_labels + kept, 0, (size_t)(job->count - kept) * sizeof *job->row_labels);
     if (job->fetched)
         memset(job->fetched, 0, (size_t)job->count * sizeof *job->fetched);
-    memcpy(job->requests + kept, requests, (size_t)(job->count - kept) * sizeof *requests);
-    queue_repeat(&engine->queue, kept);
+    for (int index = 0; index < count; index++)
+        job->requests[kept + index] = requests[index];
+    if (!queue_repeat(&engine->queue, kept, kept + count))
+        complete(engine, job);
 }

@@ -32,7 +32,8 @@ static inline int region_count(const struct engine *engine)
 /* Works until the queue stops. */
 void engine_work(struct engine *engine, struct workspace *workspace, struct python *python);
 
-/* Moves the good rows of the finished oldest job to its front, and has the others made from `requests`. */
-void engine_replace_failed_rows(struct engine *engine, const struct request *requests);
+/* Takes rows out of the finished oldest job, and has up to as many made from `requests`, behind the others.
+ */
+void engine_mend(struct engine *engine, const bool *is_left_out, const struct request *requests, int count);
 
 #endif

@@ -5,8 +5,8 @@
 
 enum { MOST_OBJECT_VALUES = 1 << 16 };
 
-/* Annotation tools round, and so overshoot the image a little. */
-#define BOX_TOLERANCE 0.01
+/* An object at the edge may be drawn beyond it. Corners further out than this are in other units. */
+#define MOST_OVERSHOOT 0.5
 
 static float label_at(const struct image_record *record, size_t index)
 {
@@ -29,18 +29,13 @@ static bool is_placeholder(const struct image_record *record, size_t at)
     return true;
 }
 
-static bool are_valid_ends(float low, float high)
+/* `at` is a box's xmin or ymin. */
+static enum status check_ends(const struct image_record *record, size_t at, struct failure *failure)
 {
-    return low >= -BOX_TOLERANCE && high <= 1 + BOX_TOLERANCE && fmaxf(low, 0) < fminf(high, 1);
-}
-
-static void note_if_invalid(const struct image_record *record, size_t at, struct invalid_box *note)
-{
-    if (note->is_found || (are_valid_ends(label_at(record, at + XMIN), label_at(record, at + XMAX)) &&
-                           are_valid_ends(label_at(record, at + YMIN), label_at(record, at + YMAX))))
-        return;
-    note->is_found = true;
-    memcpy(note->corners, record->labels + (at + XMIN) * sizeof(float), sizeof note->corners);
+    const float low = label_at(record, at), high = label_at(record, at + XMAX - XMIN);
+    if (-MOST_OVERSHOOT <= low && low <= high && high <= 1 + MOST_OVERSHOOT && low <= 1 && high >= 0)
+        return STATUS_OK;
+    return fail_with(failure, STATUS_BAD_BOX, (int)load_le32(&low), (int)load_le32(&high));
 }
 
 /* The labels are A, B, the rest of a header of A values, then objects of B values each. The tools read them
@@ -113,7 +108,8 @@ static enum status keep_boxes(const struct label_format *format, const struct im
     uint32_t stored = 0;
     for (size_t at = header; at < record->label_count; at += size) {
         if (!is_placeholder(record, at)) {
-            note_if_invalid(record, at, &row->invalid_box);
+            TRY(check_ends(record, at + XMIN, failure));
+            TRY(check_ends(record, at + YMIN, failure));
             stored++;
         }
     }
@@ -210,9 +206,5 @@ enum status labels_join(const struct label_format *format, struct row_labels *ro
         row_labels_free(&rows[row]);
     }
     *batch = (struct batch_labels){labels, bytes, width, item_values, lengths_and_ids, meta};
-    for (int row = 0; row < count && !batch->invalid_box.is_found; row++) {
-        batch->invalid_box = rows[row].invalid_box;
-        batch->invalid_box_row = row;
-    }
     return STATUS_OK;
 }

@@ -16,19 +16,12 @@ struct label_format {
     int keeps_meta;
 };
 
-/* A box that is wrong as it is stored, whatever the steps then do with it. */
-struct invalid_box {
-    bool is_found;
-    float corners[4];
-};
-
 /* One row's share: `length` items of `item_values` floats each. */
 struct row_labels {
     uint64_t id;
     uint32_t length, item_values;
-    float first, *values;           /* from malloc; NULL when `first` is all that is needed */
-    struct invalid_box invalid_box; /* its first */
-    struct bytes meta;              /* from malloc */
+    float first, *values; /* from malloc; NULL when `first` is all that is needed */
+    struct bytes meta;    /* from malloc */
 };
 
 /* The arrays are from malloc. */
@@ -36,10 +29,8 @@ struct batch_labels {
     void *labels; /* int64 classes, or float32 [row][width][item_values]. Maps are in the slot instead */
     size_t bytes;
     uint32_t width, item_values;
-    int64_t *lengths_and_ids;       /* [3][row], with the size of each row's meta last */
-    struct bytes meta;              /* the rows', one after another */
-    struct invalid_box invalid_box; /* its first */
-    int invalid_box_row;
+    int64_t *lengths_and_ids; /* [3][row], with the size of each row's meta last */
+    struct bytes meta;        /* the rows', one after another */
 };
 
 enum { COLUMNS_PER_ROW = 3 }; /* of `lengths_and_ids` */

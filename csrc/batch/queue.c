@@ -93,14 +93,18 @@ struct job *queue_remove(struct queue *queue)
     return job;
 }
 
-void queue_repeat(struct queue *queue, int first_row)
+bool queue_repeat(struct queue *queue, int first_row, int count)
 {
     pthread_mutex_lock(&queue->lock);
-    queue->current = queue->oldest;
-    queue->current->claimed = first_row;
-    queue->current->state = JOB_WAITING;
+    queue->oldest->count = count;
+    queue->oldest->claimed = first_row;
+    if (first_row < count) {
+        queue->current = queue->oldest;
+        queue->current->state = JOB_WAITING;
+    }
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->has_work);
+    return first_row < count;
 }
 
 int64_t queue_cancel(struct queue *queue)

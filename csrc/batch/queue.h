@@ -42,7 +42,7 @@ struct job {
     enum { JOB_WAITING, JOB_RUNNING, JOB_FINISHED } state;
     atomic_bool is_cancelled;
 
-    bool has_failures, has_mismatches;
+    bool has_failures;          /* or rows that do not match the .rix: the scheduler must mend it */
     struct batch_labels labels; /* unless it has failures */
     struct counters counters;
 };
@@ -71,8 +71,9 @@ int64_t queue_submit(struct queue *queue, struct job *job);
 bool queue_wait(struct queue *queue, int milliseconds);
 /* Removes the oldest job, which no worker may be using. */
 struct job *queue_remove(struct queue *queue);
-/* Has the rows of the oldest job made again, from `first_row` on. */
-void queue_repeat(struct queue *queue, int first_row);
+/* Cuts the oldest job to `count` rows, and has those from `first_row` on made again. False if there are none.
+ */
+bool queue_repeat(struct queue *queue, int first_row, int count);
 /* Makes all jobs finish with the rows that are under way. Returns the ticket that the next one will get. */
 int64_t queue_cancel(struct queue *queue);
 

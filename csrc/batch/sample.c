@@ -224,31 +224,32 @@ enum status sample_make_from(struct sample *sample, struct picture *picture)
     return STATUS_OK;
 }
 
-static void use_rix(struct sample *sample, const struct codec *codec)
+/* Checks the record against its entry, whatever its codec, and gives the hints if they are to be trusted. */
+static struct bytes checked_hints(struct sample *sample)
 {
     const struct record *record = &sample->record;
     struct bytes entry = record->rix_entry, hints;
+    if (!record->rix)
+        return (struct bytes){0};
     sample->rix_mismatch =
         (!entry.size && !rix_read_entry(record->rix, record->rix_row, &sample->workspace->scratch, &entry)) ||
         !rix_find_hints(entry, record->payload, record->payload_size, &hints);
-    if (sample->rix_mismatch || hints.size == EMPTY_HINTS_BYTES)
-        return;
-    sample->rix_mismatch = !codec->use_hints(sample->workspace, hints);
-    sample->counters->rix_hits += !sample->rix_mismatch;
+    return sample->rix_mismatch ? (struct bytes){0} : hints;
 }
 
 static enum status make_natively(struct sample *sample)
 {
     const struct image_record *image = &sample->record.image;
     struct counters *counters = sample->counters;
+    const struct bytes hints = checked_hints(sample);
     struct opened opened;
     enum status status =
         codec_open(sample->workspace, image->body, image->body_size, &sample->pipeline->decoding, &opened);
     if (status == STATUS_DECLINED)
         return status;
     TRY(fail_with(&sample->failure, status, opened.picture->width, opened.picture->height));
-    if (sample->record.rix)
-        use_rix(sample, opened.codec);
+    if (hints.size > EMPTY_HINTS_BYTES)
+        counters->rix_hits += opened.codec->use_hints(sample->workspace, hints);
     sample_lap(sample, &counters->read_nanoseconds);
     return sample_make_from(sample, opened.picture);
 }

@@ -142,14 +142,13 @@ static enum status transform(struct sample *sample, int route, struct target hea
     if (carries && sample->annotation.kind == ANNOTATION_MAP)
         scratch_reserve(scratch, COPIES_OF_MAP * plane_size(&sample->annotation.drawn) * sizeof(int32_t));
     struct callbacks *callbacks = enter_python(sample->python);
-    unsigned long long key = sample->random.state;
+    const unsigned long long key = sample->random.state;
     PyObject *decoded, *annotation;
     PyObject *result = PyObject_CallMethod(callbacks->object, "transform", "iNKN", route, describe_head(head),
                                            key, carries ? describe_annotation(&sample->annotation) : none());
-    if (result && PyArg_ParseTuple(result, "OKO", &decoded, &key, &annotation) &&
+    if (result && PyArg_ParseTuple(result, "OO", &decoded, &annotation) &&
         parse_annotation(annotation, &sample->annotation, scratch))
         parse_picture(decoded, &callbacks->pixels, &callbacks->picture, scratch);
-    sample->random.state = key;
     *picture = &callbacks->picture.picture;
     return leave_python(sample, result, STATUS_CALLABLE_FAILED);
 }

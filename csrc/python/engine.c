@@ -194,7 +194,7 @@ static bool append(PyObject *list, PyObject *item)
 static PyObject *list_rows(struct job *job, bool failed)
 {
     PyObject *list = PyList_New(0);
-    for (int row = 0; list && (failed ? job->has_failures : job->has_mismatches) && row < job->count; row++) {
+    for (int row = 0; list && job->has_failures && row < job->count; row++) {
         struct outcome *outcome = &job->outcomes[row];
         if (failed ? outcome->failure.status == STATUS_OK : !outcome->rix_mismatch)
             continue;
@@ -205,14 +205,6 @@ static PyObject *list_rows(struct job *job, bool failed)
     return list;
 }
 
-static PyObject *describe_invalid_box(const struct batch_labels *labels)
-{
-    const float *corners = labels->invalid_box.corners;
-    if (!labels->invalid_box.is_found)
-        return none();
-    return Py_BuildValue("i[ffff]", labels->invalid_box_row, corners[0], corners[1], corners[2], corners[3]);
-}
-
 static PyObject *describe_result(struct job *job)
 {
     struct batch_labels labels = job->labels;
@@ -221,11 +213,11 @@ static PyObject *describe_result(struct job *job)
 #define AS_FORMAT(name) "L"
 #define AS_ARGUMENT(name) , (long long)job->counters.name
     return Py_BuildValue(
-        "NIINNN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes), labels.width,
+        "NIINN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes), labels.width,
         labels.item_values,
         memory_adopt(labels.lengths_and_ids, COLUMNS_PER_ROW * (size_t)job->count * sizeof(int64_t)),
-        labels.meta.data ? memory_adopt(labels.meta.data, labels.meta.size) : none(),
-        describe_invalid_box(&labels) COUNTER_NAMES(AS_ARGUMENT));
+        labels.meta.data ? memory_adopt(labels.meta.data, labels.meta.size)
+                         : none() COUNTER_NAMES(AS_ARGUMENT));
 }
 
 static PyObject *py_collect(Engine *self, PyObject *args)
@@ -247,26 +239,31 @@ static PyObject *py_collect(Engine *self, PyObject *args)
     return leave(self, result);
 }
 
-static PyObject *py_replace_failed_rows(Engine *self, PyObject *args)
+static PyObject *py_mend(Engine *self, PyObject *args)
 {
     long long ticket;
-    BUFFER requests = {0};
-    if (!PyArg_ParseTuple(args, "Ly*", &ticket, &requests))
+    BUFFER flags = {0}, requests = {0};
+    if (!PyArg_ParseTuple(args, "Ly*y*", &ticket, &flags, &requests))
         return NULL;
     if (!is_oldest(self, ticket))
         return none();
-    if (!queue_wait(&self->engine.queue, 0))
-        return misuse("the job is not finished");
     const struct job *job = self->engine.queue.oldest;
-    size_t failed = 0;
-    for (int row = 0; row < job->count; row++)
-        failed += job->outcomes[row].failure.status != STATUS_OK;
-    if (ITEMS(requests, struct request) != failed)
-        return misuse("each failed row needs one request");
-    if (!are_requests(self, &requests))
+    if (!queue_wait(&self->engine.queue, 0) || !job->has_failures || flags.len != job->count)
+        return misuse("this job is not to be mended");
+    const bool *is_left_out = flags.buf;
+    const size_t added = ITEMS(requests, struct request);
+    size_t kept = 0;
+    for (int row = 0; row < job->count; row++) {
+        if (!is_left_out[row] && job->outcomes[row].failure.status != STATUS_OK)
+            return misuse("a failed row cannot stay");
+        kept += !is_left_out[row];
+    }
+    if (kept + added < 1 || kept + added > (size_t)job->count)
+        return misuse("the requests do not fit the job");
+    if (added && !are_requests(self, &requests))
         return NULL;
     self->users++;
-    WITHOUT_GIL(engine_replace_failed_rows(&self->engine, requests.buf));
+    WITHOUT_GIL(engine_mend(&self->engine, is_left_out, requests.buf, (int)added));
     return leave(self, none());
 }
 
@@ -363,18 +360,9 @@ static PyObject *py_read_ahead(Engine *self, PyObject *args)
 }
 
 static PyMethodDef METHODS[] = {
-    METHOD(stop),
-    METHOD(has_stopped),
-    METHOD(submit),
-    METHOD(collect),
-    METHOD(replace_failed_rows),
-    METHOD(cancel),
-    METHOD(check_unchanged),
-    METHOD(ignore_rix),
-    METHOD(work),
-    METHOD(supply),
-    METHOD(await_progress),
-    METHOD(read_ahead),
+    METHOD(stop), METHOD(has_stopped), METHOD(submit),          METHOD(collect),
+    METHOD(mend), METHOD(cancel),      METHOD(check_unchanged), METHOD(ignore_rix),
+    METHOD(work), METHOD(supply),      METHOD(await_progress),  METHOD(read_ahead),
     {0},
 };
 

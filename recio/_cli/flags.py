@@ -111,7 +111,7 @@ def new_parser() -> argparse.ArgumentParser:
 
     flag = add("check", run.run_check, "list every problem of a data set", "recio check train.rec --repair mended.rec")
     _add_sources(flag)
-    flag("--repair", metavar="OUT.rec", help="copy every intact record to a new file")
+    flag("--repair", metavar="OUT.rec", help="copy the intact records that the .idx lists to a new file")
     flag("--force", action="store_true", help="replace existing output files")
     flag("--quiet", action="store_true", help="no progress bar")
 

@@ -19,6 +19,7 @@ class Part(ABC):
     size: int  # in bytes
     typical_record_bytes: int
     sampled_label_count = 1  # the most that any of a few records has
+    sampled_first_labels: frozenset[float] = frozenset()  # of those records
     has_metadata = False
     is_remote = False
     is_sparse = False  # most of its file lies between its records
@@ -85,6 +86,14 @@ class Part(ABC):
     def sampled_record_bytes(self) -> int:
         """The same wherever the data lies, as an order depends on it."""
         return self.typical_record_bytes
+
+    def pin(self) -> Any:
+        """Plain values by which a pickle knows its content again, where the fingerprint is not enough."""
+        return None
+
+    def check_pin(self, pin: Any) -> None:
+        if pin != self.pin():
+            raise Failure("FILE_CHANGED").error(self.path)
 
     def closed_twin(self) -> "Part":
         twin = object.__new__(type(self))

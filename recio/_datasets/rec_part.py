@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
+from recio._datasets.checksums import Checksums, Verdict
 from recio._datasets.keys import compact_keys
 from recio._datasets.part import Part
 from recio._datasets.record_index import RecordIndex
@@ -28,6 +29,7 @@ class RecPart(Part):
     """Its rows are the image records that the .idx lists, in that order."""
 
     _records_checked_at_open = RECORDS_CHECKED_AT_OPEN
+    _checksums: Checksums | None = None
 
     def __init__(self, path: Place, index: Index | None = None, use_rix: bool = True) -> None:
         super().__init__(path)
@@ -41,7 +43,7 @@ class RecPart(Part):
         sampled = check_index(file, keys, offsets, self._records_checked_at_open)
         self.typical_record_bytes = sum(sampled.sizes.values()) // len(sampled.sizes)
         self.is_sparse = sampled.has_gaps and file.size > _SPARSE_FROM * len(keys) * self.typical_record_bytes
-        self.sampled_label_count = sampled.most_labels
+        self.sampled_label_count, self.sampled_first_labels = sampled.most_labels, sampled.first_labels
         self._probes = file.take_probes(list(sampled.sizes.items()))
         if (images := image_rows(file, keys, offsets)) is not None:
             keys, offsets = keys[images], offsets[images]
@@ -56,7 +58,7 @@ class RecPart(Part):
         self.rix()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_file": None, "_rix": None, "_rix_rows": None}
+        return {**vars(self), "_file": None, "_rix": None, "_rix_rows": None, "_checksums": None}
 
     @property
     def nbytes(self) -> int:
@@ -80,21 +82,28 @@ class RecPart(Part):
             except UnusableRixError as problem:
                 self.give_up_rix(str(problem))
                 return None
-            self._rix = rix
+            self._rix, self._checksums = rix, Checksums(rix, self.file())
         return rix
 
     def give_up_rix(self, problem: str) -> None:
-        if self._wants_rix:
-            self._wants_rix, self._rix, self._rix_rows = False, None, None
-            self.rix_problem = problem
-            warnings.warn(
-                f"{self.path.with_suffix('.rix')} {problem}, so it is ignored and loading is slower. "
-                + self._how_to_index(),
-                stacklevel=2,
-            )
+        self._wants_rix, self._rix, self._rix_rows, self._checksums = False, None, None, None
+        self._warn_of_rix(problem, "it")
+
+    def fails_checksum(self, row: int, payload: bytes) -> bool:
+        """Whether the record has changed since it was indexed. A fault of the .rix only costs speed."""
+        self.rix()
+        checksums, rows = self._checksums, self._rix_rows
+        try:
+            verdict = checksums and checksums.verdict(row if rows is None else int(rows[row]), payload)
+        except UnusableRixError as problem:
+            self.give_up_rix(str(problem))
+            return False
+        if verdict is Verdict.WRONG_ENTRY:
+            self._warn_of_rix(f"has a damaged entry for key {self.key_at(row)!r}", "that")
+        return verdict is Verdict.CHANGED_RECORD
 
     def release(self) -> None:
-        self._file = self._rix = None
+        self._file = self._rix = self._checksums = None
 
     def place_of(self, row: int) -> tuple[Place, int]:
         return self.path, int(self.offsets[row])
@@ -103,7 +112,10 @@ class RecPart(Part):
         return frames.read_record(self.file(), int(self.offsets[row]), lambda: self.key_at(row))[0]
 
     def record(self, row: int) -> frames.ImageFields:
-        if (fields := frames.unpack_image(self.payload(row))) is None:
+        payload = self.payload(row)
+        if not self.is_remote and self.fails_checksum(row, payload):  # from a store, it would triple the requests
+            raise self.error(row, Failure("CHECKSUM"))
+        if (fields := frames.unpack_image(payload)) is None:
             raise self.error(row, Failure("BAD_HEADER"))
         return fields
 
@@ -144,10 +156,22 @@ class RecPart(Part):
     def checksum(self, so_far: int) -> int:
         return _native.crc32c(self.offsets, _native.crc32c(self.size.to_bytes(8, "little"), so_far))
 
+    def pin(self) -> Any:
+        return self._probes
+
+    def check_pin(self, pin: Any) -> None:
+        self._open().expect_probes(pin)
+
     def for_core(self) -> tuple[Any, ...]:
         file, rix = self.file(), self.rix()
         seek_points = (rix.file.native, rix.column_at["starts"], self._rix_rows) if rix else ()
         return "rec", len(self), self.typical_record_bytes, (file.native, *seek_points)
+
+    def _warn_of_rix(self, problem: str, ignored: str) -> None:
+        earlier, self.rix_problem = self.rix_problem, problem
+        if not earlier:
+            consequence = f"so {ignored} is ignored and loading is slower. {self._how_to_index()}"
+            warnings.warn(f"{self.path.with_suffix('.rix')} {problem}, {consequence}", stacklevel=3)
 
     def _open(self) -> OpenFile:
         return open_rec(self.absolute_path, self.path)

@@ -5,16 +5,18 @@ import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, overload
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio._caching import cached_property
-from recio._datasets.catalog import Catalog
+from recio._datasets.catalog import Catalog, name_of
+from recio._datasets.labelling import Labelling, labelling_of
 from recio._datasets.part import Part
 from recio._datasets.segmentation import Ids, decode_map
-from recio._datasets.sources import open_catalog
+from recio._datasets.sources import open_catalog, reopened, stored_form
 from recio._drawing.preview import preview_png
 from recio._errors import Key, UnsuitableError
 from recio._recordio.footer import Body, decode_meta, split_body
@@ -63,6 +65,8 @@ class Record:
 class RecordFile(Sequence[Record]):
     """The image records of a source, as a sequence. It is safe across threads, fork and pickling.
 
+    A pickle holds its paths and no secret, and opens the files when it is first used.
+
     Args:
         source: A .rec, a pattern such as "train-*.rec", a folder with one .rec or its shards, a folder of class
             folders, or a list of these. All but class folders may be URLs: s3://, gs://, az:// or http(s)://.
@@ -73,6 +77,8 @@ class RecordFile(Sequence[Record]):
     """
 
     __module__ = "recio"
+
+    _stored: dict[str, Any]  # of one that was unpickled
 
     def __init__(
         self,
@@ -86,14 +92,34 @@ class RecordFile(Sequence[Record]):
             raise ValueError("cache_bytes is the size of a cache, so pass its folder as `cache`")
         if not isinstance(source, RecordFile):
             stores = Stores(storage_options, None if cache is None else DiskCache(cache, cache_bytes))
-            self._catalog: Catalog = open_catalog(source, stores)
+            self._catalog = open_catalog(source, stores)
         elif storage_options is None and cache is None:
             self._catalog = source._catalog
         else:
             raise ValueError("storage_options and cache apply when a URL is opened, and this RecordFile is open")
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        ForkingPickler.register(cls, RecordFile._reduce_whole)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("keys", "labels")}
+        attributes = self._attributes()
+        if catalog := attributes.pop("_catalog", None):
+            attributes["_stored"] = stored_form(catalog)
+        return attributes
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(self._attributes())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The catalog is shared, with its secrets, as its data does not change."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        if catalog := vars(self).get("_catalog"):
+            memo[id(catalog)] = catalog
+        vars(twin).update(copy.deepcopy(self._attributes(), memo))
+        return twin
 
     def __len__(self) -> int:
         return len(self._catalog)
@@ -112,6 +138,8 @@ class RecordFile(Sequence[Record]):
             return Record(part.key_at(row), label, id, id2, image, decode_map(png) if png else None, decode_meta(meta))
 
     def __repr__(self) -> str:
+        if "_catalog" not in vars(self):  # its files may not be on this machine
+            return f"<RecordFile {name_of(self._stored['source'])}>"
         return f"<RecordFile {self._catalog.name}: {counted(len(self), 'record')}>"
 
     def get(self, key: Key) -> Record:
@@ -146,10 +174,27 @@ class RecordFile(Sequence[Record]):
         """The number of class names or, without them, one more than the highest label."""
         if self.classes is not None:
             return len(self.classes)
-        if self.labels.dtype.kind == "f":
-            problem = "the labels are not whole numbers, so there are no classes. Read them from `labels`."
+        if self.labels.dtype.kind == "f" or self._labelling.kind in ("vector", "boxes"):
+            problem = (
+                "the first labels are no class numbers, so there are no classes to count. Look at the records' `label`."
+            )
             raise UnsuitableError(problem, self._catalog.parts[0].path)
         return int(self.labels.max()) + 1
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return reopened(self._stored)
+
+    def _attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("keys", "labels", "_labelling")}
+
+    def _reduce_whole(self) -> tuple[Any, ...]:
+        """For the program's own worker processes, which share its index and need its secrets."""
+        return object.__new__, (type(self),), self._attributes()
+
+    @cached_property
+    def _labelling(self) -> Labelling:
+        return labelling_of(self._catalog)
 
     def _locate(self, position: int) -> tuple[Part, int]:
         if not -len(self) <= operator.index(position) < len(self):
@@ -173,6 +218,9 @@ class RecordFile(Sequence[Record]):
     def _cached_bytes(self) -> int:
         """What `keys` and `labels` hold, once they have been asked for."""
         return sum(vars(self)[name].nbytes for name in ("keys", "labels") if name in vars(self))
+
+
+ForkingPickler.register(RecordFile, RecordFile._reduce_whole)
 
 
 def is_class(labels: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -15,11 +15,11 @@ from recio import _native
 from recio._arguments import whole_number
 from recio._datasets.segmentation import stored_map
 from recio._errors import UnsuitableError, located
-from recio._recordio.classes import checked_classes, classes_path, encode_classes
+from recio._recordio.classes import checked_classes
 from recio._recordio.footer import Body, encode_meta, join_body
 from recio._recordio.frames import Label, pack_image
 from recio._recordio.writer import RecWriter
-from recio._storage.output_files import OutputFiles, explained
+from recio._storage.output_files import OutputFiles
 from recio._storage.urls import refuse_url
 
 
@@ -39,11 +39,8 @@ class RecordWriter:
         self._outputs = OutputFiles()
         self._discard = weakref.finalize(self, self._outputs.discard)
         try:
-            self._rec = RecWriter(self._outputs, Path(path), force)
-            if classes is not None:
-                names, target = encode_classes(checked_classes(classes, Path(path))), classes_path(Path(path))
-                with explained(target):
-                    self._outputs.open(target, replace=force).write(names)
+            names = None if classes is None else checked_classes(classes, Path(path))
+            self._rec = RecWriter(self._outputs, Path(path), force, names)
         except BaseException:
             self._discard()
             raise
@@ -84,7 +81,6 @@ class RecordWriter:
         """Finishes the files, as the end of a `with` block does."""
         if self._discard.alive:
             try:
-                self._outputs.outdate(self._rec.path.with_suffix(".rix"))
                 self._outputs.commit()
             finally:
                 self._discard()

@@ -1,6 +1,7 @@
 """A .rec in a store, as a part of a data set. It differs from a local one in making few requests."""
 
 import logging
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from recio._recordio.idx import Index, read_idx
 from recio._recordio.opening import check_index, sampled_rows
 from recio._recordio.rix import UnusableRixError
 from recio._storage.open_file import OpenFile
-from recio._storage.store_errors import MissingError
+from recio._storage.store_errors import MissingError, replaced
 from recio._storage.urls import Place, Url
 
 _log = logging.getLogger("recio")
@@ -26,6 +27,13 @@ class RemotePart(RecPart):
     def release(self) -> None:
         super().release()
         self.path.store.release()
+
+    def pin(self) -> Any:
+        return self.path.store.head(self.path).version
+
+    def check_pin(self, pin: Any) -> None:
+        if pin != self.pin():
+            raise replaced(self.path)
 
     def sampled_record_bytes(self) -> int:
         keys, offsets = read_idx(self.path.with_suffix(".idx")) if self.has_metadata else self._own_index()

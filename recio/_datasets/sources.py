@@ -2,33 +2,26 @@
 
 import glob
 import os
-import re
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from recio._datasets.catalog import Catalog
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.part import Part
 from recio._datasets.rec_part import RecPart
 from recio._datasets.remote_part import RemotePart
-from recio._errors import FormatError, UnsuitableError
+from recio._datasets.shards import SHARD, check_whole, shard_path
+from recio._errors import FormatError, StorageError, UnsuitableError
+from recio._storage.disk_cache import DiskCache
+from recio._storage.store_errors import MissingError
 from recio._storage.urls import Place, Stores, Url
-from recio._storage.waiting import all_at_once
+from recio._storage.waiting import each_in_turn_or_at_once
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_SHARD = re.compile(r"(.+)-(\d{5,})")
 _COMPANIONS = (".idx", ".rix", ".lst", ".classes.txt")
-_SLOW_OPENING_SECONDS = 0.02
 _NO_MATCH = "no .rec has this name or matches it as a pattern. Check the path."
-
-Opened = TypeVar("Opened")
-
-
-def shard_path(path: Path, number: int) -> Path:
-    return path.with_stem(f"{path.stem}-{number:05}")
 
 
 def source_paths(source: Paths, stores: Stores | None = None) -> list[Place]:
@@ -36,7 +29,14 @@ def source_paths(source: Paths, stores: Stores | None = None) -> list[Place]:
     named = list(map((stores or Stores()).place, _locations(source)))
     if not named:
         raise ValueError("source is an empty list; give at least one .rec")
-    return [path for each in named for path in (_expanded(each) if isinstance(each, Path) else _expanded_url(each))]
+    paths: list[Place] = []
+    for each in named:
+        found: Sequence[Place] = _expanded(each) if isinstance(each, Path) else _expanded_url(each)
+        if found != [each]:
+            is_folder = str(found[0]) == str(each / found[0].name)
+            check_whole(found, "*" if is_folder else each.name)
+        paths += found
+    return paths
 
 
 def _locations(source: Paths) -> Iterator[str | os.PathLike[str]]:
@@ -53,23 +53,42 @@ def _locations(source: Paths) -> Iterator[str | os.PathLike[str]]:
 
 
 def open_catalog(source: Paths, stores: Stores | None = None) -> Catalog:
-    return catalog_of(open_each(open_part, source_paths(source, stores)))
+    return catalog_of(each_in_turn_or_at_once(open_part, source_paths(source, stores)))
+
+
+def stored_form(catalog: Catalog) -> dict[str, Any]:
+    """What a pickle keeps of an open source: RecordFile's arguments without secrets, and marks of the content."""
+    paths = [part.absolute_path for part in catalog.parts]
+    stores = [path.store for path in paths if isinstance(path, Url)]
+    return {
+        "source": list(map(str, paths)),
+        **(stores[0].public_arguments() if stores else {}),
+        "had_secrets": any(store.has_secrets for store in stores),
+        "fingerprint": catalog.fingerprint,
+        "pins": [part.pin() for part in catalog.parts],
+    }
+
+
+def reopened(stored: Mapping[str, Any]) -> Catalog:
+    cache = DiskCache(stored["cache"], stored["cache_bytes"]) if "cache" in stored else None
+    try:
+        catalog = open_catalog(stored["source"], Stores(stored.get("storage_options"), cache))
+    except (StorageError, MissingError) as error:
+        if not stored["had_secrets"]:
+            raise
+        raise StorageError(
+            f"{error} This data set was unpickled, and a pickle keeps no password, query or key. Open it again with "
+            "those, or put the credentials into the environment."
+        ) from None
+    for part, pin in zip(catalog.parts, stored["pins"], strict=False):
+        part.check_pin(pin)
+    if catalog.fingerprint != stored["fingerprint"]:
+        raise FormatError("its records have changed since it was opened and pickled. Open it again.", catalog.name)
+    return catalog
 
 
 def open_part(path: Place) -> Part:
     return RemotePart(path) if isinstance(path, Url) else FolderPart(path) if path.is_dir() else RecPart(path)
-
-
-def open_each(opener: Callable[[Place], Opened], paths: list[Place]) -> list[Opened]:
-    """Many at once where the storage is slow. Cached files would only fight for the GIL."""
-    opened: list[Opened] = []
-    start = time.perf_counter() - time.thread_time()
-    for path in paths:
-        waited = time.perf_counter() - time.thread_time() - start
-        if isinstance(path, Url) or waited > _SLOW_OPENING_SECONDS * max(len(opened), 1):
-            return opened + all_at_once(opener, paths[len(opened) :])
-        opened.append(opener(path))
-    return opened
 
 
 def catalog_of(parts: list[Part]) -> Catalog:
@@ -132,7 +151,7 @@ def _rec_names(listed: list[str], folder: Place) -> list[str]:
     names = sorted(name for name in listed if name.lower().endswith(".rec") and name[0] != ".")
     if len(names) <= 1:
         return names
-    shards = [(found[1], int(found[2]), name) for name in names if (found := _SHARD.fullmatch(Path(name).stem))]
+    shards = [(found[1], int(found[2]), name) for name in names if (found := SHARD.fullmatch(Path(name).stem))]
     if len(shards) < len(names) or len({stem for stem, _, _ in shards}) > 1:
         odd = sorted(set(names) - {name for stem, _, name in shards if stem == shards[0][0]})
         shown = ", ".join([shards[0][2], *odd[:3]] if shards else odd[:4])
@@ -143,8 +162,8 @@ def _rec_names(listed: list[str], folder: Place) -> list[str]:
     for expected, (_, number, _) in enumerate(shards):
         if number != expected:
             raise FormatError(
-                f"the shard {shard_path(Path(f'{stem}.rec'), expected)} is missing. Copy it here, or pass the pattern "
-                f'"{folder / stem}-*.rec" to load those that are there.',
+                f"the shard {shard_path(Path(f'{stem}.rec'), expected)} is missing. Copy it here, or to load only "
+                "the others, pass a list.",
                 folder,
             )
     return [name for _, _, name in shards]

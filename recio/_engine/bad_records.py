@@ -1,4 +1,4 @@
-"""What happens when rows of a batch fail: an error, or other records in their place."""
+"""What happens when rows of a batch fail: an error, a shorter batch, or filler in their place."""
 
 import numpy as np
 
@@ -33,26 +33,25 @@ class Mending:
         )
 
     def handle(self, ticket: int, failures: dict[int, Failure], rix_mismatches: list[int]) -> None:
-        """Raises, or has the failed rows filled with records from the start of the epoch's order."""
-        for position in self._positions[list(failures)[:_FILES_CHECKED]].tolist():
+        """Raises, or takes the failed rows out. Any filler is made of records from the start of the epoch's order."""
+        for position in self._positions[[*failures, *rix_mismatches][:_FILES_CHECKED]].tolist():
             self._check_not_overwritten(position)
-        for position in self._positions[rix_mismatches].tolist():
-            self._give_up_rix(position)
-        if not failures:
-            return
+        failures |= {row: Failure("CHECKSUM") for row in rix_mismatches if self._fails_checksum(row)}
         real_rows = self._job.real_rows - len(self.skipped)
-        for row, failure in failures.items():
+        for row, failure in sorted(failures.items()):
             if row < real_rows or not failure.is_bad_record:
                 self._skip_or_raise(int(self._positions[row]), failure)
         self._fruitless = self._fruitless + len(failures) if len(failures) == self._replaced else 0
         if self._fruitless >= len(self._job.plan.order):
             row = min(failures)
             raise self._catalog.error(int(self._positions[row]), failures[row], "No record at all can be decoded.")
-        self._replaced = len(failures)
+        is_left_out = np.isin(np.arange(len(self._positions)), list(failures))
+        # No model takes an empty batch, so that gets one row even where the others get shorter.
+        self._replaced = len(failures) if self._job.plan.last_batch == "pad" else int(is_left_out.all())
         requests = requests_for(self._job.plan, np.arange(self._next_place, self._next_place + self._replaced))
         self._next_place += self._replaced
-        self._positions = np.append(np.delete(self._positions, list(failures)), requests[:, 0])
-        self._engine.replace_failed_rows(ticket, requests)
+        self._positions = np.append(self._positions[~is_left_out], requests[:, 0])
+        self._engine.mend(ticket, is_left_out, requests)
 
     def _check_not_overwritten(self, position: int) -> None:
         """A record that was read while its file was being copied over looks truncated."""
@@ -61,11 +60,13 @@ class Mending:
         except _native.Failure as failure:
             raise self._catalog.error(position, Failure.from_core(*failure.args)) from None
 
-    def _give_up_rix(self, position: int) -> None:
-        part, row = self._catalog.locate(position)
+    def _fails_checksum(self, row: int) -> bool:
+        part, part_row = self._catalog.locate(position := int(self._positions[row]))
         assert isinstance(part, RecPart)
-        self._engine.ignore_rix(position)
-        part.give_up_rix(f"does not match the record with key {part.key_at(row)!r} (one of them has changed)")
+        fails = part.fails_checksum(part_row, part.payload(part_row))
+        if not part.rix():
+            self._engine.ignore_rix(position)
+        return fails
 
     def _skip_or_raise(self, position: int, failure: Failure) -> None:
         if failure.name == "FETCH_FAILED" and failure.cause:

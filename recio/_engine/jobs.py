@@ -30,6 +30,8 @@ class Job(NamedTuple):
 def requests_for(plan: EpochPlan, places: Places) -> NDArray[np.int64]:
     """A `struct request` of csrc/batch/queue.h for each place."""
     requests = np.empty((len(places), 2), np.int64)
+    if not len(places):
+        return requests
     requests[:, 0] = plan.records(places)
     requests[:, 1] = plan.order.first_draw + places % len(plan.order) if plan.order.repeats else -1
     return requests

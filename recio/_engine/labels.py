@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._arguments import one_of, whole_number
-from recio._caching import cached_property
 from recio._imaging.annotation import NAMES as ANNOTATION_NAMES
 
 _KINDS = ("class", "vector", "boxes", "segmentation")  # `enum label_kind`
@@ -38,11 +37,6 @@ class LabelFormat:
             )
         if self.width is not None:
             whole_number("label_width", self.width, 1, _native.MAX_LABELS)
-
-    @cached_property
-    def warned(self) -> set[str]:
-        """What its loader has warned of, or looked into. A scheduler would forget that after a `break`."""
-        return set()
 
     @property
     def annotation(self) -> str:

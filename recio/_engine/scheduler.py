@@ -23,7 +23,6 @@ from recio._engine.config import Config
 from recio._engine.fetcher import Fetcher
 from recio._engine.frameworks import hand_over
 from recio._engine.jobs import Job, jobs_from
-from recio._engine.label_warnings import warn_if_no_classes, warn_of_invalid_box
 from recio._engine.labels import BadLabelError
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, decode_rows
 from recio._engine.ring import map_slot, new_ring
@@ -64,6 +63,8 @@ class Scheduler:
             for output, region in zip(config.pipeline.outputs, config.regions, strict=True)
         ]
         self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.pipeline.outputs)
+        # Into the next epoch, before its pass begins. Not with steps in Python, which the user may change in between.
+        self._runs_on = not config.fetches and not config.pipeline.calls_users_steps
         self._threads: list[threading.Thread] = []
         self._read_ahead = read_ahead.Inbox()
         self._fetcher: Fetcher | None = None
@@ -86,11 +87,10 @@ class Scheduler:
 
     def go_to(self, plan: EpochPlan) -> None:
         """Makes this plan's batches the next ones. What was made ahead is kept if it is their start."""
-        if self._plan and self.position and replace(self._plan, start=self.position) == plan and not self._fetcher:
+        if self._plan and self.position and replace(self._plan, start=self.position) == plan and self._runs_on:
             return
         if self._config.fetches and not self._fetcher:
             self._fetcher = Fetcher(self._config, self._engine, plan)
-        warn_if_no_classes(self._config.labels, self._config.catalog)
         self._plan, self.position = plan, plan.start
         self._begin(plan)
         try:
@@ -128,7 +128,7 @@ class Scheduler:
         self._submitted.clear()
         if (first_ticket := self._engine.cancel()) is None:
             raise StoppedError
-        self._upcoming = jobs_from(plan, self._config.catalog, runs_on=not self._fetcher)
+        self._upcoming = jobs_from(plan, self._config.catalog, self._runs_on)
         if fetcher := self._fetcher:
             fetcher.begin(plan)
         else:
@@ -195,10 +195,7 @@ class Scheduler:
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
-        label_memory, width, box_values, lengths_and_ids, meta, invalid_box, counters = result
-        if invalid_box:
-            row, box = invalid_box
-            warn_of_invalid_box(self._config.labels, self._config.catalog, int(job.positions[row]), box)
+        label_memory, width, box_values, lengths_and_ids, meta, counters = result
         rows = len(job.positions)
         try:
             labels = self._config.labels.array(label_memory, (rows, width, box_values), lengths_and_ids)

@@ -26,7 +26,7 @@ _SHARED_ROUTE = -1
 _per_thread = threading.local()
 
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
-_Transformed = tuple[Decoded, int, Annotation | None]  # with the random key for the steps after the callables
+_Transformed = tuple[Decoded, Annotation | None]
 
 
 class RenderError(Exception):
@@ -71,6 +71,10 @@ class Pipeline:
         routes = tuple(map(self._route, self.outputs))
         return _native.Pipeline(routes, self.shared and self._route(self.shared), self.decoding.for_core())
 
+    @property
+    def calls_users_steps(self) -> bool:
+        return any(output and output.callables for output in (self.shared, *self.outputs))
+
     def render(self, image: bytes | Decoded, key: int = 0) -> list[NDArray[Any]]:
         """The outputs of one image, made on the calling thread."""
         return self.render_annotated(image, key, None)[0]
@@ -79,7 +83,7 @@ class Pipeline:
         self, image: bytes | Decoded, key: int, annotation: Annotation | None
     ) -> tuple[list[NDArray[Any]], Annotation | None]:
         workspace = thread_workspace()
-        callbacks = _SingleImageCallbacks(self, workspace, key)
+        callbacks = _SingleImageCallbacks(self, workspace)
         try:
             drawn, moved = workspace.render(self.native, callbacks, image, key, annotation)
         except _native.Failure as failure:
@@ -141,7 +145,7 @@ class Callbacks:
         assert output
         assert output.callables
         pixels, moved = output.callables(_pixels(*head), key, Annotation.from_core(annotation))
-        return Decoded(pixels), key, moved
+        return Decoded(pixels), moved
 
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         array, expected = self._finish(route, head, key), self._pipeline.outputs[route].finished_shape
@@ -173,18 +177,11 @@ class Callbacks:
 
 
 class _SingleImageCallbacks(Callbacks):
-    """Without views, the stages' keys derive from the image's. Seeded runs of ImageDataset depend on that."""
+    """Those of `Pipeline.render`, which keep what Python finishes, as that may have any shape."""
 
-    def __init__(self, pipeline: Pipeline, workspace: _native.Workspace, key: int) -> None:
+    def __init__(self, pipeline: Pipeline, workspace: _native.Workspace) -> None:
         super().__init__(pipeline, workspace, has_stopped=bool)
-        self._key = key
         self.finished: dict[int, NDArray[Any]] = {}
-
-    def transform(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Transformed:
-        if self._pipeline.has_views:
-            return super().transform(route, head, key, annotation)
-        decoded, _, moved = super().transform(route, head, _native.random_key(self._key, 0), annotation)
-        return decoded, _native.random_key(self._key, 1), moved
 
     def finish(self, route: int, head: _Drawn, key: int) -> NDArray[Any]:
         self.finished[route] = self._finish(route, head, key)

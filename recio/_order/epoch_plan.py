@@ -4,6 +4,7 @@ After any step, all ranks together have consumed a prefix of the epoch's order. 
 rank, says where the job stands, and it means the same for any world size and batch size.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,6 +26,20 @@ class Position(NamedTuple):
     place: int = 0
 
 
+class Draws(NamedTuple):
+    """What gives a pass other random steps than an earlier one of the same seed and epoch. The order stays."""
+
+    loader: int = 0  # its number, where ranks had to take the seed 0
+    cycle: int = 0  # the latest epoch that set_epoch named after passes had run through it
+
+
+USUAL_DRAWS = Draws()
+
+
+def order_key(seed: int, epoch: int) -> int:
+    return _native.random_key(_native.random_key(seed, epoch), _ORDER)
+
+
 @dataclass(frozen=True)
 class EpochPlan:
     order: Order
@@ -33,6 +48,7 @@ class EpochPlan:
     batch_size: int
     shard: Shard
     last_batch: str
+    draws: Draws = USUAL_DRAWS
 
     def __len__(self) -> int:
         return self._steps
@@ -40,7 +56,9 @@ class EpochPlan:
     @cached_property
     def _steps(self) -> int:
         whole, rest = divmod(max(len(self.order) - self.start.place, 0), self.places_per_step)
-        return whole + (rest > 0 and self.last_batch != "drop")
+        # A sampler's batches cannot be made shorter, and owe no record a turn.
+        drops = self.last_batch == "drop" or (self.last_batch == "partial" and self.order.by_batches)
+        return whole + (rest > 0 and not drops)
 
     @property
     def places_per_step(self) -> int:
@@ -48,23 +66,19 @@ class EpochPlan:
 
     @cached_property
     def augmentation_key(self) -> int:
-        return self._key(_AUGMENTATION)
+        parts = self.start.epoch, _AUGMENTATION, *(self.draws if any(self.draws) else ())
+        return functools.reduce(_native.random_key, parts, self.seed)
 
     def check_partial(self) -> None:
         """Raises if last_batch="partial" would leave a rank without a batch."""
         left, ranks = max(len(self.order) - self.start.place, 0), self.shard.world_size
         if self.last_batch != "partial" or ranks == 1:
             return
-        if self.order.by_batches and left % self.places_per_step:
-            batches = counted(left // self.batch_size, "whole batch", "whole batches")
-            raise ValueError(
-                f'last_batch="partial" cannot divide the sampler\'s {batches} among {ranks} ranks. Use "drop" or "pad".'
-            )
         if left < ranks * len(self):
             steps, remedy = counted(len(self), "step"), "a batch_size of 2 or more" if left >= ranks else "fewer ranks"
             raise ValueError(
                 f'last_batch="partial" needs a sample for each of {ranks} ranks in each of {steps}, but '
-                f'epoch {self.start.epoch} has {left} to give. Use {remedy}, or "pad" and batch.mask.'
+                f'epoch {self.start.epoch} has {left} to give. Use {remedy}, or last_batch="pad" and batch.mask.'
             )
 
     def position_after(self, steps: int) -> Position:
@@ -80,7 +94,8 @@ class EpochPlan:
     def _lent(self) -> int:
         """The places that the last step but one leaves to the last, if that would not have a sample for each rank."""
         ranks, rest = self.shard.world_size, (len(self.order) - self.start.place) % self.places_per_step
-        return ranks * (self.batch_size // 2) if self.last_batch == "partial" and 0 < rest < ranks else 0
+        lends = self.last_batch == "partial" and not self.order.by_batches and 0 < rest < ranks
+        return ranks * (self.batch_size // 2) if lends else 0
 
     def and_following(self) -> Iterator["EpochPlan"]:
         """This plan, then those of all later epochs that can be known now."""
@@ -113,7 +128,7 @@ class EpochPlan:
 
     def records(self, places: Places) -> Places:
         """Places past the end start over."""
-        return self.order.records(self._key(_ORDER), places % len(self.order))
+        return self.order.records(order_key(self.seed, self.start.epoch), places % len(self.order))
 
     def records_to_read(self, step: int, steps: int) -> Places:
         """What to ask the disk for, on behalf of these steps."""
@@ -121,7 +136,4 @@ class EpochPlan:
             return self.records(self.places(step, steps))
         # Whole runs, though other ranks take some of their records: that is the point of blocks.
         places = np.arange(self.first_place(step), min(self.first_place(step + steps), len(self.order)))
-        return self.order.in_disk_order(self._key(_ORDER), places)
-
-    def _key(self, purpose: int) -> int:
-        return _native.random_key(_native.random_key(self.seed, self.start.epoch), purpose)
+        return self.order.in_disk_order(order_key(self.seed, self.start.epoch), places)

@@ -32,6 +32,7 @@ class Order:
     by_batches = False  # ranks take turns by whole batches
     foreseeable = True  # the next epoch is known before it starts
     window = 0  # how many places draw on the same runs of neighbouring records, if it has such
+    checksum: int | None = None  # of an order that the seed does not decide
     nbytes = 0
 
     def __init__(self, count: int) -> None:
@@ -40,7 +41,7 @@ class Order:
     def __len__(self) -> int:
         return self._count
 
-    def for_epoch(self, epoch: int) -> "Order":
+    def for_epoch(self, epoch: int, key: int) -> "Order":
         return self
 
     def records(self, key: int, places: Places) -> Places:

@@ -1,7 +1,6 @@
 """This process's place among the ranks of a job."""
 
 import logging
-import warnings
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Literal, NamedTuple
@@ -30,14 +29,12 @@ def checked_shard(shard: Sequence[int]) -> Shard:
     return Shard(whole_number("shard's rank", shard[0], 0, world_size - 1), world_size)
 
 
-def own_rank_of(sampler: object) -> int | None:
-    """The rank of a sampler that shards by itself, and None for any other."""
-    rank = getattr(sampler, "rank", None)
-    if isinstance(rank, Integral) and (hasattr(sampler, "num_replicas") or hasattr(sampler, "world_size")):
-        return int(rank)
-    if hasattr(sampler, "num_replicas"):
-        return launch.rank if (launch := known_launch()) else 0
-    return None
+def own_shard_of(sampler: object) -> Shard | None:
+    """That of a sampler that shards by itself, and None for any other."""
+    rank, ranks = getattr(sampler, "rank", None), getattr(sampler, "num_replicas", getattr(sampler, "world_size", None))
+    if not isinstance(rank, Integral) and hasattr(sampler, "num_replicas"):
+        rank = launch.rank if (launch := known_launch()) else 0
+    return Shard(int(rank), int(ranks)) if isinstance(rank, Integral) and isinstance(ranks, Integral) else None
 
 
 class Sharding:
@@ -45,43 +42,52 @@ class Sharding:
 
     def __init__(self, shard: ShardArgument, sampler: object, is_sequential: bool) -> None:
         self.argument = shard if shard is None or shard == "auto" else checked_shard(shard)
-        self.is_left_to_sampler = own_rank_of(sampler) is not None
+        self.of_sampler = own_shard_of(sampler)
         self._is_sequential = is_sequential
         self._of_last_pass = ALONE
         self._has_warned = False
-        if shard is not None and self.is_left_to_sampler:
-            problem = "this sampler shards by itself, so leave shard out, or pass one that gives the global order"
-            if hasattr(sampler, "num_replicas"):
-                raise ValueError(problem)
-            if self.argument != ALONE:
-                warnings.warn(problem, stacklevel=3)
+        if self.of_sampler and self.argument not in (None, ALONE):
+            raise ValueError(
+                "this sampler shards by itself (it has a rank). Leave shard out, or pass one with the global order."
+            )
 
     @property
     def stated(self) -> Shard:
         """What is certain before the job is asked."""
         return self.argument if isinstance(self.argument, Shard) else ALONE
 
+    @property
+    def plain_argument(self) -> ShardArgument:
+        return tuple(self.argument) if isinstance(self.argument, Shard) else self.argument
+
     def current(self) -> Shard:
         return self._detected() if self.argument == "auto" else self.stated
 
+    def among(self, shard: Shard) -> int:
+        """How many ranks divide a pass of this shard, be it through the loader or through its sampler."""
+        return (self.of_sampler or shard).world_size
+
+    def needs_one_seed(self, shard: Shard) -> bool:
+        """Whether other ranks divide the pass with this one, or have asked for the same batches."""
+        launch = known_launch() if self.argument else None
+        return self.among(shard) > 1 or bool(launch and launch.world_size > 1 and not launch.may_be_separate_jobs)
+
     def check_decided(self) -> None:
         """Objects if several ranks are about to get the same batches, and nobody has asked for that."""
-        if self.argument is not None or self.is_left_to_sampler:
+        if self.argument is not None or self.of_sampler:
             return
         launch = known_launch() if self._is_sequential else current_launch()
         if not launch or launch.world_size == 1:
             return
         problem = (
-            f"this job has {launch.world_size} ranks (says {launch.by}), and each would get the same batches. Pass "
-            'shard="auto" to divide the data, or shard=(0, 1) if every rank should see all of it.'
+            f"this job has {launch.world_size} ranks (says {launch.by}), and each would get all of the data. Pass "
+            'shard="auto" to divide it, or shard=(0, 1) if that is meant.'
         )
-        if launch.may_be_separate_jobs:
-            if self._is_first_warning():
-                warnings.warn(problem, stacklevel=2)
-        elif not self._is_sequential:
+        if not self._is_sequential:
             raise RecioError(problem)
-        elif self._is_first_warning():
-            _log.warning(problem)  # often meant, as for evaluation on one rank
+        if not self._has_warned:  # the result is right, and it is often meant, as for evaluation on one rank
+            self._has_warned = True
+            _log.warning(problem)
 
     def begin_pass(self, shard: Shard) -> bool:
         """Returns whether the pass before had another shard."""
@@ -91,14 +97,9 @@ class Sharding:
     def _detected(self) -> Shard:
         if launch := current_launch():
             return Shard(launch.rank, launch.world_size)
-        if self._of_last_pass != ALONE and self._is_first_warning():
-            warnings.warn(
-                "the process group is gone, and this loader still gives only the share of rank {} of {}. For all the "
-                "data, make a new one.".format(*self._of_last_pass),
-                stacklevel=2,
+        if self._of_last_pass != ALONE:
+            raise RecioError(
+                "the process group is gone, and this loader has given the share of rank {} of {}. Make a new one for "
+                "all the data, or one with shard=(rank, world_size) for that share.".format(*self._of_last_pass)
             )
-        return self._of_last_pass
-
-    def _is_first_warning(self) -> bool:
-        has_warned, self._has_warned = self._has_warned, True
-        return not has_warned
+        return ALONE

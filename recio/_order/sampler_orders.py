@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._errors import RecioError
 from recio._order.orders import Order, Places, permuted
-from recio._order.ranks import own_rank_of
+from recio._order.ranks import own_shard_of
+from recio._order.seeds import global_generators_seeded
 
 _CHUNK_POSITIONS = 1 << 16
 _DRAWS_PER_RANK = 1 << 40
-# It gives each rank other records, so its seeded runs can keep the bytes that they have in every release.
-_PARTITIONING_SAMPLER = ("torch.utils.data.distributed", "DistributedSampler")
 
 
 def _fractions(key: int, purpose: int, places: Places) -> NDArray[np.float64]:
@@ -33,10 +32,10 @@ class _Drawn(Order):
 class WeightedOrder(_Drawn):
     name = "weighted"
 
-    def __init__(self, count: int, cumulative: NDArray[np.float64]) -> None:
+    def __init__(self, count: int, weights: NDArray[np.float64]) -> None:
         super().__init__(count)
-        self._cumulative = cumulative
-        self.nbytes = cumulative.nbytes
+        self._cumulative = np.cumsum(weights / weights.max())
+        self.nbytes = weights.nbytes + self._cumulative.nbytes
 
     def records(self, key: int, places: Places) -> Places:
         return np.asarray(self._cumulative.searchsorted(_fractions(key, 0, places) * self._cumulative[-1], "right"))
@@ -102,9 +101,11 @@ class PKOrder(_Drawn):
 class ListedOrder(_Drawn):
     foreseeable = False
 
-    def __init__(self, positions: Places, first_draw: int = 0) -> None:
+    def __init__(self, positions: Places, own_rank: int | None = None) -> None:
+        """`own_rank` is given if the positions are one rank's share. A state then fits any share of that length."""
         super().__init__(len(positions))
-        self._positions, self.first_draw = positions, first_draw
+        self._positions, self.first_draw = positions, (own_rank or 0) * _DRAWS_PER_RANK
+        self.checksum = _native.crc32c(positions) if own_rank is None else len(positions)
 
     def records(self, key: int, places: Places) -> Places:
         return self._positions[places]
@@ -122,7 +123,14 @@ class UserOrder(_Drawn):
     def __len__(self) -> int:
         return len(self._sampler)
 
-    def for_epoch(self, epoch: int) -> Order:
+    def for_epoch(self, epoch: int, key: int) -> Order:
+        if own := own_shard_of(self._sampler):
+            return ListedOrder(self._read(epoch), own.rank)
+        # So a sampler that draws from these gives one order on all ranks, and again when a job resumes.
+        with global_generators_seeded(key):
+            return ListedOrder(self._read(epoch))
+
+    def _read(self, epoch: int) -> Places:
         if hasattr(self._sampler, "set_epoch"):
             self._sampler.set_epoch(epoch)
         positions, count = np.empty(len(self), np.int64), 0
@@ -137,14 +145,7 @@ class UserOrder(_Drawn):
             count += len(given)
         if count < len(self):
             raise self._wrong_shape(f"only {count}")
-        return ListedOrder(positions, self._first_draw())
-
-    def _first_draw(self) -> int:
-        """Keeps apart the random steps of ranks whose samplers give one record at the same place."""
-        kind = type(self._sampler)
-        if (kind.__module__, kind.__name__) == _PARTITIONING_SAMPLER:
-            return 0
-        return (own_rank_of(self._sampler) or 0) * _DRAWS_PER_RANK
+        return positions
 
     def _chunks(self) -> Iterator[NDArray[Any]]:
         """In pieces, as a list of all would take five times the memory of their array."""

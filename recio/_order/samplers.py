@@ -15,6 +15,8 @@ from recio._wording import there_are
 
 
 class Sampler(ABC):
+    """An order other than a shuffle. Its attributes are its arguments, which is what a pickle holds."""
+
     @abstractmethod
     def _order(self, dataset: RecordFile, batch_size: int) -> Order: ...
 
@@ -22,24 +24,28 @@ class Sampler(ABC):
 class Weighted(Sampler):
     """Draws `count` records an epoch (by default, as many as there are), with replacement, by their `weights`."""
 
+    __module__ = "recio.samplers"
+
     def __init__(self, weights: ArrayLike, count: int | None = None) -> None:
-        given = np.asarray(weights, np.float64)
+        given = np.array(weights, np.float64)
         if given.ndim != 1 or not np.isfinite(given).all() or (given < 0).any() or not given.any():
             raise ValueError("weights must be one finite number for each record, none negative and not all 0")
-        self._cumulative = np.cumsum(given / given.max())
+        self._weights = given
         self._count = len(given) if count is None else whole_number("count", count, 1)
 
     def _order(self, dataset: RecordFile, batch_size: int) -> Order:
-        if len(self._cumulative) != len(dataset):
+        if len(self._weights) != len(dataset):
             raise ValueError(
-                f"{there_are(len(self._cumulative), 'weight')} for {dataset!r}. For weights by class, pass "
+                f"{there_are(len(self._weights), 'weight')} for {dataset!r}. For weights by class, pass "
                 "class_weights[RecordFile(source).labels]."
             )
-        return WeightedOrder(self._count, self._cumulative)
+        return WeightedOrder(self._count, self._weights)
 
 
 class ClassBalanced(Sampler):
     """Draws `count` records an epoch (by default, as many as there are): a class at random, then one of its images."""
+
+    __module__ = "recio.samplers"
 
     def __init__(self, count: int | None = None) -> None:
         self._count = None if count is None else whole_number("count", count, 1)
@@ -50,6 +56,8 @@ class ClassBalanced(Sampler):
 
 class PK(Sampler):
     """Batches of `p` identities with `k` images each, side by side. An epoch has len(dataset) // (p * k) of them."""
+
+    __module__ = "recio.samplers"
 
     def __init__(self, p: int, k: int) -> None:
         self._p, self._k = whole_number("p", p, 1), whole_number("k", k, 1)
@@ -64,8 +72,8 @@ class PK(Sampler):
 
 
 def _class_members(dataset: RecordFile) -> ClassMembers:
-    if dataset.labels.dtype.kind == "f":
-        raise ValueError(f"this sampler needs classes, but the labels of {dataset!r} are not whole numbers")
+    if dataset.labels.dtype.kind == "f" or dataset._labelling.kind in ("vector", "boxes"):
+        raise ValueError(f"this sampler needs classes, but the first labels of {dataset!r} are no class numbers")
     return ClassMembers(dataset.labels)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
-from recio._errors import Failure, Key
+from recio._errors import Failure, FormatError, Key, StorageError
 from recio._storage.open_file import OpenFile
 
 MAGIC = b"\x0a\x23\xd7\xce"
@@ -70,6 +70,16 @@ def read_record(file: OpenFile, offset: int, name_key: Callable[[], Key | None] 
         return file.native.read_record(offset)
     except _native.Failure as failure:
         raise Failure.from_core(*failure.args).error(file.path, name_key(), offset) from None
+
+
+def read_if_intact(file: OpenFile, offset: int) -> bytes | None:
+    """The payload, for those who only sample a file. A store's failure is still raised."""
+    try:
+        return read_record(file, offset)[0]
+    except StorageError:
+        raise
+    except FormatError:
+        return None
 
 
 class Summaries(NamedTuple):

@@ -81,7 +81,7 @@ def _read_as_resaved(path: Place, blocks: Iterable[bytes], text_keys: bool) -> I
             titles[number] = line
         elif not line.startswith("#"):
             raise _bad_line(path, number, line)
-    _warn_of_doubtful_titles(path, titles, lists_first_record=0 in offsets)
+    _refuse_doubtful_titles(path, titles, lists_first_record=0 in offsets)
     numbers = [None if text_keys else _integer(key) for key in keys]
     if None in numbers:
         if numbers.count(None) < len(numbers) / 2:
@@ -91,17 +91,14 @@ def _read_as_resaved(path: Place, blocks: Iterable[bytes], text_keys: bool) -> I
     return np.array(numbers, np.int64), np.array(offsets, np.int64)
 
 
-def _warn_of_doubtful_titles(path: Place, titles: dict[int, str], lists_first_record: bool) -> None:
+def _refuse_doubtful_titles(path: Place, titles: dict[int, str], lists_first_record: bool) -> None:
     """A title could be a mistyped record if it has two cells with a digit, or if no other line has offset 0."""
     for number, line in titles.items():
-        if _HEADER.fullmatch(line):
+        if _HEADER.fullmatch(line) or line.startswith("#"):
             continue
-        if not lists_first_record or (len(_cells(line)) > 1 and re.search(r"\d", line) and line[0] != "#"):
-            warnings.warn(
-                f"{path}: line {number}, {line[:60]!r}, is left out as a title. If it is a record, correct it, or "
-                f"{REBUILD_INDEX}.",
-                stacklevel=2,
-            )
+        if not lists_first_record or (len(_cells(line)) > 1 and re.search(r"\d", line)):
+            problem = f"line {number}, {line[:60]!r}, may be a title or a mistyped record."
+            raise FormatError(f"{problem} Delete or correct it, or {REBUILD_INDEX}.", path)
 
 
 def _cells(line: str) -> list[str]:

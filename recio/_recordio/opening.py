@@ -20,6 +20,7 @@ class Sampled(NamedTuple):
 
     sizes: dict[int, int]  # by offset
     most_labels: int
+    first_labels: frozenset[float]
     has_gaps: bool  # one does not end where the index's next line, or the file, says
 
 
@@ -56,6 +57,7 @@ def check_index(
     """Refuses a truncated file and a foreign index, but not a few damaged records, which may be skipped."""
     last = int(offsets.argmax())
     sizes, failures, most_labels, has_gaps = {}, {}, 1, False
+    first_labels = set()
     frames.expect_summaries(file, offsets[rows := sampled_rows(offsets, count)])
     for row in rows:
         _, fields, failure = frames.summarize(file, offsets[row : row + 1])
@@ -64,6 +66,7 @@ def check_index(
             sizes[offset] = int(fields["end"][0]) - offset
             has_gaps |= offset + sizes[offset] not in (*offsets[row + 1 : row + 2].tolist(), file.size)
             most_labels = max(most_labels, int(fields["label_count"][0]))
+            first_labels.add(float(fields["label"][0]))
         elif failure.blames_storage:  # the sizes decide an order, on which all ranks must agree
             raise failure.error(file.path, keys[row].item(), offset)
         else:
@@ -76,4 +79,4 @@ def check_index(
         raise FormatError(f"{problem} {REBUILD_INDEX}.", file.path, keys[row].item(), int(offsets[row]))
     if last in failures and (failures[last].name == "FILE_ENDS" or not sizes):
         raise failures[last].error(file.path, keys[last].item(), int(offsets[last]))
-    return Sampled(sizes, most_labels, has_gaps)
+    return Sampled(sizes, most_labels, frozenset(first_labels), has_gaps)

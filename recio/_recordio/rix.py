@@ -24,7 +24,9 @@ COLUMNS = {"offsets": "<q", "keys": "<q", "labels": "<f", "widths": "<I", "heigh
 # Magic, version, record count, the .rec's size and modification time, where the columns start, their CRCs.
 _HEADER = struct.Struct(f"<8sIQQqQ{len(COLUMNS)}I")
 _CRC = struct.Struct("<I")
+_MEMBERSHIP_MAGIC, _MEMBERSHIP = b"PACK", struct.Struct("<4sII")
 _CHUNK_VALUES = 1 << 19
+_LEAST_ENTRY_BYTES, _MOST_ENTRY_BYTES = 8, 16 << 20  # as in csrc/batch/rix.c
 
 
 class UnusableRixError(Exception):
@@ -40,6 +42,13 @@ class Entry(NamedTuple):
     height: int
 
 
+class Membership(NamedTuple):
+    """The run of `recio pack` that a file is from. It lies before the first entry, where other readers do not look."""
+
+    shards: int  # 0 in a validation set
+    run: int  # a checksum of how the source was divided
+
+
 class Rix:
     def __init__(self, path: Place, rec: OpenFile) -> None:
         try:
@@ -52,7 +61,7 @@ class Rix:
             raise UnusableRixError("is not a .rix")
         if version != VERSION:
             raise UnusableRixError(f"has format version {version}, which this recio does not know")
-        if header[_HEADER.size :] != _CRC.pack(_native.crc32c(header[: _HEADER.size])):
+        if header != _sealed(header[: _HEADER.size]):
             raise UnusableRixError("is damaged")
         if rec_size != rec.size:
             raise UnusableRixError("was made for another version of the .rec")
@@ -65,6 +74,12 @@ class Rix:
             at += self._length(name) * struct.calcsize(code)
         if at != self.file.size:
             raise UnusableRixError("is truncated")
+
+    @property
+    def membership(self) -> Membership | None:
+        data = self._read(_HEADER.size + _CRC.size, _MEMBERSHIP.size + _CRC.size)
+        magic, *fields = _MEMBERSHIP.unpack_from(data)
+        return Membership(*fields) if magic == _MEMBERSHIP_MAGIC and data == _sealed(data[: -_CRC.size]) else None
 
     def rows_of(self, offsets: NDArray[np.int64]) -> NDArray[np.uint32] | None:
         """The row of each record, or None if record i has row i."""
@@ -91,6 +106,12 @@ class Rix:
         if bounds[0] < 0 or bounds[-1] > self.file.size or (bounds[1:] < bounds[:-1]).any():
             raise UnusableRixError("is damaged")
         return bounds
+
+    def entry(self, row: int) -> bytes:
+        start, end = struct.unpack("<2q", self._read(self.column_at["starts"] + 8 * row, 16))
+        if start < 0 or not _LEAST_ENTRY_BYTES <= end - start <= _MOST_ENTRY_BYTES:
+            raise UnusableRixError("is damaged")
+        return self._read(start, end - start)
 
     def _length(self, name: str) -> int:
         return int(self.count) + (name == "starts")
@@ -121,12 +142,14 @@ class Rix:
 class RixWriter:
     """Takes records in the order of the .rec. The columns wait in temporary files, to keep memory bounded."""
 
-    def __init__(self, outputs: OutputFiles, rec: Path) -> None:
+    def __init__(self, outputs: OutputFiles, rec: Path, membership: Membership | None) -> None:
         self._path = rec.with_suffix(".rix")
         self._file = outputs.open(self._path, replace=True)
         self._count = 0
         with explained(self._path):
             self._size = self._file.write(bytes(_HEADER.size + _CRC.size))
+            if membership:
+                self._size += self._file.write(_sealed(_MEMBERSHIP.pack(_MEMBERSHIP_MAGIC, *membership)))
             self._columns = {name: tempfile.TemporaryFile(dir=rec.parent) for name in COLUMNS}  # noqa: SIM115
 
     def append(self, key: Key, offset: int, entry: Entry) -> None:
@@ -157,8 +180,12 @@ class RixWriter:
                 crcs.append(crc)
             header = _HEADER.pack(MAGIC, VERSION, self._count, rec_size, rec_modified_ns, self._size, *crcs)
             self._file.seek(0)
-            self._file.write(header + _CRC.pack(_native.crc32c(header)))
+            self._file.write(_sealed(header))
 
     def close(self) -> None:
         for column in self._columns.values():
             column.raw.close()  # without flushing to a disk that may be full
+
+
+def _sealed(data: bytes) -> bytes:
+    return data + _CRC.pack(_native.crc32c(data))

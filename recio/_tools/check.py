@@ -72,7 +72,8 @@ def check(
     Args:
         source: A .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a list of these, or
             a RecordFile.
-        repair: A new .rec, to which the intact records are copied. The source must be one .rec, and is not changed.
+        repair: A new .rec, to which the intact records that the .idx lists are copied. The source must be one .rec,
+            and is not changed.
         threads: By default, the CPUs that this process may use.
         force: Lets `repair` replace existing files.
         quiet: No progress bar.
@@ -126,10 +127,11 @@ def _check_rec(path: Place, targets: list[Path], threads: int, force: bool, quie
         problems.sort(key=lambda problem: problem.offset or 0)
 
         lost = [problem.offset for problem in problems if problem.loses_record]
-        rows = np.flatnonzero(~np.isin(found.offsets, np.array(lost, np.int64)))
-        kept = (keys if keys.dtype.kind == "i" else np.arange(len(keys)))[rows], found.offsets[rows]
         repaired = None
         for target in targets:
+            rows = _selected_rows(found, listed, path)
+            rows = rows[~np.isin(found.offsets[rows], np.array(lost, np.int64))]
+            kept = (keys if keys.dtype.kind == "i" else np.arange(len(keys)))[rows], found.offsets[rows]
             known_offsets = found.offsets if listed is None else np.union1d(found.offsets, listed[1])
             is_for_faces = checker.is_image is not None or has_property_file(path) or lists_metadata(known_offsets)
             repaired = write_repaired(outputs, target, file, kept, is_for_faces, threads, force)
@@ -148,6 +150,30 @@ def _listed(path: Place, problems: list[Problem]) -> Index | None:
     except FormatError as error:
         problems.append(Problem(None, None, str(error)))
         return None
+
+
+def _selected_rows(found: IntactRecords, listed: Index | None, path: Place) -> NDArray[np.intp]:
+    """The intact records that the .idx selects, in its order. People remove records by cutting its lines."""
+    if not (idx := path.with_suffix(".idx")).exists():
+        return np.arange(len(found.offsets))
+    keys, offsets = listed or (np.empty(0), np.empty(0, np.int64))
+    rows = np.searchsorted(found.offsets, offsets, "right") - 1
+    is_real = found.offsets[rows] == offsets
+    is_lost = offsets > found.offsets[-1]
+    for gap in found.gaps:
+        is_lost |= (gap.start <= offsets) & (offsets < gap.stop)
+    if np.count_nonzero(is_real) <= np.count_nonzero(~is_real & ~is_lost):
+        raise FormatError(
+            "this does not fit the .rec, so it is not known which records it leaves out. Correct it, or to copy every "
+            "intact record, delete it or run `recio index --rebuild` first.",
+            idx,
+        )
+    # A line whose offset is wrong still names its record, where packers have stored the keys as ids.
+    if keys.dtype.kind == "i" and len(strays := np.flatnonzero(~is_real)):
+        by_id = np.argsort(ids := found.ids.view(np.int64))
+        rows[strays] = by_id[ids.searchsorted(keys[strays], sorter=by_id).clip(max=len(ids) - 1)]
+        is_real[strays] = (ids[rows[strays]] == keys[strays]) & np.array_equal(ids, frames.keys_from_ids(found.ids))
+    return np.asarray(rows[is_real][np.sort(np.unique(rows[is_real], return_index=True)[1])])
 
 
 def _keys(found: IntactRecords, listed: Index | None, problems: list[Problem]) -> tuple[NDArray[Any], int]:

@@ -13,7 +13,8 @@ from recio._cpus import thread_count
 from recio._datasets.catalog import name_of
 from recio._datasets.rec_part import RecPart
 from recio._datasets.record_file import Source
-from recio._errors import FormatError
+from recio._datasets.shards import membership_of
+from recio._errors import REBUILD_INDEX, FormatError
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.idx import Index, idx_line
@@ -73,7 +74,7 @@ def index(source: Source, *, rebuild: bool = False, threads: int | None = None, 
 
 def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed:
     idx = path.with_suffix(".idx")
-    found = _find_records(path) if rebuild or not os.path.lexists(idx) else None
+    found = _find_records(path, rebuild) if rebuild or not os.path.lexists(idx) else None
     part = RecPart(path, found, use_rix=False)
     _, rows = np.unique(part.offsets, return_index=True)
     per_task = max(_TASK_BYTES // part.typical_record_bytes, 1)
@@ -85,7 +86,7 @@ def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed
         if found:
             with explained(idx):
                 outputs.open(idx, replace=rebuild).writelines(map(idx_line, *found))
-        rix = cleanup.enter_context(contextlib.closing(RixWriter(outputs, path)))
+        rix = cleanup.enter_context(contextlib.closing(RixWriter(outputs, path, membership_of(path))))
         progress = cleanup.enter_context(progress_bar(total=len(rows), unit="records", quiet=quiet))
         results = cleanup.enter_context(
             contextlib.closing(ordered_map(lambda task: _survey_rows(part, task), tasks, threads))
@@ -114,9 +115,12 @@ def _survey_rows(part: RecPart, rows: NDArray[np.intp]) -> list[Survey]:
     return surveys
 
 
-def _find_records(path: Path) -> Index:
+def _find_records(path: Path, passes_damage: bool) -> Index:
     offsets, ids, gaps = find_records(open_rec(path, path))
     for gap in gaps:
+        if not passes_damage:
+            problem = f"the file is damaged or truncated here. Copy it again, or {REBUILD_INDEX}."
+            raise FormatError(problem, path, offset=gap.start)
         _log.warning("%s: left out %s at offset %d", path, counted(len(gap), "damaged byte"), gap.start)
     if not len(offsets):
         raise FormatError("no intact record was found. Copy the file again.", path, offset=0)

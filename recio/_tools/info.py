@@ -12,11 +12,12 @@ from recio._datasets.part import Part
 from recio._datasets.rec_part import RecPart
 from recio._datasets.record_file import Source, is_class
 from recio._datasets.remote_part import RemotePart
-from recio._datasets.sources import catalog_of, open_each, open_part
+from recio._datasets.sources import catalog_of, open_part
 from recio._errors import FormatError
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
 from recio._storage.urls import Place, Url
+from recio._storage.waiting import each_in_turn_or_at_once
 from recio._tools.paths import paths_of
 from recio._tools.sampling import count_extras, has_tags, holds_boxes, sample_payloads
 from recio._tools.survey import survey
@@ -48,7 +49,7 @@ def info(source: Source) -> dict[str, Any]:
     """
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        opened = open_each(_open, paths_of(source))
+        opened = each_in_turn_or_at_once(_open, paths_of(source))
     catalog = catalog_of([part for part, _ in opened])
     payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS, catalog.is_remote)
     images = [each for each in map(survey, payloads) if each.kind]

@@ -15,16 +15,18 @@ from recio import _native
 from recio._arguments import whole_number
 from recio._cpus import thread_count
 from recio._datasets.record_file import RecordFile
-from recio._datasets.sources import shard_path
+from recio._datasets.shards import leftovers, shard_path, val_path
 from recio._errors import FlattenedError, LocatedError
 from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._importers.flags import ColumnFlags, SourceFlags
 from recio._importers.samples import Source
 from recio._importers.source import read_source
 from recio._order.orders import permuted
-from recio._order.progress import checked_seed
+from recio._order.seeds import checked_seed
 from recio._progress_bars import progress_bar
 from recio._recordio.classes import read_class_names
+from recio._recordio.rix import Membership
+from recio._storage.output_files import refuse_to_overwrite
 from recio._storage.urls import refuse_url
 from recio._tools.pack_hints import Hints
 from recio._tools.packer import Packer
@@ -102,7 +104,7 @@ def pack(
         only_shard: Writes only this one of them, from 0, so that several jobs can share the work.
         skip_bad: Leaves out unreadable images, with a warning for each.
         threads: By default, the CPUs that this process may use.
-        force: Replaces existing files.
+        force: Replaces existing files, and removes the other shards and OUT_val.rec of an earlier run.
         quiet: No progress bar, and no report of how the source was read.
 
     Returns:
@@ -131,17 +133,24 @@ def pack(
     named = list(map(Path, given))
     samples: Source[Any] = read_source(named, flags, quiet)
     if center_crop and samples.has_boxes:
-        if named[0].suffix.lower() == ".json":
-            raise ValueError("--center-crop would leave the boxes where they were; crop in the loader instead")
-        _log.warning("--center-crop leaves the boxes where they were, so they must be those of the central square")
+        raise ValueError("--center-crop would leave the boxes where they were; crop in the loader instead")
     train, val = _split(samples.first_labels, val_fraction, shuffle, checked_seed(seed))
     path = Path(output)
     files = _shards(path, train, whole_number("shards", shards, 1, len(train)))
+    planned = [*files, *[val_path(path)] * bool(val_fraction)]
+    run = _native.crc32c(np.ascontiguousarray(samples.first_labels[train]), _native.crc32c(train))
+
+    def earlier_files() -> list[Path]:
+        found = leftovers(path, planned)
+        refuse_to_overwrite([] if force else found)
+        return found
+
+    earlier_files()  # refuses now, not after hours of work
     if only_shard is not None:
         files = dict([list(files.items())[only_shard]])
     train_paths, passes = list(files), [np.concatenate(list(files.values()))]
     if has_val := bool(val_fraction and not only_shard):
-        files[path.with_stem(f"{path.stem}_val")] = val
+        files[val_path(path)] = val
         passes.append(val)
 
     items = itertools.chain.from_iterable(samples.items(rows, path.parent) for rows in passes)
@@ -154,16 +163,15 @@ def pack(
         contextlib.closing(ordered_map(packer.prepare, items, threads)) as results,
         progress_bar(results, total=total, unit="images", quiet=quiet) as progress,
     ):
-        shown, names = iter(progress), samples.classes
-        counts = [
-            write_dataset(outputs, each, _accepted(itertools.islice(shown, len(own)), skip_bad, hints), names, force)
-            for each, own in files.items()
-        ]
+        outputs.outdate_found(earlier_files)
+        shown, counts = iter(progress), []
+        for each, own in files.items():
+            records = _accepted(itertools.islice(shown, len(own)), skip_bad, hints)
+            membership = Membership(shards if each in train_paths else 0, run)
+            counts.append(write_dataset(outputs, each, records, samples.classes, force, membership))
         next(shown, None)  # completes the bar
     if has_val:
         _log.info("%s: %s", list(files)[-1], counted(counts[-1], "image"))
-    if shards > 1 and (stale := shard_path(path, shards)).exists():
-        _log.warning("%s is left from another run, and would be loaded with these. Delete it and any after it", stale)
     if skipped := total - sum(counts):
         _log.warning("skipped %s of %s", f"{skipped:,}", counted(total, "image"))
     hints.log()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio import _native
+from recio._datasets.checksums import Checksums, Verdict
 from recio._datasets.folder_part import FolderPart
 from recio._datasets.segmentation import check_map_size, decode_map
 from recio._errors import Failure, Key, LocatedError, StorageError
@@ -28,9 +28,9 @@ from recio._tools.survey import DAMAGED, survey
 from recio._wording import there_are
 
 _TASK_RECORDS, _MOST_BYTES_AT_ONCE = 32, 16 << 20
-_MAX_ENTRY_BYTES = 16 << 20  # as in csrc/batch/rix.c
 _IRREGULAR = "the JPEG decodes, but its data is damaged or irregular; look at it with `recio show`."
-_CHANGED = "its checksum differs from the one in the .rix, so the record or the .rix has changed."
+_CHANGED = "it fails its checksum in the .rix, so it has changed since it was indexed."
+_WRONG_ENTRY = "its entry in the .rix is damaged; `recio index` replaces it."
 
 
 class Problem(NamedTuple):
@@ -54,7 +54,7 @@ class Checker:
     is_image: NDArray[np.bool_] | None
     has_boxes: bool
     class_count: int | None
-    checksums: tuple[Rix, NDArray[Any], NDArray[Any]] | None  # with its offsets and starts
+    checksums: tuple[Checksums, NDArray[Any]] | None  # with the offsets that they are for
 
     @classmethod
     def for_file(
@@ -64,9 +64,10 @@ class Checker:
         if path.with_suffix(".rix").exists():
             try:
                 rix = Rix(path.with_suffix(".rix"), file)
-                checksums = rix, rix.column("offsets"), rix.entry_bounds()
+                rix.entry_bounds()
+                checksums = Checksums(rix, file), rix.column("offsets")
             except UnusableRixError as problem:
-                problems.append(Problem(None, None, f"the .rix {problem}; `recio index` replaces it."))
+                problems.append(_rix_problem(problem))
         classes = read_classes(path)
         return cls(
             file,
@@ -105,22 +106,20 @@ class Checker:
             return error.args[0], True
         except RenderError as error:
             return str(error.failure.error()), True
-        if not self._matches_rix(offset, payload):
+        if (verdict := self._checksum_verdict(offset, payload)) is Verdict.CHANGED_RECORD:
             return _CHANGED, True
         if problem := self._label_problem(np.ravel(fields[0])):
             return f"it {problem}.", False
+        if verdict is Verdict.WRONG_ENTRY:
+            return _WRONG_ENTRY, False
         return (_IRREGULAR, False) if is_irregular else None
 
-    def _matches_rix(self, offset: int, payload: bytes) -> bool:
+    def _checksum_verdict(self, offset: int, payload: bytes) -> Verdict | None:
         if self.checksums is None:
-            return True
-        rix, offsets, starts = self.checksums
-        row = offsets.searchsorted(offset)
-        if row == len(offsets) or offsets[row] != offset:
-            return True
-        start, end = starts[row : row + 2].tolist()
-        entry = rix.file.read(start, min(end - start, _MAX_ENTRY_BYTES))
-        return int.from_bytes(entry[:4], "little") == _native.crc32c(entry[4:], _native.crc32c(payload))
+            return None
+        checksums, offsets = self.checksums
+        row = int(offsets.searchsorted(offset))
+        return checksums.verdict(row, payload) if row < len(offsets) and offsets[row] == offset else None
 
     def _label_problem(self, label: NDArray[np.float32]) -> str | None:
         if not np.isfinite(label).all():
@@ -134,12 +133,14 @@ class Checker:
 
 
 def check_records(checker: Checker, threads: int, quiet: bool) -> list[Problem]:
-    count = len(checker.offsets)
-    problems = _in_parallel(checker.check_rows, count, threads, quiet)
-    if sum(problem.text == _CHANGED for problem in problems) > max(count / 2, 1):
-        stale = Problem(None, None, "the .rix was made for another version of the .rec; `recio index` replaces it.")
-        return [stale, *check_records(replace(checker, checksums=None), threads, quiet)]
-    return problems
+    try:
+        return _in_parallel(checker.check_rows, len(checker.offsets), threads, quiet)
+    except UnusableRixError as problem:
+        return [_rix_problem(problem), *check_records(replace(checker, checksums=None), threads, quiet)]
+
+
+def _rix_problem(problem: UnusableRixError) -> Problem:
+    return Problem(None, None, f"the .rix {problem}; `recio index` replaces it.")
 
 
 def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Problem]:

@@ -17,7 +17,7 @@ from recio._imaging.decoding import Decoding
 from recio._imaging.pillow_codec import describe_image
 from recio._loader import Loader
 from recio._order.orders import permuted
-from recio._order.progress import checked_seed
+from recio._order.seeds import checked_seed
 from recio._recordio.detection_labels import parse_objects
 from recio._tools.reencode import upright_map, upright_objects
 from recio._tools.sampling import is_detection_set

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._errors import LocatedError
-from recio._recordio.classes import classes_path, encode_classes
 from recio._recordio.insightface import metadata_records
-from recio._recordio.rix import RixWriter
+from recio._recordio.rix import Membership, RixWriter
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained
 from recio._storage.urls import Place
@@ -56,14 +55,15 @@ def new_datasets(paths: list[Path], force: bool, inputs: Iterable[Place] = ()) -
 
 
 def write_dataset(
-    outputs: OutputFiles, path: Path, records: Iterable[Prepared], classes: list[str] | None, force: bool
+    outputs: OutputFiles,
+    path: Path,
+    records: Iterable[Prepared],
+    classes: list[str] | None,
+    force: bool,
+    membership: Membership | None = None,
 ) -> int:
-    rec, count = RecWriter(outputs, path, force), 0
-    if classes is not None:
-        outputs.open(classes_path(path), replace=force).write(encode_classes(classes))
-    elif force and path.exists():
-        outputs.outdate(classes_path(path))
-    with contextlib.closing(RixWriter(outputs, path)) as rix:
+    rec, count = RecWriter(outputs, path, force, classes), 0
+    with contextlib.closing(RixWriter(outputs, path, membership)) as rix:
         for record in records:
             rix.append(record.key, rec.append(record.key, record.payload), record.survey.entry)
             count += 1

@@ -1,7 +1,6 @@
 """Accelerator, which prepares recio's loaders and saves their states."""
 
 import json
-import logging
 import weakref
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,11 @@ from typing import Any
 
 import accelerate
 
+from recio._errors import RecioError
 from recio._loader import Loader
 from recio._order.orders import Order
-from recio.huggingface._gathering import gather_real_rows
+from recio.huggingface._gathering import gather_all_rows, gather_real_rows
 from recio.huggingface._prepared import PreparedLoader
-
-_log = logging.getLogger("recio")
 
 _STATES_FILE = "recio_loaders.json"
 
@@ -52,6 +50,12 @@ class Accelerator(accelerate.Accelerator):  # type: ignore[misc]
         self._recio_loaders[data_loader] = None
         return prepared
 
+    def gather(self, tensor: Any) -> Any:
+        """Within a loop, the processes' last batches may differ in size."""
+        if isinstance(self.gradient_state.active_dataloader, PreparedLoader):
+            return gather_all_rows(tensor)
+        return super().gather(tensor)
+
     def gather_for_metrics(self, input_data: Any, use_gather_object: bool = False) -> Any:
         return gather_real_rows(self, input_data, use_gather_object)
 
@@ -86,4 +90,7 @@ def _load_states(loaders: "weakref.WeakKeyDictionary[Loader, None]", models: obj
             states.remove(state)
             loader.load_state_dict(state)
         elif loader._order.name != Order.name:
-            _log.warning("%s has no state for %r, which therefore does not resume", folder, loader)
+            raise RecioError(
+                f"{folder} has no state for {loader!r}, so it cannot resume. Use the same data and order, or to start "
+                "it afresh, prepare it after load_state."
+            )

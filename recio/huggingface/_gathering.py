@@ -23,6 +23,19 @@ def gather_real_rows(accelerator: Any, input_data: Any, use_gather_object: bool 
     return accelerate.Accelerator.gather_for_metrics(accelerator, input_data, use_gather_object)
 
 
+def gather_all_rows(data: Any) -> Any:
+    """Accelerate's `gather`, for tensors whose first sides may differ."""
+
+    def gathered(tensor: Any) -> Any:
+        if not tensor.ndim:
+            return gather(tensor)
+        lengths = gather(torch.tensor([len(tensor)], device=tensor.device)).tolist()
+        rows = [(process, row) for process, length in enumerate(lengths) for row in range(length)]
+        return _gathered_rows(tensor, max(lengths), rows)
+
+    return recursively_apply(gathered, data, error_on_other_type=True)
+
+
 def _holds_only_tensors(data: Any) -> bool:
     if isinstance(data, Mapping | list | tuple):
         return all(map(_holds_only_tensors, data.values() if isinstance(data, Mapping) else data))
@@ -33,9 +46,12 @@ def _gathered_tensor(loader: PreparedLoader, tensor: Any) -> Any:
     if not tensor.ndim:
         return gather(tensor)
     counts = gather(torch.tensor([_counts(loader, tensor)], device=tensor.device)).tolist()
-    longest = max(length for length, _ in counts)
+    return _gathered_rows(tensor, max(length for length, _ in counts), _rows_to_keep(loader, counts))
+
+
+def _gathered_rows(tensor: Any, longest: int, rows: Sequence[tuple[int, int]]) -> Any:
     padded = torch.cat([tensor, tensor.new_zeros(longest - len(tensor), *tensor.shape[1:])])
-    return gather(padded)[[process * longest + row for process, row in _rows_to_keep(loader, counts)]]
+    return gather(padded)[[process * longest + row for process, row in rows]]
 
 
 def _gathered_objects(loader: PreparedLoader, values: Any) -> Any:

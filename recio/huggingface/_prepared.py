@@ -31,6 +31,13 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         if accelerator.split_batches:
             raise ValueError("a recio loader's batch_size is per process. Divide it, and leave split_batches out.")
         _shard(loader, accelerator)
+        try:
+            len(loader)
+        except ValueError:
+            if loader._last_batch != "partial":
+                raise
+            # Some process would have no row. Accelerate repeats one then, and gather_for_metrics leaves it out.
+            loader._last_batch = "pad"
         self.loader, self.gradient_state = loader, accelerator.gradient_state
         self._device, self._non_blocking = accelerator.device if moves else None, accelerator.non_blocking
         self._trims, self._finish = trims, finish
@@ -51,8 +58,8 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
             return
         self.begin()
         try:
-            for step, batch in enumerate(self.loader, 1):
-                self.end_of_dataloader = step == steps
+            for batch in self.loader:
+                self.end_of_dataloader = not self.loader._progress._consumed.place
                 yield self._as_given(batch)
         finally:
             self.end()
@@ -74,7 +81,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
 def _shard(loader: Loader, accelerator: Any) -> None:
     sharding = loader._sharding
-    if isinstance(sharding.argument, Shard) or sharding.is_left_to_sampler:
+    if isinstance(sharding.argument, Shard) or sharding.of_sampler:
         return
     if accelerator.parallelism_config and accelerator.parallelism_config.non_data_parallel_size > 1:
         raise ValueError(

@@ -1,6 +1,5 @@
 """Trainer, which takes recio's loaders as data sets."""
 
-import warnings
 from functools import partial
 from typing import Any
 
@@ -54,10 +53,15 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
                 f"{loader!r} does not fit per_device_{purpose}_batch_size, which gives batches of {batch_size}. "
                 "Make them the same."
             )
-        if self.data_collator is not transformers.default_data_collator:
-            warnings.warn(
-                "a recio loader makes its own batches, so data_collator is not used. To change them, override "
-                "model_inputs.",
-                stacklevel=2,
+        if _changes_batches(self.data_collator) and type(self).model_inputs is Trainer.model_inputs:
+            raise ValueError(
+                "a recio loader makes its own batches, so data_collator would not be used. Leave it out, and to change "
+                "the batches, override model_inputs."
             )
+        # A checkpoint holds no state of the loader, so a run that resumes must come to the same seed.
+        loader._seed_by_default(self.args.seed if self.args.data_seed is None else self.args.data_seed)
         return PreparedLoader(loader, self.accelerator, moves=True, trims=True, finish=self.model_inputs)
+
+
+def _changes_batches(collator: object) -> bool:
+    return collator is not transformers.default_data_collator and type(collator) is not transformers.DefaultDataCollator

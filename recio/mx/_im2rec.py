@@ -135,7 +135,6 @@ def _pack_list(path: Path, options: argparse.Namespace) -> str:
             cleanup.enter_context(progress_bar(lines, unit="images", quiet=False)), payloads, strict=True
         ):
             writer.append(line.key, payload)
-        outputs.outdate(rec.with_suffix(".rix"))
         outputs.commit()
     lost_labels = not options.pack_label and any(len(line.labels) > 1 for line in lines)
     return (

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from recio._recordio.detection_labels import parse_objects
-from recio.mx._image_det_iter_steps import CreateDetAugmenter
+from recio.mx._create_augmenter import IMAGENET_MEAN, IMAGENET_STD
+from recio.mx._create_det_augmenter import CreateDetAugmenter
 from recio.mx._image_functions import imresize
 from recio.mx._image_iter import ImageIter
-from recio.mx._image_iter_steps import IMAGENET_MEAN, IMAGENET_STD
 from recio.mx._objects import NO_DETECTION_LABEL, Objects, with_area
 
 

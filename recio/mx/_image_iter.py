@@ -12,9 +12,9 @@ from recio._arguments import one_of, whole_number
 from recio._importers.image_files import image_path
 from recio._importers.lst import read_lst
 from recio.mx._arrays import wrap
+from recio.mx._create_augmenter import CreateAugmenter
 from recio.mx._errors import MXNetError, as_mxnet_error
 from recio.mx._image_functions import imdecode
-from recio.mx._image_iter_steps import CreateAugmenter
 from recio.mx._payloads import unpack
 from recio.mx._protocol import DataBatch, DataIter
 from recio.mx._record_io import MXIndexedRecordIO, MXRecordIO

@@ -43,6 +43,12 @@ class OffsetsByKey(Mapping[Any, int]):
     def __len__(self) -> int:
         return len(self._keys)
 
+    def arrays(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Keys and offsets that give it again."""
+        if self._distinct is self._keys:
+            return self._keys, self._offsets
+        return self._distinct, self._offsets[self._keys.searchsorted(self._distinct)]
+
     @cached_property
     def _distinct(self) -> NDArray[Any]:
         keys = self._in_line_order
@@ -93,6 +99,11 @@ class KeyList(MutableSequence[Any]):
 
     def sort(self, key: Callable[[Any], Any] | None = None, reverse: bool = False) -> None:
         self._as_list().sort(key=key, reverse=reverse)
+
+    @property
+    def stored(self) -> Any:
+        """The array, or the list that it has become."""
+        return self._keys
 
     def copy(self) -> list[Any]:
         return list(self)

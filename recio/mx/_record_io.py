@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from recio._recordio.frames import MAX_PAYLOAD_BYTES, frame, read_record
 from recio._recordio.idx import idx_line, narrowed, read_idx
+from recio._recordio.writer import outdate_companions
 from recio._storage.local_file import LocalFile
 from recio._storage.output_files import OutputFiles, explained
 from recio.mx._errors import MXNetError, as_mxnet_error
@@ -34,8 +35,10 @@ class MXRecordIO:
         with as_mxnet_error():
             if self.writable:
                 self._outputs = OutputFiles()
-                self._finish = weakref.finalize(self, _finish_unclosed, self._outputs, self._path, self.pid)
+                self._finish = weakref.finalize(self, _finish_unclosed, self._outputs, self.pid)
                 self._writing = self._outputs.open(self._path, replace=True)
+                if self._path.suffix.lower() == ".rec":
+                    outdate_companions(self._outputs, self._path)
             else:
                 self._reading = LocalFile(self._path, Path(self.uri))
         self.is_open = True
@@ -48,7 +51,7 @@ class MXRecordIO:
             del self._reading
         elif self._finish.detach():
             with as_mxnet_error():
-                _finish(self._outputs, self._path, self.pid)
+                _finish(self._outputs, self.pid)
 
     def reset(self) -> None:
         self.open()
@@ -149,6 +152,22 @@ class MXIndexedRecordIO(MXRecordIO):
             self.keys = list(map(self.key_type, keys.tolist()))
             self.idx = dict(zip(self.keys, offsets.tolist(), strict=True))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The two views are private classes, so they are stored as their arrays."""
+        state = super().__getstate__()
+        if isinstance(self.keys, KeyList):
+            state["key_array"] = state.pop("keys").stored
+        if isinstance(self.idx, OffsetsByKey):
+            state["idx_arrays"] = state.pop("idx").arrays()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "key_array" in state:
+            state["keys"] = KeyList(state.pop("key_array"))
+        if "idx_arrays" in state:
+            state["idx"] = OffsetsByKey(*state.pop("idx_arrays"))
+        super().__setstate__(state)
+
     def seek(self, idx: Any) -> None:
         self._check(writing=False)
         self._position = self.idx[idx]
@@ -174,17 +193,15 @@ class MXIndexedRecordIO(MXRecordIO):
             self.keys.append(key)
 
 
-def _finish(outputs: OutputFiles, path: Path, pid: int) -> None:
+def _finish(outputs: OutputFiles, pid: int) -> None:
     try:
         if os.getpid() == pid:
-            if path.suffix != ".rix":
-                outputs.outdate(path.with_suffix(".rix"))
             outputs.commit()
     finally:
         outputs.discard()
 
 
-def _finish_unclosed(outputs: OutputFiles, path: Path, pid: int) -> None:
+def _finish_unclosed(outputs: OutputFiles, pid: int) -> None:
     """Many scripts never close their writer. That finishes the file, unless the script has crashed."""
     crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1") and not threading.main_thread().is_alive()
-    outputs.discard() if crashed else _finish(outputs, path, pid)
+    outputs.discard() if crashed else _finish(outputs, pid)

@@ -20,6 +20,8 @@ from recio.mx._augmenter_classes import (
     SaturationJitterAug,
     SequentialAug,
 )
+from recio.mx._create_augmenter import CreateAugmenter
+from recio.mx._create_det_augmenter import CreateDetAugmenter, CreateMultiRandCropAugmenter
 from recio.mx._det_augmenter_classes import (
     DetAugmenter,
     DetBorrowAug,
@@ -29,7 +31,6 @@ from recio.mx._det_augmenter_classes import (
     DetRandomSelectAug,
 )
 from recio.mx._image_det_iter import ImageDetIter
-from recio.mx._image_det_iter_steps import CreateDetAugmenter, CreateMultiRandCropAugmenter
 from recio.mx._image_functions import (
     center_crop,
     color_normalize,
@@ -43,7 +44,6 @@ from recio.mx._image_functions import (
     scale_down,
 )
 from recio.mx._image_iter import ImageIter
-from recio.mx._image_iter_steps import CreateAugmenter
 from recio.mx._missing import explain_missing as _explain_missing
 
 __all__ = [

@@ -64,3 +64,6 @@ __all__ = [
     "TrivialAugmentWide",
     "Views",
 ]
+
+for _name in __all__:  # so that a pickle holds this name, and the step's arguments
+    globals()[_name].__module__ = __name__

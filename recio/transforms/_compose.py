@@ -24,8 +24,6 @@ class Compose(list[object]):
     `exif`, `background` and `value_range` are as in a Loader.
     """
 
-    __module__ = "recio.transforms"
-
     def __init__(
         self,
         steps: Iterable[object] | object = (),

@@ -24,7 +24,7 @@ static struct part parts[PARTS];
 struct result {
     uint8_t slot[OUTPUTS * ROWS * SAMPLE_BYTES];
     float labels[ROWS * LABELS];
-    int64_t decoded, replaced;
+    int64_t decoded, replaced, left_out;
 };
 
 static void append_record(FILE *rec, const uint8_t *body, size_t size)
@@ -156,9 +156,16 @@ static void collect(struct engine *engine, struct result *result)
     struct job *job;
     while ((job = await_oldest(engine))->has_failures) {
         uint64_t key = random_key(job->random_key, (uint64_t)++result->replaced);
-        engine_replace_failed_rows(engine, draw_requests((struct request[ROWS]){0}, key));
+        bool has_failed[ROWS];
+        int failed = 0;
+        for (int row = 0; row < job->count; row++)
+            failed += has_failed[row] = job->outcomes[row].failure.status != STATUS_OK;
+        /* Every other job gets shorter instead, unless it would be empty. */
+        const int added = job->random_key % 2 && failed < job->count ? 0 : failed;
+        result->left_out += failed - added;
+        engine_mend(engine, has_failed, draw_requests((struct request[ROWS]){0}, key), added);
     }
-    memcpy(result->labels, job->labels.labels, sizeof result->labels);
+    memcpy(result->labels, job->labels.labels, job->labels.bytes);
     result->decoded = job->counters.images_decoded;
     job_free(queue_remove(&engine->queue));
 }
@@ -212,11 +219,12 @@ int main(int count, char **paths)
     while (pipeline->output_count < OUTPUTS)
         pipeline->routes[pipeline->output_count++].output = (struct output){&crop, 1, {3}};
 
-    int failed = 0, decoded = 0, replaced = 0;
+    int failed = 0, decoded = 0, replaced = 0, left_out = 0;
     run(pipeline, 1, JOBS, expected);
     for (int number = 0; number < JOBS; number++) {
         decoded += (int)expected[number].decoded;
         replaced += (int)expected[number].replaced;
+        left_out += (int)expected[number].left_out;
     }
     for (int round = 0; round < ROUNDS; round++) {
         int taken = JOBS * round / (ROUNDS - 1);
@@ -227,5 +235,5 @@ int main(int count, char **paths)
     free(pipeline);
     printf("%d images on %d threads: %d rounds passed, %d failed\n", decoded, THREADS, ROUNDS - failed,
            failed);
-    return failed || decoded != JOBS * ROWS || !replaced;
+    return failed || decoded + left_out != JOBS * ROWS || !replaced || !left_out;
 }

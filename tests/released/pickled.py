@@ -19,6 +19,7 @@ from recio import transforms as T
 
 FOLDER = Path(__file__).parent
 REC, FACES = "0.1.0/data.rec", "../golden/face/train.rec"
+AS_FIRST_RELEASED = {"seed": 0, "last_batch": "pad", "exif": False, "background": None}
 EXTRAS, BOXES = "0.2.0/extras/data.rec", "../golden/det/plain.rec"
 
 
@@ -107,9 +108,13 @@ def behaviour(name, thing):
         "batch with meta": lambda: [of_batches([thing]), thing.meta],
         "record with a map": lambda: [checksum(thing.data, thing.segmentation), thing.meta],
         "later steps": lambda: [checksum(*thing(image, seed)) for seed in range(20)],
-        "crop by boxes": lambda: of_batches(recio.Loader(BOXES, 4, transform=thing, labels="boxes")),
-        "sampler": lambda: of_batches(recio.Loader(REC, 4, sampler=thing, transform=[T.CenterCrop(4)])),
-        "steps": lambda: of_batches(recio.Loader(REC, 4, transform=thing)),
+        "crop by boxes": lambda: of_batches(
+            recio.Loader(BOXES, 4, transform=thing, labels="boxes", **AS_FIRST_RELEASED)
+        ),
+        "sampler": lambda: of_batches(
+            recio.Loader(REC, 4, sampler=thing, transform=[T.CenterCrop(4)], **AS_FIRST_RELEASED)
+        ),
+        "steps": lambda: of_batches(recio.Loader(REC, 4, transform=thing, **AS_FIRST_RELEASED)),
         "record": lambda: [thing == recio.RecordFile(REC)[4], thing.key],
         "data set": lambda: [checksum(thing.keys, thing.labels, *(each.data for each in thing)), thing.get(1).id],
         "image data set": lambda: [checksum(*thing[position]) for position in range(len(thing))],

@@ -29,7 +29,7 @@ ORDERS = {
 def new_loader(dataset, order, **options):
     """The steps are random but exact, so their bytes are the same on any machine."""
     steps = [T.RandomCrop(16), T.RandomHorizontalFlip()]
-    return recio.Loader(dataset, 4, transform=steps, **ORDERS[order](len(dataset)), **options)
+    return recio.Loader(dataset, 4, transform=steps, last_batch="pad", **ORDERS[order](len(dataset)), **options)
 
 
 def records_of(rec):
@@ -74,7 +74,7 @@ def _write_extras(rec):
 
 def extras_of(rec):
     steps = [T.RandomCrop(16, 3), T.RandomHorizontalFlip()]
-    [batch] = recio.Loader(rec, 3, transform=steps, labels="segmentation", meta=True)
+    [batch] = recio.Loader(rec, 3, transform=steps, labels="segmentation", meta=True, seed=0)
     stored = [[zlib.crc32(each.segmentation), each.meta] for each in recio.RecordFile(rec)]
     return [stored, zlib.crc32(batch.images), zlib.crc32(batch.labels), batch.meta]
 

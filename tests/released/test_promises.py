@@ -12,6 +12,7 @@ from tests.helpers import pillow, run_script
 from tests.released import pickled, public_api, snapshot
 
 RELEASES = sorted(path.parent for path in snapshot.FOLDER.glob("*/expected.json"))
+REDRAWN = ("image data set", "later steps")  # their draws have changed, so they are compared with new ones
 
 
 def test_the_public_names_and_signatures():
@@ -63,10 +64,22 @@ class TestStoredFiles:
 def test_pickles_open_and_work_as_they_did(stored, monkeypatch):
     monkeypatch.chdir(snapshot.FOLDER)
     expected = json.loads(stored.with_suffix(".json").read_text())
+    fresh = dict(pickled.objects())
     for name, data in pickle.loads(stored.read_bytes()).items():
-        assert pickled.behaviour(name, pickle.loads(data)) == expected[name], name
-        again = pickle.dumps(pickle.loads(data))
-        assert pickled.behaviour(name, pickle.loads(again)) == expected[name], name
+        for thing in pickle.loads(data), pickle.loads(pickle.dumps(pickle.loads(data))):
+            if name.startswith("loader"):
+                assert_gives_its_data_and_state(thing, fresh[name], expected[name][0])
+            elif name in REDRAWN:
+                assert pickled.behaviour(name, thing) == pickled.behaviour(name, fresh[name]), name
+            else:
+                assert pickled.behaviour(name, thing) == expected[name], name
+
+
+def assert_gives_its_data_and_state(loader, fresh, state):
+    assert (loader.state_dict(), list(loader.dataset)) == (state, list(fresh.dataset))
+    fresh.load_state_dict(loader.state_dict())
+    with loader, pytest.raises(recio.RecioError, match="Make a new one"):
+        next(iter(loader))
 
 
 def test_an_old_pickle_may_be_what_imports_recio():

@@ -1,7 +1,7 @@
-"""Opening what release 0.1 pickled: batches, records, data sets, loaders and recio.mx's lists of steps.
+"""Opening what releases 0.1 and 0.2 pickled. Later pickles hold public names and their arguments, and need nothing.
 
-A pickle names the module of each class and holds its attributes. `install` brings back the module names that have gone,
-and the upgrades below turn old attributes into today's. tests/released/pickles has a pickle of each kind.
+Those two named each class's module and held its attributes. `install` brings back the module names that have gone, and
+the upgrades below turn old attributes into today's. tests/released/pickles has a pickle of each kind.
 """
 
 import enum
@@ -15,18 +15,17 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from recio._cuda.target import CudaTarget
+import numpy as np
+
 from recio._datasets.catalog import Catalog
 from recio._datasets.rec_part import RecPart
 from recio._datasets.record_index import RecordIndex
 from recio._engine.batch import Batch
-from recio._engine.config import Config
 from recio._imaging.decoding import Decoding
 from recio._imaging.output import Output
 from recio._imaging.pipeline import Listed, Pipeline
-from recio._loader import TOTALS, Loader
-from recio._order.orders import Order
-from recio._order.ranks import Sharding
+from recio._loader import Loader
+from recio._order.samplers import Weighted
 from recio._steps import core
 from recio._steps.checks import INTERPOLATIONS
 from recio._steps.geometry import PADDING_MODES
@@ -93,31 +92,23 @@ def _gather_output(state: State) -> None:
     state.update(outputs=(output,), listing=tuple(listing))
 
 
-def _upgrade_config(config: Config, state: State) -> None:
-    size = state.pop("size")
-    vars(config).update(state, sizes=(size,))
-
-
-def _upgrade_cuda_target(target: CudaTarget, state: State) -> None:
-    CudaTarget.__init__(target, state["_recipe"], state["_device"], state["_framework"])
-
-
 def _upgrade_loader(loader: Loader, state: State) -> None:
-    config, counters = state.pop("_recipe"), state.pop("_counters")
-    del state["_run"], state["_shards_itself"]
-    totals = tuple(counters.get(name, 0) for name in TOTALS)
-    order = state["_order"]
-    state["_sharding"] = Sharding(state.pop("_shard"), getattr(order, "_sampler", None), order.name == Order.name)
-    state |= {"_chooses_threads": False, "_chooses_prefetch": False}
-    vars(loader).update(state, _config=config, _totals=totals, _scheduler=None, _widest_label_bytes=0)
+    """It held the engine, and not the arguments that would make another."""
+    dataset, progress, config = state["_dataset"], state["_progress"], state.get("_config") or state["_recipe"]
+    (epoch, place), fingerprint = progress._consumed, f"{dataset._catalog.fingerprint}-{state['_order'].name}"
+    saved = {"version": 1, "seed": progress._seed, "epoch": epoch, "position": place, "fingerprint": fingerprint}
+    vars(loader).update(_arguments={"source": dataset, "batch_size": config.batch_size}, _stored={"state": saved})
+
+
+def _upgrade_weighted(sampler: Weighted, state: State) -> None:
+    Weighted.__init__(sampler, np.diff(state["_cumulative"], prepend=0), state["_count"])
 
 
 # An attribute that only an old state has, and the upgrade.
 _UPGRADES: dict[type, tuple[str, Callable[[Any, State], None]]] = {
     Pipeline: ("exif", _upgrade_pipeline),
-    Config: ("size", _upgrade_config),
-    CudaTarget: ("_recipe", _upgrade_cuda_target),
-    Loader: ("_recipe", _upgrade_loader),
+    Loader: ("_progress", _upgrade_loader),
+    Weighted: ("_cumulative", _upgrade_weighted),
     RecPart: ("_landmarks", _upgrade_part),
 }
 
@@ -129,6 +120,37 @@ class _OldCatalog:
         self.__class__ = Catalog  # type: ignore[assignment]
         Catalog.__init__(self, state["parts"])  # type: ignore[arg-type]
 
+
+def _mx_step(name: str, *arguments: Any) -> Any:
+    """Calls one of the functions that 0.1's lists of recio.mx steps held: its settings, the image and any objects."""
+    mx: Any = importlib.import_module("recio.mx")
+    steps, pca = mx.image, (mx._record_iter_steps.PCA_STRENGTHS, mx._record_iter_steps.PCA_DIRECTIONS)
+    makers: dict[str, Callable[..., Any]] = {
+        "_cropped": lambda crop, size, method: lambda image: crop(image, size, interp=method)[0],
+        "_mirror_half": lambda: steps.HorizontalFlipAug(0.5),
+        "_as_float": steps.CastAug,
+        "_jitter": steps.ColorJitterAug,
+        "_turn_hue": steps.HueJitterAug,
+        "_light": lambda deviation: steps.LightingAug(deviation, *pca),
+        "_gray_sometimes": steps.RandomGrayAug,
+        "_mirror_objects_half": lambda: steps.DetHorizontalFlipAug(0.5),
+        "_image_only": steps.DetBorrowAug,
+        "_crop_objects": lambda chance, sizes, covered, kept: mx._create_det_augmenter._crop_sometimes(
+            chance, covered, *sizes.args[-3:-1], kept, sizes.args[-1]
+        ),
+        "_pad_objects": lambda chance, sizes, fill: steps.DetRandomSelectAug(
+            steps.DetRandomPadAug(*sizes.args[-3:], fill), 1 - chance
+        ),
+    }
+    inputs = 2 if name in _MX_DETECTION_STEPS else 1
+    return makers[name](*arguments[:-inputs])(*arguments[-inputs:])
+
+
+_MX_IMAGE_STEPS = ("_cropped", "_mirror_half", "_as_float", "_jitter", "_turn_hue", "_light", "_gray_sometimes")
+_MX_DETECTION_STEPS = ("_mirror_objects_half", "_image_only", "_crop_objects", "_pad_objects", "_random_sizes")
+_MX_STEPS: dict[str, object] = {
+    name: functools.partial(_mx_step, name) for name in (*_MX_IMAGE_STEPS, *_MX_DETECTION_STEPS)
+}
 
 # Each old module, with today's module for its names, and those names that are different.
 _MODULES: dict[str, tuple[str, dict[str, object]]] = {
@@ -143,7 +165,7 @@ _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     "_loading": ("_engine", {}),
     "_loading.batch": ("_engine.batch", {}),
     "_loading.labels": ("_engine.labels", {}),
-    "_loading.recipe": ("_engine", {"Recipe": Config}),
+    "_loading.recipe": ("_engine", {"Recipe": SimpleNamespace}),
     "_order.drawn": ("_order.sampler_orders", {}),
     "_order.share": ("_order.epoch_plan", {}),
     "transforms._effects": ("_steps.effects", {}),
@@ -151,8 +173,8 @@ _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     "transforms._normalize": ("_steps.normalize", {}),
     "transforms._wrappers": ("_steps.wrappers", {}),
     "transforms._native_steps": ("_steps", {"Kind": _Kind, "NativeStep": _NativeStep}),
-    "mx._augmenters": ("mx._image_iter_steps", {}),
-    "mx._det_augmenters": ("mx._image_det_iter_steps", {}),
+    **dict.fromkeys(("mx._augmenters", "mx._image_iter_steps"), ("mx._create_augmenter", _MX_STEPS)),
+    **dict.fromkeys(("mx._det_augmenters", "mx._image_det_iter_steps"), ("mx._create_det_augmenter", _MX_STEPS)),
 }
 
 

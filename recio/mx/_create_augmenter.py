@@ -1,12 +1,10 @@
 """CreateAugmenter, which lists ImageIter's steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from recio.mx import _augmenter_classes as A
 from recio.mx._augmenter_classes import Step
-from recio.mx._image_functions import Cropped, Size
-from recio.mx._opencv import Image
 from recio.mx._record_iter_steps import PCA_DIRECTIONS, PCA_STRENGTHS
 
 IMAGENET_MEAN, IMAGENET_STD = (123.68, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -61,28 +59,3 @@ def color_steps(
         (mean is not None or std is not None, A.ColorNormalizeAug(mean, std)),
     ]
     return [step for wanted, step in steps if wanted]
-
-
-# Lists that release 0.1 pickled call the rest of this file, by these names and with these arguments.
-
-_mirror_half, _as_float = A.HorizontalFlipAug(0.5), A.CastAug()
-
-
-def _cropped(crop: Callable[..., Cropped], size: Size, method: int, image: Image) -> Image:
-    return crop(image, size, interp=method)[0]
-
-
-def _jitter(brightness: float, contrast: float, saturation: float, image: Image) -> Image:
-    return A.ColorJitterAug(brightness, contrast, saturation)(image)
-
-
-def _turn_hue(strength: float, image: Image) -> Image:
-    return A.HueJitterAug(strength)(image)
-
-
-def _light(deviation: float, image: Image) -> Image:
-    return A.LightingAug(deviation, PCA_STRENGTHS, PCA_DIRECTIONS)(image)
-
-
-def _gray_sometimes(probability: float, image: Image) -> Image:
-    return A.RandomGrayAug(probability)(image)

@@ -1,15 +1,12 @@
 """CreateDetAugmenter, which lists ImageDetIter's steps, and CreateMultiRandCropAugmenter."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from recio.mx import _det_augmenter_classes as D
-from recio.mx._augmenter_classes import ForceResizeAug, ResizeAug, Step
-from recio.mx._det_augmenter_classes import DetStep, Range, Sample
-from recio.mx._image_iter_steps import color_steps
-from recio.mx._objects import Objects
-from recio.mx._opencv import Image
+from recio.mx._augmenter_classes import ForceResizeAug, ResizeAug
+from recio.mx._create_augmenter import color_steps
+from recio.mx._det_augmenter_classes import DetStep, Range
 
 
 def CreateDetAugmenter(
@@ -72,24 +69,3 @@ def _crop_sometimes(probability: float, least_covered: Any, *others: Any) -> Det
     if isinstance(least_covered, Sequence):
         return D.DetRandomSelectAug([D.DetRandomCropAug(each, *others) for each in least_covered], 1 - probability)
     return D.DetRandomSelectAug(D.DetRandomCropAug(least_covered, *others), 1 - probability)
-
-
-# Lists that release 0.1 pickled call the rest of this file, by these names and with these arguments.
-
-_mirror_objects_half, _random_sizes = D.DetHorizontalFlipAug(0.5), D.random_sizes
-
-
-def _image_only(step: Step, image: Image, objects: Objects) -> Sample:
-    return D.DetBorrowAug(step)(image, objects)
-
-
-def _crop_objects(
-    probability: float, sizes: partial[Any], least_covered: Any, least_kept: float, image: Image, objects: Objects
-) -> Sample:
-    ratios, shares, attempts = sizes.args
-    return _crop_sometimes(probability, least_covered, ratios, shares, least_kept, attempts)(image, objects)
-
-
-def _pad_objects(probability: float, sizes: partial[Any], fill: Any, image: Image, objects: Objects) -> Sample:
-    ratios, shares, attempts = sizes.args
-    return D.DetRandomSelectAug(D.DetRandomPadAug(ratios, shares, attempts, fill), 1 - probability)(image, objects)
