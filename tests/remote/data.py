@@ -34,7 +34,9 @@ def digests(batches):
 
 
 def loader_of(source, batch_size=50, **options):
-    return recio.Loader(source, batch_size, **{"transform": CROP, "shuffle": "stream", "threads": 2} | options)
+    return recio.Loader(
+        source, batch_size, **{"transform": CROP, "shuffle": "stream", "seed": 0, "threads": 2} | options
+    )
 
 
 def epoch_of(source, batch_size=50, **options):

@@ -8,6 +8,7 @@ import random
 import shutil
 import threading
 import traceback
+from multiprocessing.reduction import ForkingPickler
 
 import pytest
 
@@ -99,7 +100,7 @@ def test_the_tools_do_not_take_it_for_damage(url, server, tmp_path):
 @pytest.mark.parametrize("change", ["replace", "truncate", "delete"])
 def test_a_replaced_object_is_an_error(url, folder, server, kind, change):
     server.fault, rec = lambda name: kind, folder / "train.rec"
-    stored = pickle.dumps(recio.RecordFile(url))
+    for_a_worker, stored = (dumps(recio.RecordFile(url)) for dumps in (ForkingPickler.dumps, pickle.dumps))
     if change == "replace":
         os.utime(shutil.copy(rec, folder / "new"), (1, 1))
         os.replace(folder / "new", rec)
@@ -107,6 +108,8 @@ def test_a_replaced_object_is_an_error(url, folder, server, kind, change):
         os.truncate(rec, 1000) if change == "truncate" else rec.unlink()
     for use in (lambda dataset: epoch_of(dataset, on_error="skip"), lambda dataset: dataset[900]):
         with pytest.raises(recio.FormatError, match=f"^{url}: .*replaced"):
+            use(pickle.loads(for_a_worker))
+        with pytest.raises(recio.FormatError, match=f"^{url}.*(replaced|truncated|no such object)"):
             use(pickle.loads(stored))
 
 

@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 
 import recio
+from recio._tools.unpack import unpack
 from tests.helpers import GOLDEN, run_cli
 from tests.remote.data import digests, epoch_of, loader_of, write_padded
+from tests.remote.server import Server
 
 
 def test_the_records_are_the_local_ones(url, folder):
@@ -180,3 +182,26 @@ def test_bench_blames_a_slow_network(url, server):
     output = run_cli("bench", url, "--seconds", "0.5", "--size", "8").stdout
     assert "bottleneck   network" in output
     assert "wait for the network" in output
+
+
+def test_a_missing_last_shard_is_noticed(s3, folder):
+    unpack(folder / "train.rec", folder / "images", quiet=True)
+    recio.pack(folder / "images/images.lst", folder / "parts/x.rec", shards=3, quiet=True)
+    for path in (folder / "parts").glob("x-00002.*"):
+        path.unlink()
+    for source in "s3://data/parts", "s3://data/parts/x-*.rec":
+        with pytest.raises(recio.FormatError, match=r"x-00002\.rec.*of 3 is missing"):
+            recio.RecordFile(source)
+    assert len(recio.RecordFile("s3://data/parts/x-0000[01].rec")) in (666, 667)
+
+
+def test_a_password_in_the_url_is_sent_to_that_server_alone(server, url, folder):
+    other = Server(folder.parent)
+    try:
+        recio.RecordFile(url.replace("//", "//me:p%40ss@"))
+        server.fault = lambda name: f"{other.url}/data/{name}"
+        recio.RecordFile(url.replace("//", "//me:p%40ss@"))
+    finally:
+        other.stop()
+    assert {request.headers.get("authorization") for request in server.requests} == {"Basic bWU6cEBzcw=="}
+    assert {request.headers.get("authorization") for request in other.requests} == {None}
