@@ -57,7 +57,7 @@ if resumes := state.exists():
 keys, seen = [], [None] * dist.get_world_size()
 for batch in itertools.islice(loader, None if resumes else 5):
     dist.barrier()
-    keys += batch.trim().keys.tolist()
+    keys += batch.keys.tolist()
 dist.all_gather_object(seen, keys)
 if dist.get_rank() == 0:
     state.write_text(json.dumps(loader.state_dict()))

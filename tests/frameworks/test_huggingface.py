@@ -21,7 +21,7 @@ def rec37(tmp_path_factory):
 
 def prepared(path, batch_size=8, **options):
     accelerator = Accelerator(cpu=True)
-    return accelerator, accelerator.prepare(recio.Loader(path, batch_size, framework="torch", **options))
+    return accelerator, accelerator.prepare(recio.Loader(path, batch_size, framework="torch", seed=0, **options))
 
 
 def labels_of(batches):
@@ -95,15 +95,44 @@ def test_skipping_batches_agrees_with_a_loaded_state(rec37, tmp_path, loads, ste
     assert seen + labels_of(rest) + labels_of(loader) == expected
 
 
-def test_a_checkpoint_opens_with_other_loaders(rec37, tmp_path, caplog):
+def test_a_checkpoint_opens_with_other_loaders_unless_one_would_not_resume(rec37, tmp_path):
     accelerator, val = prepared(rec37)
     next(iter(val))
     accelerator.save_state(tmp_path)
-    accelerator, other = prepared(rec37, shuffle=True)
-    val = accelerator.prepare(recio.Loader(rec37, 8, framework="torch"))
+    accelerator, val = prepared(rec37)
     accelerator.load_state(tmp_path)
-    assert (labels_of(val), len(labels_of(other))) == (list(range(37)), 37)
-    assert caplog.text.count("does not resume") == 1
+    assert labels_of(val) == list(range(37))
+    accelerator, _kept = prepared(rec37, shuffle=True)
+    with pytest.raises(recio.RecioError, match=r"no state for.*prepare it after load_state"):
+        accelerator.load_state(tmp_path)
+
+
+def test_uneven_last_batches_are_gathered_and_too_few_records_are_repeated(tmp_path):
+    (tmp_path / "job.py").write_text(
+        """
+import json, sys, recio
+from recio.huggingface import Accelerator
+accelerator, found = Accelerator(cpu=True), []
+for path, gather in zip(sys.argv[1:], [accelerator.gather, accelerator.gather_for_metrics]):
+    loader = accelerator.prepare(recio.Loader(path, 6, shuffle=True, framework="torch"))
+    found.append(sorted(label for _, labels in loader for label in gather(labels).tolist()))
+accelerator.print(json.dumps(found))
+accelerator.end_training()
+"""
+    )
+    paths = [write_rec(tmp_path / f"{count}.rec", [jpeg(0)] * count) for count in (37, 1)]
+    assert json.loads(run(*torchrun(2, tmp_path / "job.py", *paths)).splitlines()[-1]) == [list(range(37)), [0]]
+
+
+def test_trainer_seeds_a_loader_that_has_no_seed(rec37, tmp_path):
+    def order(own_seed=None, **seeds):
+        arguments = transformers.TrainingArguments(tmp_path, use_cpu=True, **seeds)
+        torch.seed()
+        loader = recio.Loader(rec37, 8, shuffle=True, seed=own_seed, framework="torch")
+        trainer = Trainer(torch.nn.Linear(1, 1), arguments, transformers.DefaultDataCollator(), loader)
+        return [label for inputs in trainer.get_train_dataloader() for label in inputs["labels"].tolist()]
+
+    assert order(seed=1) == order(seed=2, data_seed=1) == order(1) != order(seed=2)
 
 
 def test_mistakes(rec37, tmp_path):
@@ -112,7 +141,7 @@ def test_mistakes(rec37, tmp_path):
     arguments = transformers.TrainingArguments(tmp_path, use_cpu=True)
     with pytest.raises(ValueError, match=r"per_device_eval_batch_size.* 8"):
         Trainer(torch.nn.Linear(1, 1), arguments).evaluate(recio.Loader(rec37, 5, framework="torch"))
-    with pytest.warns(UserWarning, match="data_collator is not used"):
+    with pytest.raises(ValueError, match="data_collator would not be used"):
         Trainer(torch.nn.Linear(1, 1), arguments, list).get_test_dataloader(recio.Loader(rec37, 8, framework="torch"))
 
 

@@ -15,7 +15,7 @@ from tests.helpers import numbered_rec
 BEGIN = """
 import json, os, pathlib, sys, threading, recio
 def new_loader():
-    return recio.Loader(sys.argv[1], 6, shuffle=True, shard="auto", last_batch="partial")
+    return recio.Loader(sys.argv[1], 6, shuffle=True, shard="auto")
 def report(loader):
     keys = [key for batch in loader for key in batch.keys.tolist()]
     threads = sum("worker" in thread.name and "recio" in thread.name for thread in threading.enumerate())

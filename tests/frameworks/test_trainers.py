@@ -10,7 +10,9 @@ from transformers import ConvNextForImageClassification
 
 import recio
 from examples.torch_distributed import NORMALIZE, evaluate, new_model
+from recio import transforms as T
 from tests.frameworks.jobs import assert_same_weights, launched, run, score
+from tests.helpers import jpeg, write_rec
 
 
 def figure(name, output):
@@ -48,7 +50,7 @@ def test_lightning_tests_and_predicts(digits37):
         def predict_step(self, batch):
             return batch.labels
 
-    loader = recio.Loader(digits37 / "val.rec", 16, last_batch="partial", framework="torch")
+    loader = recio.Loader(digits37 / "val.rec", 16, framework="torch")
     trainer = lightning.Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
     assert trainer.test(Echo(), loader, verbose=False) == [{"mean": pytest.approx(loader.dataset.labels.mean())}]
     assert torch.cat(trainer.predict(Echo(), loader)).tolist() == loader.dataset.labels.tolist()
@@ -81,3 +83,23 @@ def test_trainer(digits37, tmp_path, ranks):
     assert score(output)[0] > 15
     assert_same_weights(train("resumed", tmp_path / "whole/checkpoint-60")[1], weights)
     assert not (tmp_path / "resumed/checkpoint-30").exists()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_lightning_cycles_a_short_loader_through_new_draws(tmp_path):
+    class Watching(lightning.LightningModule):
+        def training_step(self, batch):
+            seen.extend(image.numpy().tobytes() for image in batch["few"].images)
+
+        def configure_optimizers(self): ...
+
+    seen, steps = [], [T.RandomResizedCrop(16), T.ColorJitter(0.9, 0.9)]
+    loaders = {
+        name: recio.Loader(
+            write_rec(tmp_path / f"{name}.rec", [jpeg(0)] * count), 2, transform=steps, framework="torch"
+        )
+        for name, count in (("few", 6), ("many", 20))
+    }
+    quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar"), False)
+    lightning.Trainer(accelerator="cpu", max_epochs=6, **quiet).fit(Watching(), loaders)
+    assert len(set(seen)) == len(seen) == 120
