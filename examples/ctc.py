@@ -32,6 +32,7 @@ def main(data: Path) -> None:
         color="gray",
         shuffle=True,
         labels="vector",
+        last_batch="pad",
         framework="torch",
     )
     for _ in range(25):

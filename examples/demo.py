@@ -77,7 +77,9 @@ def main(scratch: Path) -> None:
     print(f"packed images: {len(dataset):,}, classes: {dataset.num_classes:,}")
 
     transform = [T.RandomResizedCrop(224), T.RandomHorizontalFlip()]
-    with recio.Loader(scratch / "demo.rec", batch_size=100, shuffle=True, transform=transform) as loader:
+    with recio.Loader(
+        scratch / "demo.rec", batch_size=100, shuffle=True, last_batch="pad", transform=transform
+    ) as loader:
         print(f"the loader will stay within {loader.memory_bound / 1e6:.0f} MB")
         for epoch in range(5):
             start, seen = time.perf_counter(), 0

@@ -24,8 +24,7 @@ def open_split(folder: Path, transform: list[object], shuffle: bool) -> recio.Lo
     dataset = recio.pack(
         folder / "instances.json", folder / "boxes.rec", root=folder / "images", force=True, quiet=True
     )
-    options = {"labels": "boxes", "last_batch": "partial", "framework": "torch"}
-    return recio.Loader(dataset, 16, transform=transform, shuffle=shuffle, **options)
+    return recio.Loader(dataset, 16, transform=transform, shuffle=shuffle, framework="torch")
 
 
 def predict(model: nn.Module, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -27,7 +27,7 @@ def main(folder: Path, *verification_sets: Path) -> None:
     for path in verification_sets:
         pairs = recio.VerificationSet(path)
         batches = recio.Loader(pairs, 128, transform=[NORMALIZE], framework="torch")
-        embeddings = torch.cat([embed(batch.trim().images) for batch in batches])
+        embeddings = torch.cat([embed(images) for images, _ in batches])
         similarity = (embeddings[0::2] * embeddings[1::2]).sum(1).numpy()
         print(f"{path.name}: same {similarity[pairs.same].mean():.2f}, different {similarity[~pairs.same].mean():.2f}")
 

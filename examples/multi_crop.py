@@ -33,7 +33,7 @@ def view(side: int, scale: tuple[float, float], blur: float, solarize: float = 0
 
 @torch.no_grad()
 def embed(model: nn.Module, path: Path) -> tuple[torch.Tensor, torch.Tensor]:
-    [(images, labels)] = recio.Loader(path, 2000, transform=[NORMALIZE], last_batch="partial", framework="torch")
+    [(images, labels)] = recio.Loader(path, 2000, transform=[NORMALIZE], framework="torch")
     return F.normalize(model(images)), labels
 
 
@@ -43,10 +43,10 @@ def report(name: str, model: nn.Module, data: Path) -> None:
 
 
 def main(data: Path) -> None:
+    torch.manual_seed(0)
     views = T.Views([view(16, (0.7, 1), 1), view(16, (0.7, 1), 0.1, 0.2), *[view(12, (0.5, 0.7), 0.5)] * 4])
     loader = recio.Loader(data / "train.rec", 64, transform=[views], shuffle=True, last_batch="drop", framework="torch")
 
-    torch.manual_seed(0)
     layers = [nn.Conv2d(3, 32, 5, stride=2), nn.ReLU(), nn.Conv2d(32, 64, 3), nn.ReLU(), nn.AdaptiveMaxPool2d(1)]
     model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64, 16))
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)

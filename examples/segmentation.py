@@ -27,8 +27,7 @@ def open_split(folder: Path, transform: list[object], shuffle: bool) -> recio.Lo
     dataset = recio.pack(
         folder / "images", folder / "masked.rec", segmentation=folder / "masks", force=True, quiet=True
     )
-    options = {"labels": "segmentation", "last_batch": "partial", "framework": "torch"}
-    return recio.Loader(dataset, 16, transform=transform, shuffle=shuffle, **options)
+    return recio.Loader(dataset, 16, transform=transform, shuffle=shuffle, framework="torch")
 
 
 def main(data: Path) -> None:

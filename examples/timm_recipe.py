@@ -31,7 +31,7 @@ def main(data: Path) -> None:
         data / "train.rec", 32, transform=train_transform, shuffle=True, last_batch="drop", framework="torch"
     )  # with a GPU: device="cuda"
     val_transform = timm.data.create_transform(16, crop_pct=1.0)
-    val = recio.Loader(data / "val.rec", 100, transform=val_transform, last_batch="partial", framework="torch")
+    val = recio.Loader(data / "val.rec", 100, transform=val_transform, framework="torch")
     print(train.describe())
 
     mixup = timm.data.Mixup(mixup_alpha=0.2, cutmix_alpha=1.0, num_classes=10)

@@ -25,11 +25,11 @@ def new_model() -> nn.Module:
 
 @torch.no_grad()
 def evaluate(model: nn.Module, path: Path) -> tuple[int, int]:
-    """Correct answers and images. The mask leaves out filler, so neither depends on the number of ranks."""
+    """Correct answers and images. Each record counts once, whatever the number of ranks."""
     totals = torch.zeros(2, dtype=torch.int64)
-    for batch in recio.Loader(path, 50, transform=[NORMALIZE], color="gray", shard="auto", framework="torch"):
-        correct = model(batch.images).argmax(1) == batch.labels
-        totals += torch.stack([(correct & batch.mask).sum(), batch.mask.sum()])
+    loader = recio.Loader(path, 50, transform=[NORMALIZE], color="gray", shard="auto", framework="torch")
+    for images, labels in loader:
+        totals += torch.tensor([(model(images).argmax(1) == labels).sum(), len(labels)])
     if dist.is_initialized():
         dist.all_reduce(totals)
     return int(totals[0]), int(totals[1])
@@ -55,10 +55,9 @@ def main(data: Path, checkpoint: Path) -> None:
 
     parallel = nn.parallel.DistributedDataParallel(model)
     for _ in range(loader.state_dict()["epoch"], EPOCHS):
-        for step, batch in enumerate(loader, 1):
-            losses = nn.functional.cross_entropy(parallel(batch.images), batch.labels, reduction="none")
+        for step, (images, labels) in enumerate(loader, 1):
             optimizer.zero_grad()
-            (losses * batch.mask).mean().backward()
+            nn.functional.cross_entropy(parallel(images), labels).backward()
             optimizer.step()
             if step % CHECKPOINT_STEPS == 0:
                 save()

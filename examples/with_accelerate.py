@@ -1,4 +1,4 @@
-"""recio's Accelerator prepares the loaders, saves their state, and leaves filler out of the metrics.
+"""recio's Accelerator prepares the loaders, saves their state, and gathers each record's result once.
 
 accelerate launch examples/with_accelerate.py DIGITS_FOLDER CHECKPOINT_FOLDER [CHECKPOINT_TO_RESUME]
 """
@@ -15,11 +15,10 @@ from recio.huggingface import Accelerator
 
 
 def main(data: Path, checkpoints: Path, resume_from: Path | None = None) -> None:
-    accelerator = Accelerator()
+    accelerator, model = Accelerator(), new_model()
     options = {"color": "gray", "framework": "torch"}
     train = recio.Loader(data / "train.rec", 32, transform=[T.RandomCrop(16, 1), NORMALIZE], shuffle=True, **options)
     val = recio.Loader(data / "val.rec", 6, transform=[NORMALIZE], **options)
-    model = new_model()
     model, optimizer, train, val = accelerator.prepare(model, torch.optim.Adam(model.parameters(), 3e-3), train, val)
     if resume_from:
         accelerator.load_state(resume_from)

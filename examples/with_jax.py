@@ -1,4 +1,4 @@
-"""Every batch has the same shape, the last one too, so the step is compiled once.
+"""With `last_batch="pad"` every batch has the same shape, so the step is compiled once.
 
 python examples/with_jax.py DIGITS_FOLDER
 """
@@ -26,7 +26,7 @@ def step(weights: jax.Array, images: jax.Array, labels: jax.Array, mask: jax.Arr
 
 
 def main(data: Path) -> None:
-    options = {"transform": [T.Normalize(0.3, 0.35)], "color": "gray", "layout": "NHWC", "framework": "jax"}
+    options = {"transform": [T.Normalize(0.3, 0.35)], "color": "gray", "last_batch": "pad", "framework": "jax"}
     loader = recio.Loader(data / "train.rec", 32, shuffle=True, **options)
     weights = jnp.zeros((16 * 16, 10))
     for _ in range(5):

@@ -36,7 +36,8 @@ class Classifier(lightning.LightningModule):
 
 
 def main(data: Path, checkpoints: Path, resume: Path | None, devices: int) -> None:
-    options = {"color": "gray", "shard": "auto", "last_batch": "partial", "framework": "torch"}
+    lightning.seed_everything(0)
+    options = {"color": "gray", "shard": "auto", "framework": "torch"}
     train = recio.Loader(data / "train.rec", 32, transform=[T.RandomCrop(16, 1), NORMALIZE], shuffle=True, **options)
     val = recio.Loader(data / "val.rec", 6, transform=[NORMALIZE], **options)
     saving = ModelCheckpoint(checkpoints, "{step}", every_n_train_steps=15, save_top_k=-1)
