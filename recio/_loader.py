@@ -365,7 +365,8 @@ class Loader:
         group = Group.current()
         if not group or group.world_size != self._sharding.among(plan.shard) or self._order.name == Order.name:
             return None
-        return PassCheck(group, self._fingerprint(), plan, order_is_shared=not self._sharding.of_sampler)
+        is_announced = self._progress._announced == plan.start.epoch
+        return PassCheck(group, self._fingerprint(), plan, not self._sharding.of_sampler, is_announced)
 
     def _go_beyond_a_look(self, check: PassCheck | None) -> None:
         self._progress._looks = 0

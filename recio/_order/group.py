@@ -15,9 +15,8 @@ from recio._order.epoch_plan import EpochPlan
 # If rank 0 comes later, another rank's word counts. They still agree, but the next run may draw otherwise.
 _PATIENCE_SECONDS, _POLL_SECONDS = 10, 0.01
 
-# This process's passes for each fingerprint. Ranks match theirs by these counts.
-_begun: Counter[str] = Counter()
-_finished: Counter[str] = Counter()
+# How often this process has spoken on each subject. Ranks match their passes by these counts.
+_turns: Counter[str] = Counter()
 
 
 class Group(NamedTuple):
@@ -33,6 +32,12 @@ class Group(NamedTuple):
         # ProcessGroup.get_group_store is public, but only recent versions have it.
         return cls(torch.get_rank(), torch.get_world_size(), torch.distributed_c10d._get_default_store())
 
+    def collectives(self) -> int:
+        """How many this rank has joined. Ranks with the same count are at the same point of their program."""
+        with contextlib.suppress(AttributeError, RuntimeError):  # it is private, and not every backend counts
+            return int(sys.modules["torch.distributed"].group.WORLD._get_sequence_number_for_group())
+        return 0
+
     def first_said(self, subject: str, word: str) -> str:
         """What the first rank to speak on this subject has said."""
         return bytes(self.store.compare_set(f"recio/{subject}", "", word)).decode()
@@ -47,26 +52,28 @@ class Group(NamedTuple):
 class PassCheck:
     """Refuses a pass in which ranks have different orders, and so would repeat some records and miss others."""
 
-    def __init__(self, group: Group, fingerprint: str, plan: EpochPlan, order_is_shared: bool) -> None:
-        self._group, self._fingerprint, self._start = group, fingerprint, plan.start
+    def __init__(
+        self, group: Group, fingerprint: str, plan: EpochPlan, order_is_shared: bool, is_announced: bool
+    ) -> None:
+        self._group, self._fingerprint, self._start, self._is_announced = group, fingerprint, plan.start, is_announced
         self._order = f"epoch {plan.start.epoch} from position {plan.start.place}"
         if order_is_shared:
             checksum = plan.order.checksum
             self._order += f" with seed {plan.seed}" if checksum is None else f" in the sampler's order {checksum:08x}"
 
     def at_second_batch(self) -> None:
-        """One rank may have begun a pass more than the others, so only passes from the same start are compared."""
-        _begun[self._fingerprint] += 1
-        self._compare(f"begun/{_begun[self._fingerprint]}/{self._start.epoch}/{self._start.place}")
+        """Passes from the same start must have one order, and passes at the same time one start."""
+        self._compare(f"from {self._start.epoch} {self._start.place}")
+        self._compare(f"begun at {self._group.collectives()} {self._is_announced}")
 
     def at_end(self) -> None:
-        _finished[self._fingerprint] += 1
-        self._compare(f"finished/{_finished[self._fingerprint]}")
+        self._compare(f"ended at {self._group.collectives()} {self._is_announced}")
 
-    def _compare(self, subject: str) -> None:
+    def _compare(self, moment: str) -> None:
+        _turns[subject := f"{self._fingerprint}/{moment}"] += 1
         other = self._order
         with contextlib.suppress(RuntimeError):  # the store ends with rank 0, which may be done
-            other = self._group.first_said(f"{self._fingerprint}/{subject}", self._order)
+            other = self._group.first_said(f"{subject}/{_turns[subject]}", self._order)
         if other != self._order:
             raise RecioError(
                 f"rank {self._group.rank} is in {self._order}, and another rank in {other}. So they repeat some "

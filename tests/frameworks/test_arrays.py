@@ -23,7 +23,9 @@ def test_held_batches_equal_numpys(rec111, framework, kind, dtype):
 
 
 def test_to_moves_a_torch_batch(rec111):
-    batch = list(recio.Loader(rec111, 100, framework="torch", device=torch.device("cpu"), dtype=torch.float16))[-1]
+    batch = list(
+        recio.Loader(rec111, 100, last_batch="pad", framework="torch", device=torch.device("cpu"), dtype=torch.float16)
+    )[-1]
     moved = batch.to("meta", non_blocking=True)
     assert [array.device.type for array in (*moved, moved.mask, moved.lengths)] == ["meta", "meta", "meta", "cpu"]
     assert (moved.pad, moved.keys is batch.keys, batch.images.device.type) == (89, True, "cpu")
@@ -34,7 +36,7 @@ def test_torchs_samplers(rec111, monkeypatch):
     monkeypatch.setenv("RANK", "1")
     sampler = data.DistributedSampler(range(111), 2, 1)
     loader = recio.Loader(rec111, 56, sampler=sampler)
-    epochs = [next(iter(loader)).indices.tolist() for _ in range(2)]
+    epochs = [batch.indices.tolist() for _ in range(2) for batch in loader]
     assert epochs[0] != epochs[1] == list(sampler)
 
 

@@ -100,7 +100,7 @@ def test_faces(tmp_path):
     faces = recio.RecordFile(GOLDEN / "face")
     (tmp_path / "lfw.bin").write_bytes(pickle.dumps(([faces[index].data for index in (0, 0, 0, 9)], [True, False])))
     output = run("examples/faces.py", GOLDEN / "face", tmp_path / "lfw.bin")
-    assert re.search(r"10 faces of 4 identities.*\(128, 3, 112, 112\).*same 1.00, different -?0\.", output, re.DOTALL)
+    assert re.search(r"10 faces of 4 identities.*\(10, 3, 112, 112\).*same 1.00, different -?0\.", output, re.DOTALL)
 
 
 def test_a_model_learns_as_well_as_through_image_folder(digits):

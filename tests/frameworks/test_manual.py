@@ -14,7 +14,7 @@ import recio
 from recio import mx
 from tests.helpers import GOLDEN, ROOT, run_cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 LOCAL_PAGES = [page for page in PAGES if page.name != "remote.md"]  # tests/storage runs that, against its own server
 
 

@@ -42,12 +42,18 @@ def a_loader_on_one_rank(new):
         next(iter(new()))
     return [epoch(new()), epoch(new())]
 
-def a_pass_on_one_rank(new):
-    loader = new()
-    if rank == 0:
-        epoch(loader)
-    dist.barrier()
-    return [epoch(loader)]
+def a_pass_on_one_rank(announces):
+    def case(new):
+        loader, epochs = new(), []
+        if rank == 0:
+            epoch(loader)
+        dist.barrier()
+        for number in range(3 if announces else 1):
+            if announces:
+                loader.set_epoch(number)
+            epochs.append(epoch(loader))
+        return epochs
+    return case
 
 def other_epochs(new):
     loader = new()
@@ -75,7 +81,8 @@ cases = {
     "DistributedSampler": with_sampler(data.DistributedSampler, shard=None),
     "other seeds": lambda new: [epoch(new(seed=rank))],
     "other epochs": other_epochs,
-    "a pass on one rank": a_pass_on_one_rank,
+    "a pass on one rank": a_pass_on_one_rank(False),
+    "a pass on one rank, and set_epoch": a_pass_on_one_rank(True),
     "other generators": with_sampler(own_generator),
 }
 found = {}
@@ -105,7 +112,7 @@ def outcomes_in(folder):
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     (folder / "job.py").write_text(JOB)
-    for number in range(13):
+    for number in range(14):
         write_rec(folder / f"{number}.rec", [jpeg(0) + bytes(4 * number)] * RECORDS)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GLOO_SOCKET_IFNAME", "lo")
@@ -114,7 +121,7 @@ def runs(tmp_path_factory):
 
 def test_each_epoch_has_each_record_once_and_an_order_of_its_own(runs):
     shared = {name: ranks for name, ranks in runs[0].items() if name not in REFUSED}
-    assert len(shared) == 9
+    assert len(shared) == 10
     for name, (first, second) in shared.items():
         assert [sorted(a + b) for a, b in zip(first, second, strict=True)] == [list(range(RECORDS))] * len(first), name
         assert len(set(map(tuple, first))) == len(first), name
