@@ -40,3 +40,9 @@ def torch():
     if not bed.stand_in and not torch.cuda.is_available():
         pytest.skip("needs a CUDA build of PyTorch")
     return torch
+
+
+@pytest.fixture(autouse=True)
+def one_seed(monkeypatch):
+    """These tests compare a loader on the GPU with its twin on the CPU."""
+    monkeypatch.setattr("recio._loader.draw_seed", lambda: 0)

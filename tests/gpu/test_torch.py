@@ -2,6 +2,7 @@
 
 import sys
 import types
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -50,8 +51,9 @@ def test_a_mock_torchs_allocator_and_stream_are_used(rec111, stand_in, monkeypat
         current_stream=lambda device: types.SimpleNamespace(cuda_stream=stream.ptr),
     )
     dtypes = {name: name for name in ("float32", "int64", "bool")}
+    seeding = {name: mock.Mock() for name in ("get_rng_state", "set_rng_state", "default_generator")}
     monkeypatch.setitem(
-        sys.modules, "torch", types.SimpleNamespace(cuda=cuda, empty=empty, from_numpy=memoryview, **dtypes)
+        sys.modules, "torch", types.SimpleNamespace(cuda=cuda, empty=empty, from_numpy=memoryview, **dtypes, **seeding)
     )
     # With a sampler nothing is made ahead, so the feeder does not wait for the stream and thereby run it.
     batches = iter(recio.Loader(rec111, 111, device="cuda", framework="torch", transform=AUGMENT, sampler=range(111)))
@@ -60,5 +62,10 @@ def test_a_mock_torchs_allocator_and_stream_are_used(rec111, stand_in, monkeypat
     too_early = batch.images.array.get(stream=cupy.cuda.Stream(non_blocking=True))
     assert not np.array_equal(too_early, batch.images.array.get(stream=stream))
     assert_same_batches(
-        [batch], rec111, 111, fetch=lambda mock: mock.array.get(stream=stream), transform=AUGMENT, sampler=range(111)
+        [batch],
+        rec111,
+        111,
+        fetch=lambda tensor: tensor.array.get(stream=stream),
+        transform=AUGMENT,
+        sampler=range(111),
     )
