@@ -23,7 +23,7 @@ NATIVE := build/checks/$(FLAVOUR)
 
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-formats bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
-.PHONY: gpu-report test-gpu-report test-old-recipes test-importers test-storage bench-storage
+.PHONY: gpu-report test-gpu-report test-old-recipes test-importers test-storage bench-storage bench-opening
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -97,6 +97,9 @@ bench-scaling: $(VENV)/.installed-dev
 
 bench-storage: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.storage "$(IMAGES)"
+
+bench-opening: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.opening
 
 bench-cores: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.many_cores

@@ -1,11 +1,12 @@
-"""A fast image loader for MXNet RecordIO (.rec) files, in fixed memory."""
+"""A fast image loader for MXNet RecordIO (.rec) files, folders, tables and tars, in fixed memory."""
 
 from recio import _build_check  # noqa: F401, I001  (before anything that needs the core)
 from recio import _migrations, samplers, transforms
-from recio._datasets.image_dataset import ImageDataset
-from recio._datasets.record_file import Record, RecordFile
-from recio._datasets.record_writer import RecordWriter
-from recio._datasets.verification import VerificationSet
+from recio._image_dataset import ImageDataset
+from recio._data.dataset import Dataset, Record
+from recio._formats.readers import RecordFile, read_coco, read_folder, read_table, read_tar, read_voc, read_yolo
+from recio._formats.record_writer import RecordWriter
+from recio._formats.verification import VerificationSet
 from recio._engine.batch import Batch
 from recio._errors import DecodeError, FormatError, RecioError
 from recio._imaging.decode import decode
@@ -22,6 +23,7 @@ _migrations.install()
 
 __all__ = [
     "Batch",
+    "Dataset",
     "DecodeError",
     "FormatError",
     "ImageDataset",
@@ -36,6 +38,12 @@ __all__ = [
     "index",
     "info",
     "pack",
+    "read_coco",
+    "read_folder",
+    "read_table",
+    "read_tar",
+    "read_voc",
+    "read_yolo",
     "samplers",
     "show",
     "transforms",

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from recio import _native
+from recio._wording import printable
 
 Key = int | str
 
@@ -40,14 +41,15 @@ class LocatedError(RecioError):
         self.offset = offset
 
     def __str__(self) -> str:
-        place = [] if self.path is None else [str(self.path)]
-        place += [] if self.key is None else [f"key {self.key!r}"]
+        place = [] if self.path is None else [printable(self.path, 500)]
+        place += [] if self.key is None else [f"key {self.key!r:.200}"]
         place += [] if self.offset is None else [f"offset {self.offset}"]
-        return f"{', '.join(place)}: {self._problem}" if place else self._problem
+        problem = printable(self._problem, 3000)
+        return f"{', '.join(place)}: {problem}" if place else problem
 
 
 class FormatError(LocatedError):
-    """A .rec or .idx is missing, unreadable or damaged."""
+    """A file of the data set is missing, unreadable, damaged or ambiguous."""
 
     __module__ = "recio"
 
@@ -85,6 +87,16 @@ def located(path: Named, key: Key | None = None, offset: int | None = None) -> I
         raise type(error)(error.args[0], path, key, offset) from None
 
 
+@contextlib.contextmanager
+def passing_bad_records() -> Iterator[None]:
+    """For those who only sample a data set. A bad record is reported when its turn comes."""
+    try:
+        yield
+    except (FormatError, DecodeError) as error:
+        if isinstance(error, StorageError):
+            raise
+
+
 REBUILD_INDEX = "`recio index --rebuild` lists the intact records in a new .idx"
 COPY_OR_REPAIR = "Copy the file again, or leave the record out with `recio check --repair`."
 SKIP_BAD_RECORDS = 'To go on without bad records, pass on_error="skip".'
@@ -103,6 +115,8 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     "FILE_CHANGED": (FormatError, "the file has changed since it was opened. Open it again."),
     "IMAGE_UNREADABLE": (FormatError, "cannot be read ({errno}). Restore or remove the file."),
     "READ_FAILED": (FormatError, "reading failed ({errno}). Check the disk or the network mount."),
+    "BAD_ROW": (FormatError, "{reason}"),
+    "UNSUITABLE": (UnsuitableError, "{reason}"),
     "FETCH_FAILED": (LocatedError, "{reason}"),
     "NO_RECORD": (
         FormatError,
@@ -192,6 +206,8 @@ class Failure(NamedTuple):
             return cls(name, first, second, explanation)
         if isinstance(explanation, FlattenedError):
             return cls("FLATTENED", reason=str(explanation))
+        if name == "FETCH_FAILED" and isinstance(explanation, LocatedError) and explanation.path is None:  # of a table
+            return cls("UNSUITABLE" if isinstance(explanation, UnsuitableError) else "BAD_ROW", reason=str(explanation))
         try:
             reason = f"{explanation!a:.300}"
         except Exception:
@@ -208,6 +224,10 @@ class Failure(NamedTuple):
     def is_bad_record(self) -> bool:
         """Whether on_error="skip" may pass over it."""
         return _MESSAGES[self.name][0] in (FormatError, DecodeError) and self.name not in _OF_WHOLE_FILES
+
+    @property
+    def concerns_whole_file(self) -> bool:
+        return self.name in _OF_WHOLE_FILES
 
     @property
     def blames_storage(self) -> bool:

@@ -18,8 +18,9 @@ from recio._arguments import one_of, whole_number
 from recio._caching import cached_property
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
-from recio._datasets.first_image import render_first
-from recio._datasets.record_file import RecordFile, Source
+from recio._data.dataset import Dataset
+from recio._data.first_image import render_first
+from recio._data.labelling import has_only_two_levels
 from recio._engine.batch import Batch, Origin
 from recio._engine.config import MAX_PREFETCH, Config, output_sizes
 from recio._engine.description import describe
@@ -29,6 +30,7 @@ from recio._engine.labels import LabelFormat
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, sampled_meta_bytes
 from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
+from recio._formats.readers import Source, as_dataset
 from recio._habits import refuse_habits
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
@@ -50,7 +52,7 @@ TOTALS = (*_native.COUNTERS.split(), *_OWN_TOTALS)
 
 
 class Loader:
-    """Batches of decoded images from .rec files or class folders, in fixed memory. Each pass over it is the next epoch.
+    """Batches of decoded images from a data set, in fixed memory. Each pass over it is the next epoch.
 
         loader = recio.Loader("train.rec", 256, transform=transform, shuffle=True, framework="torch")
         for images, labels in loader:
@@ -59,8 +61,7 @@ class Loader:
     It yields `Batch`es. A batch never changes while you hold it, and a sample depends only on seed, epoch and record.
 
     Args:
-        source: A .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a URL, a list of
-            these, or a RecordFile.
+        source: A Dataset, or what RecordFile takes: a .rec, tars, a folder, a table, a pattern, a URL or a list.
         batch_size: Rows in each batch, on each rank.
         transform: A list of steps from recio.transforms or callables, or a transform of torchvision or timm. All
             images must come out at one size.
@@ -75,7 +76,7 @@ class Loader:
             "segmentation" int64 (B, H, W). By default the kind that the records have, and their class if they have
             several.
         label_width: A fixed number of values or boxes a row. By default, the batch's most.
-        label_fill: What fills a short vector (0), or a segmentation's padding (255).
+        label_fill: What fills a short vector (0), or a segmentation's padding (255, or 0 if 255 is the object).
         meta: Gives each row's dict, such as its caption, in `batch.meta`.
         color: "rgb", "bgr" or "gray".
         layout: "NCHW" or "NHWC".
@@ -144,14 +145,14 @@ class Loader:
         decoding = Decoding.checked(exif, background, value_range, color)
         is_cuda, device_number = parse_device(device)
 
-        self._dataset = source if isinstance(source, RecordFile) else RecordFile(source)
+        self._dataset = as_dataset(source)
+        (catalog := self._dataset._catalog).refuse_unloadable()
         self._arguments: dict[str, Any] = arguments | {"source": self._dataset, "batch_size": batch_size}
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
-        catalog = self._dataset._catalog
-        kind = self._dataset._labelling.settled() if labels is None else labels
+        kind, shape = self._dataset._labelling.settled(labels), None if labels else self._dataset._labelling.shape
         if label_fill is None:
-            label_fill = _IGNORED_CLASS if kind == "segmentation" else 0
-        label_format = LabelFormat(kind, label_width, float(label_fill), keeps_meta=bool(meta))
+            label_fill = _IGNORED_CLASS if kind == "segmentation" and not has_only_two_levels(catalog) else 0
+        label_format = LabelFormat.of(kind, shape, label_width, float(label_fill), bool(meta))
         try_out = functools.partial(render_first, catalog, max_errors)
         pipeline = compile_pipeline(
             transform, color, layout, dtype, decoding, try_out, label_format.annotation, label_format.map_fill
@@ -196,9 +197,9 @@ class Loader:
         return int(self._arguments["batch_size"])
 
     @property
-    def dataset(self) -> RecordFile:
+    def dataset(self) -> Dataset:
         """The records, with their `labels`, `classes` and `num_classes`."""
-        dataset: RecordFile = self._arguments["source"]
+        dataset: Dataset = self._arguments["source"]
         return dataset
 
     @property
@@ -452,6 +453,7 @@ class Loader:
             for error in delivery.skipped:
                 _log.warning("skipped %s", error)
             batch._set_origin(self._origin)
+            batch.labels = self._config.labels.as_given(batch.labels)
             self._progress._consumed = delivery.position_after
         return batch
 

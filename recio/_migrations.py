@@ -17,10 +17,17 @@ from typing import Any
 
 import numpy as np
 
-from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import RecPart
-from recio._datasets.record_index import RecordIndex
+from recio._data.catalog import Catalog
+from recio._data.cells import Texts
+from recio._data.columns import Files
+from recio._data.dataset import Call, Dataset
+from recio._data.labels import Labels
+from recio._data.rec_part import RecPart
+from recio._data.record_index import RecordIndex
+from recio._data.table import TablePart
 from recio._engine.batch import Batch
+from recio._formats.readers import RecordFile
+from recio._formats.sources import absolute
 from recio._imaging.decoding import Decoding
 from recio._imaging.output import Output
 from recio._imaging.pipeline import Listed, Pipeline
@@ -73,7 +80,7 @@ class _NativeStep:
 def _upgrade_part(part: RecPart, state: State) -> None:
     index, checksums = RecordIndex(state.pop("keys"), state.pop("_offsets").array), state.pop("_landmarks")._checksums
     vars(part).update(state, _probes=b"".join(_PROBE.pack(*each) for each in checksums))
-    part._set_index(index)
+    part._set_index(index, len(index.offsets))
 
 
 def _upgrade_pipeline(pipeline: Pipeline, state: State) -> None:
@@ -114,11 +121,26 @@ _UPGRADES: dict[type, tuple[str, Callable[[Any, State], None]]] = {
 
 
 class _OldCatalog:
-    """Its attributes had the same names, but each part had an index of its own."""
-
     def __setstate__(self, state: State) -> None:
         self.__class__ = Catalog  # type: ignore[assignment]
         Catalog.__init__(self, state["parts"])  # type: ignore[arg-type]
+
+
+class _OldFolder(TablePart):
+    def __setstate__(self, state: State) -> None:
+        self.__class__ = TablePart  # type: ignore[assignment]
+        images = Files(state["absolute_path"], Texts.of_buffer(state["_names"].array.tobytes()))
+        labels = Labels("class", state["_labels"].array, classes=state["_classes"])
+        TablePart.__init__(self, state["absolute_path"], images, labels=labels)
+        vars(self).update(typical_record_bytes=state["typical_record_bytes"])
+
+
+def _restore_dataset(dataset: Dataset, state: State) -> None:
+    """An old one held its catalog, and not the call that would make another."""
+    vars(dataset).update(state)
+    if "_catalog" in state and "_call" not in state:
+        catalog = state["_catalog"]
+        dataset._call = Call(RecordFile, (absolute(part.absolute_path for part in catalog.parts),))
 
 
 def _mx_step(name: str, *arguments: Any) -> Any:
@@ -154,14 +176,17 @@ _MX_STEPS: dict[str, object] = {
 
 # Each old module, with today's module for its names, and those names that are different.
 _MODULES: dict[str, tuple[str, dict[str, object]]] = {
-    "_format": ("_datasets", {}),
-    "_format.catalog": ("_datasets.catalog", {"Catalog": _OldCatalog}),
-    "_format.keys": ("_datasets.keys", {}),
-    "_format.landmarks": ("_datasets", {"Landmarks": SimpleNamespace}),
-    "_format.part": ("_datasets", {"Part": RecPart}),
-    "_format.record_file": ("_datasets.record_file", {}),
-    "_format.shared_array": ("_datasets.shared_array", {}),
-    "_format.verification": ("_datasets.verification", {}),
+    **dict.fromkeys(("_format", "_datasets"), ("_data", {})),
+    **dict.fromkeys(("_format.catalog", "_datasets.catalog"), ("_data.catalog", {"Catalog": _OldCatalog})),
+    **dict.fromkeys(("_format.record_file", "_datasets.record_file"), ("_data.dataset", {"RecordFile": RecordFile})),
+    **dict.fromkeys(("_format.verification", "_datasets.verification"), ("_formats.verification", {})),
+    **dict.fromkeys(("_format.keys", "_format.shared_array"), ("_data.record_index", {})),
+    **dict.fromkeys(("_datasets.keys", "_datasets.shared_array", "_datasets.record_index"), ("_data.record_index", {})),
+    "_format.landmarks": ("_data", {"Landmarks": SimpleNamespace}),
+    "_format.part": ("_data", {"Part": RecPart}),
+    "_datasets.rec_part": ("_data.rec_part", {}),
+    "_datasets.remote_part": ("_data.remote_part", {}),
+    "_datasets.folder_part": ("_data", {"FolderPart": _OldFolder}),
     "_loading": ("_engine", {}),
     "_loading.batch": ("_engine.batch", {}),
     "_loading.labels": ("_engine.labels", {}),
@@ -196,6 +221,7 @@ class _OldModules:
 def install() -> None:
     sys.meta_path.append(_OldModules())
     Batch.__setstate__ = _restore_batch  # type: ignore[attr-defined]
+    Dataset.__setstate__ = _restore_dataset  # type: ignore[attr-defined]
     for kind, (old_attribute, upgrade) in _UPGRADES.items():
         kind.__setstate__ = functools.partialmethod(_restore, old_attribute, upgrade)  # type: ignore[attr-defined]
 

@@ -92,7 +92,7 @@ class Workspace:
     def to_baseline(self, image: _Bytes, /) -> bytes | None:
         """A gray or YCbCr JPEG's coefficients in one scan, with its metadata. None for anything else."""
 
-    def rix_entry(self, payload: _Bytes, /) -> tuple[bytes, int, int, int, str, int]:
+    def rix_entry(self, payload: _Bytes, is_bare_image: bool = False, /) -> tuple[bytes, int, int, int, str, int]:
         """The entry; width, height, orientation and kind if a codec takes the header; and whether all decodes."""
 
 class Ring:
@@ -112,7 +112,6 @@ class Engine:
 
     def __init__(
         self,
-        offsets: NDArray[Any],
         parts: tuple[Any, ...],
         pipeline: Pipeline,
         regions: tuple[Any, ...],

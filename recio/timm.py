@@ -9,8 +9,10 @@ from typing import Any
 import timm.data
 from timm.data.distributed_sampler import RepeatAugSampler
 from timm.data.loader import PrefetchLoader
+from timm.utils import natural_key
 
-from recio._datasets.record_file import RecordFile
+from recio._data.dataset import Dataset
+from recio._formats.readers import RecordFile, read_folder
 from recio._launchers import current_launch
 from recio._loader import Loader
 from recio._storage.urls import refuse_url
@@ -29,21 +31,26 @@ _WITHOUT_EFFECT = {
 _Split = RecordFile  # the name in the pickles of 0.2
 
 
-def create_dataset(name: str, root: str, split: str = "validation", *, seed: int = 0, **options: Any) -> RecordFile:
+def create_dataset(name: str, root: str, split: str = "validation", *, seed: int = 0, **options: Any) -> Dataset:
     """`root/split.rec`, or else the folder `root/split`, of shards or classes. "val" and the like count as one."""
     if name or options.get("class_map"):
         raise ValueError("recio reads files with their own labels, so leave out --dataset and --class-map")
-    refuse_url(root, "Mount the bucket, or pass create_loader a RecordFile.")
+    refuse_url(root, "Mount the bucket, or pass create_loader a Dataset.")
     names = [split, *next((group for group in _SPLIT_NAMES if split in group), ())]
     places = [Path(root, each + suffix) for each in names for suffix in (".rec", "")]
     if not (found := next(filter(Path.exists, places), None)):
         raise FileNotFoundError(f"{root} has neither {split}.rec nor a folder {split}. Check --data-dir and the split.")
-    dataset = RecordFile(found)
+    dataset: Dataset = RecordFile(found)
+    if (
+        dataset._catalog.parts[0].path.is_dir()
+        and (classes := sorted(dataset.classes, key=natural_key)) != dataset.classes
+    ):
+        dataset = read_folder(found, classes=classes)  # timm puts "class_2" before "class_10"
     dataset.seed = seed  # type: ignore[attr-defined]
     return dataset
 
 
-def create_loader(dataset: RecordFile, *arguments: Any, **options: Any) -> Any:
+def create_loader(dataset: Dataset, *arguments: Any, **options: Any) -> Any:
     """It takes the arguments of timm's function, and refuses those that it cannot follow."""
     given = _with_defaults(dataset, *arguments, **options)
     takes = inspect.signature(timm.data.create_transform).parameters
@@ -83,7 +90,7 @@ def _with_defaults(*arguments: Any, **options: Any) -> dict[str, Any]:
     return bound.arguments
 
 
-def _order(dataset: RecordFile, given: dict[str, Any]) -> dict[str, Any]:
+def _order(dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     launch = current_launch() if given["distributed"] else None
     rank, world_size = (launch.rank, launch.world_size) if launch else (0, 1)
     if not given["is_training"]:

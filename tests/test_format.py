@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recio
-from recio._datasets.rec_part import RecPart
+from recio._data.rec_part import RecPart
 from recio._recordio import frames
 from tests.helpers import GOLDEN, jpeg, numbered_rec, offsets_of, patch, pillow, write_rec
 

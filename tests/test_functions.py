@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import recio
+from recio._cli.commands import READING_FLAGS
 from recio._cli.flags import new_parser
 from tests.helpers import GOLDEN, jpeg, numbered_rec, run_cli, write_rec
 
@@ -21,6 +22,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 def test_each_flag_is_a_keyword_that_help_explains(command):
     function = getattr(recio, command.split()[0])
     flags = vars(new_parser().parse_args(command.split())).keys() - {"command", "run", "more"}
+    flags -= set() if function is recio.pack else set(READING_FLAGS)  # in Python, a reader takes those
     assert flags == inspect.signature(function).parameters.keys()
     assert [name for name in flags if f"\n    {name}: " not in inspect.getdoc(function)] == []
 

@@ -101,10 +101,10 @@ def test_a_bad_image_stops_it_or_is_skipped(tree, out, data):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({}, "cannot be listed"),
+        ({}, "no file or folder has this name"),
         ({"a/notes.txt": b""}, "no images were found"),
         ({"a/x.jpg": jpeg(0), "stray.jpg": jpeg(0)}, "stray.jpg.*has no class"),
-        ({"a\nb/x.jpg": jpeg(0)}, "line break"),
+        ({"a\nb/x.jpg": jpeg(0)}, "not one line"),
     ],
 )
 def test_unusable_folders(tmp_path, out, files, message):

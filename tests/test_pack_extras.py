@@ -51,7 +51,7 @@ def test_the_classes_of_a_flat_folder_are_those_of_the_maps():
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(None, "no segmentation map maps/dog/c.png"), (palette_png(id_map(0, 8, 9)), "8x9, and the image 40x32")],
+    [(None, "map maps/dog/c.png cannot be read"), (palette_png(id_map(0, 8, 9)), "8x9, and the image 40x32")],
     ids=["missing", "size"],
 )
 def test_a_bad_map_stops_or_is_skipped(data, message):
@@ -96,8 +96,8 @@ def test_a_map_that_was_drawn_on_the_upright_image():
     image, _ = blocks(6)
     ids = np.rint(np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(image)))) / 20).astype(np.uint8)
     make_tree(Path(), {"in/a.jpg": image, "ids/a.png": palette_png(ids)})
-    with pytest.raises(recio.RecioError, match=r"60x84, and the image 84x60.*--standardize"):
-        recio.pack("in", "a.rec", segmentation="ids")
+    [batch] = recio.Loader(recio.pack("in", "b.rec", segmentation="ids"), 1)
+    assert np.array_equal(batch.labels[0], ids)
     assert np.array_equal(recio.pack("in", "a.rec", segmentation="ids", standardize=True)[0].segmentation, ids)
 
 

@@ -32,8 +32,9 @@ LAYERS = [
     "_imaging",
     "transforms",
     "_drawing",
-    "_datasets",
-    "_importers",
+    "_data",
+    "_formats",
+    "_image_dataset",
     "_order",
     "samplers",
     "_engine",
@@ -130,7 +131,7 @@ def test_a_subclass_may_have_those_keywords(rec111):
 
 
 def test_a_torch_data_set_is_no_source(rec111):
-    with pytest.raises(TypeError, match=r"of type ImageDataset.*pass its root"):
+    with pytest.raises(TypeError, match=r"of type ImageDataset.*ImageFolder's root"):
         recio.Loader(recio.ImageDataset(rec111), 4)
 
 

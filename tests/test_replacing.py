@@ -17,10 +17,11 @@ from tests.helpers import ROOT, jpeg, numbered_rec, run_cli, script_command
 
 @pytest.fixture
 def pack(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(jpeg(0))
+    for key in range(12):
+        (tmp_path / f"{key}.jpg").write_bytes(jpeg(0))
 
     def pack(label=0, name="train.rec", **options):
-        (listing := tmp_path / f"{label}.lst").write_text("".join(f"{key}\t{label}\ta.jpg\n" for key in range(12)))
+        (listing := tmp_path / f"{label}.lst").write_text("".join(f"{key}\t{label}\t{key}.jpg\n" for key in range(12)))
         return recio.pack(listing, tmp_path / "out" / name, quiet=True, **options)
 
     return pack

@@ -31,17 +31,17 @@ def test_the_commands_speak_of_one(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("a.csv", "path,label\na.jpg,cat\n", ["; 1 row from line 2"]),
+        ("a.csv", "path,label\na.jpg,cat\n", ["; 1 record\n"]),
         (
             "a.json",
             json.dumps(
                 {
                     "images": [{"id": 1, "file_name": "a.jpg", "width": 40, "height": 32}],
                     "categories": [{"id": 1, "name": "cat"}],
-                    "annotations": [{"image_id": 1, "category_id": 1, "bbox": [20, 16, 38, 30]}],
+                    "annotations": [{"image_id": 1, "category_id": 1, "bbox": [20, 16, 0, 3]}],
                 }
             ),
-            ["1 image; 1 box; 1 category, ", "1 box reaches well over its image's edge, and is clipped"],
+            ["1 box and 1 category; 1 record\n", "left out 1 box without area"],
         ),
     ],
     ids=["table", "coco"],

@@ -29,10 +29,11 @@ static enum status store_map(struct sample *sample, struct target target)
 static enum status make_row(struct engine *engine, struct job *job, int row, struct sample *sample)
 {
     const struct request *request = &job->requests[row];
-    const struct part *part = catalog_part(&engine->catalog, request->position);
-    const int64_t part_row = request->position - part->first;
-    enum status status = part->kind->read(part, part_row, job->fetched ? &job->fetched[row] : NULL,
-                                          &sample->workspace->scratch, &sample->record);
+    const struct part *part = catalog_part(&engine->catalog, request->entry);
+    const int64_t part_row = request->entry - part->first;
+    enum status status =
+        part_read(part, part_row, request->label_row, job->fetched ? &job->fetched[row] : NULL,
+                  sample->workspace, &sample->record);
     sample->failure.details[0] = errno;
     sample->counters->bytes_read += sample->record.stored_bytes;
     sample_lap(sample, &sample->counters->read_nanoseconds);
@@ -44,18 +45,17 @@ static enum status make_row(struct engine *engine, struct job *job, int row, str
      */
     uint64_t key = random_key(job->random_key, (uint64_t)(part - engine->catalog.parts));
     sample->random.state =
-        random_key(random_key(key, (uint64_t)part->offsets[part_row]), (uint64_t)request->draw);
+        random_key(random_key(key, (uint64_t)(part->offsets ? part->offsets[part_row] : part_row)),
+                   (uint64_t)request->draw);
     for (int index = 0; index < engine->pipeline->output_count; index++)
         sample->targets[index] = target_of(&engine->regions[index], job, row);
-    struct image_record *image = &sample->record.image;
-    const struct footer footer = footer_find(image->body, image->body_size);
-    image->body_size = footer.image_size;
-    TRY(labels_find_annotation(&engine->labels, &footer, sample));
+    const struct footer *footer = &sample->record.footer;
+    TRY(labels_find_annotation(&engine->labels, footer, sample));
     TRY(sample_make(sample));
     if (sample->annotation.kind == ANNOTATION_MAP)
         TRY(store_map(sample, target_of(&engine->regions[engine->pipeline->output_count], job, row)));
-    return labels_keep(&engine->labels, image, &footer, &sample->annotation.boxes, &job->row_labels[row],
-                       &sample->failure);
+    return labels_keep(&engine->labels, &sample->record.image, footer, &sample->annotation.boxes,
+                       &job->row_labels[row], &sample->failure);
 }
 
 /* After the reads, as a file that is copied over an open one could have records at the same offsets. */
@@ -63,11 +63,11 @@ static void check_files(struct engine *engine, struct job *job)
 {
     const struct part *checked = NULL;
     for (int row = 0; row < MIN(job->count, FILES_CHECKED_PER_JOB); row++) {
-        const struct part *part = catalog_part(&engine->catalog, job->requests[row].position);
+        const struct part *part = catalog_part(&engine->catalog, job->requests[row].entry);
         struct failure *failure = &job->outcomes[row].failure;
         if (part == checked || failure->status != STATUS_OK) /* the scheduler looks into failures */
             continue;
-        failure->status = part->kind->check_unchanged(checked = part);
+        failure->status = part_check_unchanged(checked = part);
         failure->details[0] = errno;
     }
 }

@@ -73,7 +73,7 @@ static enum status open_map(const struct footer *footer, struct workspace *works
         return STATUS_NO_MAP;
     const enum status status =
         png_open_ids(&workspace->map, footer->map, footer->map_size, &workspace->scratch);
-    workspace->map.is_vouched_for = true; /* by the footer's checksum */
+    workspace->map.is_vouched_for = footer->has_checksum;
     return status == STATUS_OK || status == STATUS_NO_MEMORY ? status : STATUS_BAD_MAP;
 }
 
@@ -132,8 +132,10 @@ enum status labels_keep(const struct label_format *format, const struct image_re
         if (!row->meta.data)
             return STATUS_NO_MEMORY;
     }
-    if (format->kind == LABELS_SEGMENTATION)
+    if (format->kind == LABELS_SEGMENTATION) {
+        row->length = 1; /* one map, whatever else the record has */
         return STATUS_OK;
+    }
     if (format->kind == LABELS_BOXES)
         return keep_boxes(format, record, boxes, row, failure);
     if (format->kind == LABELS_CLASS) {

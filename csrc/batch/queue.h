@@ -11,8 +11,9 @@
 #include "batch/sample.h"
 
 struct request {
-    int64_t position;
-    int64_t draw; /* its place in the epoch if a sampler drew it, otherwise -1 */
+    int64_t entry;
+    int64_t draw; /* tells apart the turns of a record that an epoch may repeat; otherwise -1 */
+    int64_t label_row;
 };
 
 struct outcome {

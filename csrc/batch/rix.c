@@ -20,12 +20,12 @@ static uint32_t checksum(const uint8_t *payload, size_t size, const uint8_t *ent
 }
 
 enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size,
-                           struct rix_entry *entry)
+                           bool is_bare_image, struct rix_entry *entry)
 {
     const int64_t budget = (int64_t)size * BUDGET_PER_MILLE / 1000 - COLUMN_BYTES - CRC_BYTES;
-    struct image_record record;
+    struct image_record record = {.body = payload, .body_size = size};
     struct bytes hints;
-    enum status status = record_parse(payload, size, &record);
+    enum status status = is_bare_image ? STATUS_OK : record_parse(payload, size, &record);
     if (status == STATUS_OK)
         status = codec_open(workspace, record.body, footer_find(record.body, record.body_size).image_size,
                             &AS_TAGGED, &entry->opened);

@@ -17,7 +17,7 @@ struct rix_entry {
 };
 
 enum status rix_make_entry(struct workspace *workspace, const uint8_t *payload, size_t size,
-                           struct rix_entry *entry);
+                           bool is_bare_image, struct rix_entry *entry);
 
 void rix_read_ahead(const struct rix_file *rix, int64_t first_row, int64_t last_row);
 

@@ -258,6 +258,13 @@ enum status sample_make(struct sample *sample)
 {
     if (!sample->record.image.body_size)
         return STATUS_EMPTY_IMAGE;
+    const struct pixel_shape shape = sample->record.pixels;
+    if (shape.planes) {
+        struct packed_picture pixels;
+        packed_picture_init(&pixels, sample->record.image.body, shape.width, shape.height, shape.planes, 1,
+                            &sample->workspace->scratch);
+        return sample_make_from(sample, &pixels.picture);
+    }
     const struct random random = sample->random;
     enum status status = make_natively(sample);
     if (status != STATUS_DECLINED)

@@ -81,8 +81,8 @@ bool parse_step(PyObject *object, struct step *step);
 PyObject *describe_annotation(const struct annotation *annotation);
 bool parse_annotation(PyObject *object, struct annotation *annotation, struct scratch *scratch);
 
-/* catalog.c: it points into the arguments, which must outlive it. The caller frees `parts`. */
-bool parse_catalog(PyObject *offsets, PyObject *parts, struct catalog *catalog);
+/* catalog.c: it points into the arguments, which must outlive it. The caller frees it. */
+bool parse_catalog(PyObject *parts, struct catalog *catalog);
 
 /* callbacks.c: the calls from C into a Python object, on a thread that has let go of the GIL. */
 struct callbacks {

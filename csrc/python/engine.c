@@ -28,8 +28,7 @@ static void release_everything(Engine *self)
 {
     for (struct job *job; (job = self->engine.queue.oldest); release_job(job))
         self->engine.queue.oldest = job->next;
-    free(self->engine.catalog.parts);
-    self->engine.catalog = (struct catalog){0};
+    catalog_free(&self->engine.catalog);
     Py_CLEAR(self->arguments);
 }
 
@@ -79,18 +78,18 @@ static bool initialize(Engine *self, PyObject *args)
     struct engine *engine = &self->engine;
     struct label_format *labels = &engine->labels;
     Pipeline *pipeline;
-    PyObject *offsets, *parts, *regions;
+    PyObject *parts, *regions;
     queue_init(&engine->queue);
     allowance_init(&engine->allowance);
     self->arguments = Py_NewRef(args);
-    if (!PyArg_ParseTuple(args, "OO!O!O!L(iifp)", &offsets, &PyTuple_Type, &parts, PipelineType, &pipeline,
+    if (!PyArg_ParseTuple(args, "O!O!O!L(iifp)", &PyTuple_Type, &parts, PipelineType, &pipeline,
                           &PyTuple_Type, &regions, &self->batch_size, &labels->kind, &labels->width,
                           &labels->fill, &labels->keeps_meta))
         return false;
     if ((unsigned)labels->kind >= LABEL_KINDS || labels->width < 0 || self->batch_size > INT_MAX / 2)
         return misuse("the labels or the batch size are out of range");
     engine->pipeline = pipeline->pipeline;
-    return parse_regions(self, regions) && parse_catalog(offsets, parts, &engine->catalog);
+    return parse_regions(self, regions) && parse_catalog(parts, &engine->catalog);
 }
 
 static PyObject *engine_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
@@ -290,7 +289,7 @@ static PyObject *py_check_unchanged(Engine *self, PyObject *args)
         return none();
     const struct part *part = catalog_part(&self->engine.catalog, position);
     enum status status;
-    WITHOUT_GIL(status = part->kind->check_unchanged(part));
+    WITHOUT_GIL(status = part_check_unchanged(part));
     return leave(self, status == STATUS_OK ? none() : raise_status(status));
 }
 
@@ -302,8 +301,7 @@ static PyObject *py_ignore_rix(Engine *self, PyObject *args)
     if (self->engine.queue.stopped)
         return none();
     struct part *part = (struct part *)catalog_part(&self->engine.catalog, position);
-    if (part->kind == &REC_PART)
-        part->rec.uses_rix = false;
+    part->uses_rix = false;
     return none();
 }
 

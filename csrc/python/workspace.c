@@ -97,13 +97,14 @@ static PyObject *py_reserve(Workspace *self, PyObject *args)
 static PyObject *py_rix_entry(Workspace *self, PyObject *args)
 {
     BUFFER payload = {0};
-    if (!PyArg_ParseTuple(args, "y*", &payload))
+    int is_bare_image = false;
+    if (!PyArg_ParseTuple(args, "y*|p", &payload, &is_bare_image))
         return NULL;
     struct workspace *workspace = self->workspace;
     struct scratch_mark mark = scratch_mark(&workspace->scratch);
     struct rix_entry entry;
     enum status status;
-    WITHOUT_GIL(status = rix_make_entry(workspace, payload.buf, (size_t)payload.len, &entry));
+    WITHOUT_GIL(status = rix_make_entry(workspace, payload.buf, (size_t)payload.len, is_bare_image, &entry));
     const struct codec *codec = entry.opened.codec;
     const struct picture *picture = codec ? entry.opened.picture : &(struct picture){0};
     PyObject *result =

@@ -23,6 +23,6 @@ struct footer footer_find(const uint8_t *body, size_t size)
         return (struct footer){STATUS_BAD_FOOTER, size};
     if (end.version != FOOTER_VERSION)
         return (struct footer){STATUS_NEWER_FOOTER, start};
-    return (struct footer){STATUS_OK,    start,        body + start, body + start + end.map_size,
-                           end.map_size, end.meta_size};
+    return (struct footer){STATUS_OK,    start,         body + start, body + start + end.map_size,
+                           end.map_size, end.meta_size, true};
 }

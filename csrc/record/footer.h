@@ -11,6 +11,7 @@ struct footer {
     size_t image_size;  /* all of the body, without an intact footer */
     const uint8_t *map, *meta;
     size_t map_size, meta_size;
+    bool has_checksum; /* unlike the parts that a table has gathered */
 };
 
 /* A decoder must not see a footer, or it could take it for the missing end of an image. */

@@ -12,6 +12,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from recio._cli.commands import ProblemsFoundError
 from recio._cli.flags import new_parser
 from recio._errors import RecioError
+from recio._wording import printable
 
 _BAD_DATA, _BAD_CALL, _INTERRUPTED = 1, 2, 130
 
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(report)
         return _BAD_DATA
     except (RecioError, OSError, MemoryError, ValueError) as error:
-        print(f"recio {command}: {str(error) or 'out of memory'}", file=sys.stderr)
+        print(f"recio {command}: {printable(error, 4000) or 'out of memory'}", file=sys.stderr)
         return _BAD_CALL if type(error) is ValueError else _BAD_DATA
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -5,23 +5,32 @@ import shlex
 from typing import Any
 
 from recio._cpus import thread_count
+from recio._formats.flags import Flags
+from recio._formats.readers import Source, as_dataset
 from recio._order.orders import Shuffle
 from recio._tools.bench import bench
-from recio._tools.check import check, is_one_rec, summary
+from recio._tools.check import check, summary
+from recio._tools.files import rec_files
 from recio._tools.index import index
 from recio._tools.info import info
 from recio._tools.merge import merge
 from recio._tools.pack import pack
-from recio._tools.paths import paths_of
 from recio._tools.show import show
 from recio._tools.unpack import LIST_NAME, unpack
-from recio._wording import counted
+from recio._wording import counted, printable
 
 SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "stream": "stream", "none": False}
+READING_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation", "split", "format")
 
 
 class ProblemsFoundError(Exception):
     """Its text is the report."""
+
+
+def _source(paths: list[str], options: dict[str, Any]) -> Source:
+    """Takes the flags that say how to read it out of the options."""
+    flags = Flags.checked(**{name: options.pop(name) for name in READING_FLAGS})
+    return paths if flags == Flags() else as_dataset(paths, flags, default="table")
 
 
 def run_pack(source: str, more: list[str], output: str, **options: Any) -> str:
@@ -38,7 +47,7 @@ def run_index(source: str, more: list[str], **options: Any) -> str:
 
 
 def run_bench(source: str, more: list[str], shuffle: str | None, **options: Any) -> str:
-    found = bench([source, *more], shuffle=SHUFFLES[shuffle] if shuffle else None, **options)
+    found = bench(_source([source, *more], options), shuffle=SHUFFLES[shuffle] if shuffle else None, **options)
     shares = ", ".join(f"{stage} {share:.0%}" for stage, share in found.shares.items())
     threads = counted(found.threads, "thread")
     typed = ("URL" if found.is_remote else shlex.quote(source)) + " ..." * bool(more)
@@ -56,8 +65,8 @@ def run_bench(source: str, more: list[str], shuffle: str | None, **options: Any)
     )
 
 
-def run_info(source: str, more: list[str], as_json: bool) -> str:
-    found = info([source, *more])
+def run_info(source: str, more: list[str], as_json: bool, **options: Any) -> str:
+    found = info(_source([source, *more], options))
     if as_json:
         return json.dumps(found, indent=2)
     return "\n".join(f"{name.replace('_', ' '):17}{_shown(value)}" for name, value in found.items())
@@ -69,27 +78,27 @@ def _shown(value: object) -> str:
     if isinstance(value, list):
         return " to ".join(map(_shown, value))
     if isinstance(value, str):
-        return value if value.isprintable() else ascii(value)
+        return printable(value, 1000)
     return f"{value:.0%}" if isinstance(value, float) else f"{value:,}"
 
 
 def run_check(source: str, more: list[str], repair: str | None, **options: Any) -> str:
-    found = check([source, *more], repair=repair, **options)
+    found = check(data := _source([source, *more], options), repair=repair, **options)
     lines = [*map(str, found.problems), summary(found)]
     if found.repaired is not None:
         lines.append(f"{repair}: {counted(found.repaired, 'intact record')}")
     elif found.problems:
         lines.append(
             "`recio check --repair OUT.rec` copies the intact records to a new file."
-            if is_one_rec(paths_of([source, *more]))
-            else "`recio check FILE.rec --repair OUT.rec` mends a file; for a folder, use `recio pack --skip-bad`."
+            if len(rec_files(data) or ()) == 1
+            else "`recio check FILE.rec --repair OUT.rec` mends a file; for other data, use `recio pack --skip-bad`."
         )
         raise ProblemsFoundError("\n".join(lines))
     return "\n".join(lines)
 
 
 def run_show(source: str, more: list[str], output: str, **options: Any) -> str:
-    keys = show([source, *more], output, **options).info["keys"]
+    keys = show(_source([source, *more], options), output, **options).info["keys"]
     return f"{output}: {counted(len(keys), 'image')}"
 
 

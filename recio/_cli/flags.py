@@ -5,16 +5,34 @@ from collections.abc import Callable
 
 import recio
 from recio._cli import commands as run
+from recio._formats.sources import FORMATS
 from recio._imaging.decoding import WHITE
 from recio._tools.bench import RECIPES
 from recio.mx import _im2rec
 
-_SOURCE = "a .rec, a pattern such as 'train-*.rec', a folder of shards, a folder of class folders, or a URL"
+_SOURCE = (
+    "a .rec, tars, a folder of images, a table, a COCO, YOLO or VOC set, a pattern such as 'train-*.rec', or a URL"
+)
 
 
 def _add_sources(flag: Callable[..., object], meaning: str = _SOURCE) -> None:
     flag("source", metavar="SOURCE", help=meaning)
     flag("more", nargs="*", default=[], metavar="SOURCE", help="more of them, which form one data set")
+
+
+def _add_reading(flag: Callable[..., object]) -> None:
+    _add_sources(flag)
+    flag("--format", choices=FORMATS, help="the reader (default: by the source's name or layout)")
+    flag("--split", metavar="NAME", help="which of several to take, such as train")
+    flag("--root", metavar="FOLDER", help="where a list's paths start (default: its own folder)")
+    flag("--path-column", metavar="COLUMN", help="the column of images, by its header or its number from 1")
+    flag(
+        "--label-column", action="append", metavar="COLUMN", help="that of labels; repeat it for a vector; '' for none"
+    )
+    flag("--tags", metavar="SEPARATOR", help="the label column holds several tags, which become a multi-hot vector")
+    flag(
+        "--segmentation", metavar="FOLDER", help="each image's map of class ids; or a table's column, or a tar's member"
+    )
 
 
 def _background(text: str) -> list[int] | None:
@@ -48,23 +66,10 @@ def new_parser() -> argparse.ArgumentParser:
             command.add_argument("--threads", type=int, metavar="N", help="default: the CPUs this process may use")
         return command.add_argument
 
-    flag = add(
-        "pack",
-        run.run_pack,
-        "pack a folder, a list, tars, Parquet or COCO into a .rec",
-        "recio pack photos train.rec --resize 256",
-    )
-    flag(
-        "source", metavar="SOURCE", help="a folder of class folders, a .lst, a .csv, a COCO .json, a .tar or a .parquet"
-    )
-    flag("more", nargs="*", default=[], metavar="SOURCE", help="more tars or Parquet files; a pattern names them too")
+    flag = add("pack", run.run_pack, "pack a data set into a .rec", "recio pack photos train.rec --resize 256")
+    _add_reading(flag)
     flag("output", metavar="OUT.rec", help="its .idx, .rix and .classes.txt are written beside it")
-    flag("--root", metavar="FOLDER", help="where a list's paths start (default: its own folder)")
     flag("--classes", metavar="FILE", help="number the classes as in this .classes.txt")
-    flag("--path-column", metavar="COLUMN", help="a list's column of images, by its header or its number from 1")
-    flag("--label-column", action="append", metavar="COLUMN", help="a list's column of labels; repeat it for a vector")
-    flag("--tags", metavar="SEPARATOR", help="the label column holds several tags, which become a multi-hot vector")
-    flag("--segmentation", metavar="FOLDER", help="each image's map of class ids; for an archive, its member or column")
     flag("--meta", action="store_true", help="keep each image's name, and a table's other columns")
     flag("--shuffle", action="store_true", help="store the images in a random order")
     flag("--val-fraction", type=float, default=0, metavar="0-1", help="put this share of each class into OUT_val.rec")
@@ -83,16 +88,19 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--quiet", action="store_true", help="no progress bar or hints")
 
     flag = add(
-        "index", run.run_index, "write the .rix that speeds up loading, and a missing .idx", "recio index train.rec"
+        "index",
+        run.run_index,
+        "write the .rix or .tix that speeds up loading, and a missing .idx",
+        "recio index train.rec",
     )
-    _add_sources(flag, "a .rec, a pattern such as 'train-*.rec', or a folder of shards")
+    _add_sources(flag, "a .rec or tar, a pattern such as 'train-*.rec', or a folder of shards")
     flag("--rebuild", action="store_true", help="replace the .idx with a list of all intact records")
     flag("--quiet", action="store_true", help="no progress bar")
 
     flag = add(
         "bench", run.run_bench, "measure how fast a data set loads here, and why", "recio bench train.rec --recipe val"
     )
-    _add_sources(flag)
+    _add_reading(flag)
     flag(
         "--recipe",
         choices=RECIPES,
@@ -106,17 +114,17 @@ def new_parser() -> argparse.ArgumentParser:
     _add_value_range(flag)
 
     flag = add("info", run.run_info, "describe a data set", "recio info train.rec --json")
-    _add_sources(flag)
+    _add_reading(flag)
     flag("--json", dest="as_json", action="store_true", help="print JSON")
 
     flag = add("check", run.run_check, "list every problem of a data set", "recio check train.rec --repair mended.rec")
-    _add_sources(flag)
+    _add_reading(flag)
     flag("--repair", metavar="OUT.rec", help="copy the intact records that the .idx lists to a new file")
     flag("--force", action="store_true", help="replace existing output files")
     flag("--quiet", action="store_true", help="no progress bar")
 
     flag = add("show", run.run_show, "draw a contact sheet", "recio show train.rec sheet.png --classes cat dog --crop")
-    _add_sources(flag)
+    _add_reading(flag)
     flag("output", metavar="OUT.png")
     flag("--keys", nargs="+", default=[], metavar="KEY", help="show these records")
     flag("--classes", nargs="+", default=[], metavar="CLASS", help="choose from these classes, by name or number")

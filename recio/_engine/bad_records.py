@@ -3,9 +3,9 @@
 import numpy as np
 
 from recio import _native
-from recio._datasets.rec_part import RecPart
-from recio._datasets.segmentation import check_map_size, decode_map
-from recio._datasets.size_errors import size_remedy
+from recio._data.first_image import size_remedy
+from recio._data.headers import header_of
+from recio._data.segmentation import check_map_size, decode_map
 from recio._engine.config import Config
 from recio._engine.jobs import Job, requests_for
 from recio._errors import SKIP_BAD_RECORDS, Failure, LocatedError
@@ -48,24 +48,24 @@ class Mending:
         is_left_out = np.isin(np.arange(len(self._positions)), list(failures))
         # No model takes an empty batch, so that gets one row even where the others get shorter.
         self._replaced = len(failures) if self._job.plan.last_batch == "pad" else int(is_left_out.all())
-        requests = requests_for(self._job.plan, np.arange(self._next_place, self._next_place + self._replaced))
+        places = np.arange(self._next_place, self._next_place + self._replaced)
+        requests, positions = requests_for(self._job.plan, self._catalog, places)
         self._next_place += self._replaced
-        self._positions = np.append(self._positions[~is_left_out], requests[:, 0])
+        self._positions = np.append(self._positions[~is_left_out], positions)
         self._engine.mend(ticket, is_left_out, requests)
 
     def _check_not_overwritten(self, position: int) -> None:
         """A record that was read while its file was being copied over looks truncated."""
         try:
-            self._engine.check_unchanged(position)
+            self._engine.check_unchanged(self._catalog.entries(position))
         except _native.Failure as failure:
             raise self._catalog.error(position, Failure.from_core(*failure.args)) from None
 
     def _fails_checksum(self, row: int) -> bool:
         part, part_row = self._catalog.locate(position := int(self._positions[row]))
-        assert isinstance(part, RecPart)
-        fails = part.fails_checksum(part_row, part.payload(part_row))
-        if not part.rix():
-            self._engine.ignore_rix(position)
+        fails = part.fails_checksum(part_row)
+        if not part.has_seek_points():
+            self._engine.ignore_rix(self._catalog.entries(position))
         return fails
 
     def _skip_or_raise(self, position: int, failure: Failure) -> None:
@@ -85,7 +85,6 @@ class Mending:
         self.skipped.append(self._catalog.error(position, failure))
 
     def _raise_with_both_sizes(self, position: int) -> None:
-        part, row = self._catalog.locate(position)
-        with part.locating(row):
-            body = split_body(part.record(row)[3])
-            check_map_size(decode_map(body.segmentation), body.image)
+        with self._catalog.locating(position):
+            body = split_body(self._catalog.record(position)[3])
+            check_map_size(decode_map(body.segmentation), header_of(body.image))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.record_file import RecordFile
+from recio._data.dataset import Dataset
 from recio._engine.config import Config
 from recio._imaging.foreign import Finisher
 from recio._imaging.output import Output
@@ -16,12 +16,12 @@ from recio._imaging.output import Output
 class Origin(NamedTuple):
     """What a batch's loader knew, for `recio.show`. It holds only where the arrays still fit it."""
 
-    dataset: RecordFile | None = None
+    dataset: Dataset | None = None
     outputs: tuple[Output, ...] = ()
     label_kind: str | None = None
 
     @classmethod
-    def of(cls, dataset: RecordFile, config: Config) -> "Origin":
+    def of(cls, dataset: Dataset, config: Config) -> "Origin":
         """It keeps neither open files alive nor the user's callables, which may refer to the loader."""
         outputs = (
             replace(each, head=None, callables=None, finisher=_without_steps(each.finisher))
@@ -47,9 +47,10 @@ class _WithOrigin:
 class Batch(_WithOrigin):
     """One step's data. It unpacks and indexes as (images, labels).
 
-    `images`, `labels` and `mask` are on the loader's device, in its framework. With T.Views, `images` is a list. The
-    last `pad` rows are filler, for which `mask` is False; `trim()` leaves them out. On the host are each row's key in
-    `keys`, its position in `indices`, its number of label values or boxes in `lengths`, and any dict in `meta`.
+    `images`, `labels` and `mask` are on the loader's device, in its framework. With T.Views, `images` is a list, and
+    without any labels, `labels` is None. The last `pad` rows are filler, for which `mask` is False; `trim()` leaves
+    them out. On the host are each row's key in `keys`, its position in `indices`, its number of label values or boxes
+    in `lengths`, and any dict in `meta`.
     """
 
     __module__ = "recio"
@@ -82,7 +83,7 @@ class Batch(_WithOrigin):
 
     def __repr__(self) -> str:
         images = self._each_output(lambda array: f"{tuple(array.shape)} {array.dtype}")
-        shapes = f"images {images}, labels {tuple(self.labels.shape)}"
+        shapes = f"images {images}, labels {None if self.labels is None else tuple(self.labels.shape)}"
         return f"<Batch: {shapes}, pad {self.pad}>"
 
     def trim(self) -> "Batch":
@@ -95,7 +96,7 @@ class Batch(_WithOrigin):
             raise TypeError('only a batch of torch tensors can move; make the Loader with framework="torch"')
 
         def moved(tensor: Any) -> Any:
-            return tensor.to(device, non_blocking=non_blocking)
+            return None if tensor is None else tensor.to(device, non_blocking=non_blocking)
 
         return self._with(images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
 
@@ -103,7 +104,8 @@ class Batch(_WithOrigin):
         """Only filler may be cut off."""
         images, pad = self._each_output(lambda array: array[:count]), self.pad - (len(self.keys) - count)
         labels, mask, keys, indices, lengths = (
-            array[:count] for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
+            None if array is None else array[:count]
+            for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
         )
         meta = self.meta and self.meta[:count]
         return self._with(

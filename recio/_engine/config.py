@@ -8,8 +8,8 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
-from recio._datasets.catalog import Catalog
-from recio._datasets.first_image import render_first
+from recio._data.catalog import Catalog
+from recio._data.first_image import render_first
 from recio._engine.labels import LabelFormat
 from recio._imaging.pipeline import Pipeline
 from recio._steps.programs import Size
@@ -86,7 +86,7 @@ class Config:
 
     def memory_bound(self, widest_label_bytes: int) -> int:
         """The ring with its labels, the index and the scratch. The argument is of the widest row delivered so far."""
-        sampled = max(part.sampled_label_count for part in self.catalog.parts)
+        sampled = self.catalog.sampled_label_count
         label_bytes = max(self.labels.expected_row_bytes(sampled), widest_label_bytes)
         # A row's labels are held twice while their batch is joined.
         slot = self.slot_bytes + self.batch_size * (_BOOKKEEPING_BYTES_PER_ROW + 2 * label_bytes)
@@ -96,7 +96,8 @@ class Config:
     def new_engine(self) -> _native.Engine:
         pipeline, labels = self.pipeline.native, self.labels.for_core()
         regions = (*self.regions, self.map_region) if self.map_region else self.regions
-        return _native.Engine(*self.catalog.for_core(), pipeline, regions, self.batch_size, labels)
+        parts = self.catalog.for_core(self.labels.kind, self.labels.keeps_meta)
+        return _native.Engine(parts, pipeline, regions, self.batch_size, labels)
 
 
 def aligned(size: int) -> int:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from recio import _native
 from recio._cpus import cpus_of
-from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import RecPart
+from recio._data.catalog import Catalog
 from recio._engine.fetch_plan import REQUEST_BYTES, SPARSE_MARGIN
 from recio._errors import LocatedError
 from recio._launchers import number_in
@@ -47,7 +46,7 @@ class FetchLimits(NamedTuple):
             SPARSE_MARGIN * part.typical_record_bytes * len(part) if part.is_sparse else part.size
             for part in catalog.parts
         )
-        row_bytes = max(data_bytes / len(catalog), 1) * _WITH_RIX
+        row_bytes = max(data_bytes / catalog.starts[-1], 1) * _WITH_RIX
         rows = _ORDER_WINDOWS * order.window / world_size + (prefetch + 2) * batch_size
         wanted = rows * row_bytes if order.window else rows * row_bytes + _LEAST_WINDOW_BYTES
         page_bytes = max(_LEAST_PAGE_BYTES, REQUEST_BYTES + 4 * int(row_bytes))
@@ -62,7 +61,7 @@ class FetchLimits(NamedTuple):
         planned_rows = min(window_bytes / row_bytes + order.window / world_size + _MOST_STRETCH_ROWS, len(order))
         planning = planned_rows * (_PLANNING_BYTES_PER_ROW + 2 * _PLANNING_BYTES_PER_REQUEST)
         client = _CLIENT_BYTES + _client_threads(catalog) * _BYTES_PER_CLIENT_THREAD
-        nbytes = window_bytes + in_flight + client + planning + len(catalog) * _LAYOUT_BYTES_PER_RECORD
+        nbytes = window_bytes + in_flight + client + planning + catalog.starts[-1] * _LAYOUT_BYTES_PER_RECORD
         return cls(page_bytes, pages, max(int(stretch_rows) // batch_size, 1), threads, int(nbytes))
 
 
@@ -73,8 +72,8 @@ def is_slow(catalog: Catalog) -> bool:
     times = []
     for part, row in map(catalog.locate, random.SystemRandom().choices(range(len(catalog)), k=_PROBES)):
         with contextlib.suppress(_native.Failure, LocatedError):  # reported in its batch
-            if isinstance(part, RecPart):
-                times.append(part.file().native.read_into(bytearray(1), int(part.offsets[row])))
+            if file := part.file():
+                times.append(file.native.read_into(bytearray(1), int(part.offsets[row])))
     return len(times) > _PROBES // 2 and statistics.median_low(times) >= _SLOW_READ_NANOSECONDS
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.catalog import Catalog
-from recio._datasets.part import Part
-from recio._datasets.rec_part import RecPart
+from recio._data.catalog import Catalog
+from recio._data.part import Part
 from recio._order.orders import Places
 from recio._storage.open_file import OpenFile
 from recio._storage.waiting import all_at_once
@@ -50,10 +49,10 @@ class Stretch(NamedTuple):
 
 
 class _PartLayout:
-    """Where a .rec's records and their entries lie."""
+    """Where the records of a .rec or a tar lie, and their entries."""
 
-    def __init__(self, part: RecPart) -> None:
-        self._offsets, self._rec, self._rix = part.offsets, part.file(), part.rix_ranges()
+    def __init__(self, part: Part, file: OpenFile) -> None:
+        self._offsets, self._rec, self._rix = part.offsets, file, part.entry_ranges()
         self._ascending = part.offsets if (part.offsets[1:] > part.offsets[:-1]).all() else np.sort(part.offsets)
         self._longest = SPARSE_MARGIN * part.typical_record_bytes if part.is_sparse else part.size
 
@@ -69,18 +68,20 @@ class _PartLayout:
 
 
 class FetchPlanner:
-    """Making one reads from each .rix."""
+    """Turns positions into requests. Making one reads from each .rix."""
 
     def __init__(self, catalog: Catalog, longest_request: int) -> None:
         def layout_of(part: Part) -> _PartLayout | None:
-            return _PartLayout(part) if isinstance(part, RecPart) else None
+            return _PartLayout(part, file) if (file := part.file()) else None
 
         self._layouts = all_at_once(layout_of, catalog.parts)
-        self._firsts = np.array([part.first for part in catalog.parts])
+        self._firsts = np.array(catalog.starts[:-1])
+        self._entries = catalog.entries
         self._longest = longest_request - REQUEST_BYTES - _GAP_BYTES
 
     def plan(self, positions: Places, first_row: int, most_bytes: int) -> tuple[Stretch, list[Request]]:
         """The requests are in the order of their need. They take gaps along if that stays within `most_bytes`."""
+        positions = self._entries(positions)
         stretch, requests = self._plan(positions, first_row, _GAP_BYTES)
         if sum(request.size for request in requests) > most_bytes:
             stretch, requests = self._plan(positions, first_row, 0)

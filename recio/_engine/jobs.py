@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.catalog import Catalog
+from recio._data.catalog import Catalog
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.orders import Places
 
@@ -27,14 +27,18 @@ class Job(NamedTuple):
     position_after: Position
 
 
-def requests_for(plan: EpochPlan, places: Places) -> NDArray[np.int64]:
-    """A `struct request` of csrc/batch/queue.h for each place."""
-    requests = np.empty((len(places), 2), np.int64)
+def requests_for(plan: EpochPlan, catalog: Catalog, places: Places) -> tuple[NDArray[np.int64], Places]:
+    """A `struct request` of csrc/batch/queue.h for each place, and their positions."""
+    requests = np.empty((len(places), 3), np.int64)
     if not len(places):
-        return requests
-    requests[:, 0] = plan.records(places)
-    requests[:, 1] = plan.order.first_draw + places % len(plan.order) if plan.order.repeats else -1
-    return requests
+        return requests, places
+    requests[:, 0] = catalog.entries(positions := plan.records(places))
+    if plan.order.repeats:
+        requests[:, 1] = plan.order.first_draw + places % len(plan.order)
+    else:
+        requests[:, 1] = positions if catalog.repeats else -1
+    requests[:, 2] = 0 if catalog.label_rows is None else catalog.label_rows[positions]
+    return requests, np.array(positions, np.int64)
 
 
 def jobs_from(first: EpochPlan, catalog: Catalog, runs_on: bool) -> Iterator[Job]:
@@ -47,8 +51,7 @@ def jobs_from(first: EpochPlan, catalog: Catalog, runs_on: bool) -> Iterator[Job
 
 def _jobs(plan: EpochPlan, catalog: Catalog, steps: range) -> list[Job]:
     places = plan.places(steps.start, len(steps))
-    requests, mask = requests_for(plan, places), places < len(plan.order)
-    positions = requests[:, 0].copy()
+    (requests, positions), mask = requests_for(plan, catalog, places), places < len(plan.order)
     keys, real_rows = catalog.keys(positions), int(np.count_nonzero(mask))
     jobs, first, end = [], plan.first_place(steps.start), 0
     for step in steps:

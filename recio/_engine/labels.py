@@ -1,7 +1,7 @@
 """The form in which a loader gives its labels. The workers build the arrays, in csrc/batch/labels.c."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,14 @@ class LabelFormat:
     width: int | None
     fill: float
     keeps_meta: bool = field(default=False, kw_only=True)
+    is_absent: bool = field(default=False, kw_only=True)  # the workers then give the class 0
+    shape: tuple[int, ...] | None = field(default=None, kw_only=True)  # of a row, unless it is the kind's
+
+    @classmethod
+    def of(cls, kind: str, shape: tuple[int, ...] | None, width: int | None, fill: float, keeps_meta: bool) -> Self:
+        """`kind` may also be "none"."""
+        given = {"keeps_meta": keeps_meta, "is_absent": kind == "none"}
+        return cls("class" if kind == "none" else kind, width, fill, shape=None if width else shape, **given)
 
     def __post_init__(self) -> None:
         if one_of("labels", self.kind, _KINDS) not in ("vector", "boxes") and self.width is not None:
@@ -58,6 +66,12 @@ class LabelFormat:
         if self.kind in ("class", "segmentation"):
             return np.ndarray(shape[0], np.int64, memory)
         return np.ndarray(shape[:2] if self.kind == "vector" else shape, np.float32, memory)
+
+    def as_given(self, labels: Any) -> Any:
+        """A batch's array, of any framework, in the form that the data set has."""
+        if self.is_absent:
+            return None
+        return labels if self.shape is None else labels.reshape((len(labels), *self.shape))
 
     def expected_row_bytes(self, sampled_values: int) -> int:
         """What can be said of a row before the first batch, given the most values that a few records have."""

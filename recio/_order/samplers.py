@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recio._arguments import one_of, whole_number
-from recio._datasets.record_file import RecordFile
+from recio._data.dataset import Dataset
 from recio._order.orders import Blocks, Order, Shuffle, Shuffled
 from recio._order.sampler_orders import BalancedOrder, ClassMembers, PKOrder, UserOrder, WeightedOrder
 from recio._order.stream import Stream
@@ -18,7 +18,7 @@ class Sampler(ABC):
     """An order other than a shuffle. Its attributes are its arguments, which is what a pickle holds."""
 
     @abstractmethod
-    def _order(self, dataset: RecordFile, batch_size: int) -> Order: ...
+    def _order(self, dataset: Dataset, batch_size: int) -> Order: ...
 
 
 class Weighted(Sampler):
@@ -33,11 +33,11 @@ class Weighted(Sampler):
         self._weights = given
         self._count = len(given) if count is None else whole_number("count", count, 1)
 
-    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+    def _order(self, dataset: Dataset, batch_size: int) -> Order:
         if len(self._weights) != len(dataset):
             raise ValueError(
                 f"{there_are(len(self._weights), 'weight')} for {dataset!r}. For weights by class, pass "
-                "class_weights[RecordFile(source).labels]."
+                "class_weights[dataset.labels]."
             )
         return WeightedOrder(self._count, self._weights)
 
@@ -50,7 +50,7 @@ class ClassBalanced(Sampler):
     def __init__(self, count: int | None = None) -> None:
         self._count = None if count is None else whole_number("count", count, 1)
 
-    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+    def _order(self, dataset: Dataset, batch_size: int) -> Order:
         return BalancedOrder(self._count or len(dataset), _class_members(dataset))
 
 
@@ -62,7 +62,7 @@ class PK(Sampler):
     def __init__(self, p: int, k: int) -> None:
         self._p, self._k = whole_number("p", p, 1), whole_number("k", k, 1)
 
-    def _order(self, dataset: RecordFile, batch_size: int) -> Order:
+    def _order(self, dataset: Dataset, batch_size: int) -> Order:
         if self._p * self._k != batch_size:
             raise ValueError(f"PK({self._p}, {self._k}) needs batch_size={self._p * self._k}, not {batch_size}")
         members = _class_members(dataset)
@@ -71,21 +71,21 @@ class PK(Sampler):
         return PKOrder(max(len(dataset) // batch_size, 1), members, self._p, self._k)
 
 
-def _class_members(dataset: RecordFile) -> ClassMembers:
-    if dataset.labels.dtype.kind == "f" or dataset._labelling.kind in ("vector", "boxes"):
+def _class_members(dataset: Dataset) -> ClassMembers:
+    if dataset.labels.dtype.kind == "f" or dataset._labelling.kind in ("vector", "boxes", "none"):
         raise ValueError(f"this sampler needs classes, but the first labels of {dataset!r} are no class numbers")
     return ClassMembers(dataset.labels)
 
 
 def choose_order(
-    dataset: RecordFile, batch_size: int, shuffle: Shuffle, sampler: Sampler | Collection[int] | None
+    dataset: Dataset, batch_size: int, shuffle: Shuffle, sampler: Sampler | Collection[int] | None
 ) -> Order:
     one_of("shuffle", shuffle, (False, True, "blocks", "stream"))
     if sampler is None:
         if shuffle == "blocks":
             return Blocks(len(dataset), dataset._catalog.sampled_record_bytes())
         if shuffle == "stream":
-            return Stream(len(dataset), sum(part.size for part in dataset._catalog.parts))
+            return Stream(len(dataset), dataset._catalog.size)
         return Shuffled(len(dataset)) if shuffle else Order(len(dataset))
     if shuffle:
         raise ValueError("a sampler gives the order, so leave shuffle out")

@@ -1,5 +1,6 @@
 """NAME.classes.txt: line n names class n."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,17 +15,21 @@ def classes_path(rec: Path) -> Path:
     return rec.with_suffix(_SUFFIX)
 
 
-def checked_classes(classes: Iterable[str], path: Path) -> list[str]:
+def can_name_class(name: str) -> bool:
+    return bool(name.strip()) and not re.search("[\0\n\r]", name)
+
+
+def checked_classes(classes: Iterable[str], path: Path | None = None) -> list[str]:
     """The names, if a file can hold each as one line."""
     names = list(classes)
     if isinstance(classes, str | Path) or not names or not all(isinstance(name, str) for name in names):
         raise TypeError(f"classes must be a list of names, not {classes!r:.80}")
     for number, name in enumerate(names):
-        if not name.strip() or "\n" in name or "\r" in name:
+        if not can_name_class(name):
             raise UnsuitableError(
                 f"the name of class {number}, {name!r:.80}, is not one line of text. Rename it.", path
             )
-    return names
+    return list(map(str, names))
 
 
 def encode_classes(names: list[str]) -> bytes:

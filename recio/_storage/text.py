@@ -10,7 +10,7 @@ from recio._storage.urls import Place
 STRAY_MARKS = "\ufeff\x1a"
 
 _BLOCK_BYTES = 1 << 20
-_MOST_LINE_CHARACTERS = 1 << 26  # room for the most labels that a record holds
+MOST_LINE_CHARACTERS = 1 << 24  # room for the most labels that a record holds
 
 
 def read_lines(path: Place) -> Iterator[str]:
@@ -28,15 +28,18 @@ def read_blocks(path: Place) -> Iterator[bytes]:
         raise FormatError(f"cannot be read ({error.strerror}). Check the path and its permissions.", path) from None
 
 
-def decoded_lines(path: Place, blocks: Iterable[bytes], most_characters: int = _MOST_LINE_CHARACTERS) -> Iterator[str]:
-    """The lines in a file's blocks. One beyond `most_characters` may come in pieces, which bounds the memory."""
-    line_ends, unfinished = io.IncrementalNewlineDecoder(None, translate=True), ""
+def decoded_lines(path: Place, blocks: Iterable[bytes], most_characters: int = MOST_LINE_CHARACTERS) -> Iterator[str]:
+    """The lines in a file's blocks. One that runs on beyond `most_characters` is refused before it is held whole."""
+    line_ends, unfinished, count = io.IncrementalNewlineDecoder(None, translate=True), "", 0
     for text in _decoded(path, blocks):
         *lines, unfinished = (unfinished + line_ends.decode(text)).split("\n")
+        count += len(lines)
         yield from lines
         if len(unfinished) > most_characters:
-            yield unfinished
-            unfinished = ""
+            problem = (
+                f"line {count + 1} has more than {most_characters:,} characters. Check that this is the right file."
+            )
+            raise FormatError(problem, path)
     if unfinished:
         yield unfinished
 

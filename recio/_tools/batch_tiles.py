@@ -22,10 +22,11 @@ def batch_tiles(batch: Batch, count: int) -> list[Tile]:
     outputs = origin.outputs if len(origin.outputs) == len(arrays) else [None] * len(arrays)
     views = [view for array, output in zip(arrays, outputs, strict=True) for view in rgb_views(array, output, rows)]
     zoom = natural_zoom(max(max(view.shape[1:3]) for view in views), _MOST_SIDE)
-    labels = [on_host(array[:rows]) for array in _as_list(batch.labels)]
+    labels = [on_host(array[:rows]) for array in _as_list(batch.labels)] or [np.empty((rows, 0))]
     masks = _masks(labels, views)
     has_boxes = labels[0].ndim == 3 and labels[0].dtype.kind == "f" and labels[0].shape[2] >= _LEAST_BOX_VALUES
-    captions = _label_captions(batch, labels[0], origin)
+    has_boxes &= origin.label_kind != "vector"
+    captions = [""] * rows if batch.labels is None else _label_captions(batch, labels[0], origin)
     metas = batch.meta or [{}] * rows
 
     tiles = []
@@ -42,7 +43,7 @@ def batch_tiles(batch: Batch, count: int) -> list[Tile]:
 
 def _as_list(arrays: Any) -> list[Any]:
     is_several = isinstance(arrays, list | tuple) and all(getattr(each, "ndim", 0) for each in arrays)
-    return list(arrays) if is_several else [arrays]
+    return [] if arrays is None else list(arrays) if is_several else [arrays]
 
 
 def _row_count(batch: Batch) -> int:

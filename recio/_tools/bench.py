@@ -8,9 +8,7 @@ from typing import NamedTuple
 from recio import _native
 from recio._arguments import one_of
 from recio._cpus import thread_count
-from recio._datasets.folder_part import FolderPart
-from recio._datasets.record_file import RecordFile
-from recio._datasets.sources import Paths
+from recio._formats.readers import Source, as_dataset
 from recio._imaging.decoding import ValueRange
 from recio._loader import Loader
 from recio._order.orders import Shuffle
@@ -77,7 +75,7 @@ class Measurement(NamedTuple):
 
 
 def bench(
-    source: Paths,
+    source: Source,
     *,
     recipe: str = "train",
     size: int = 224,
@@ -96,7 +94,7 @@ def bench(
     }
     threads = thread_count(threads)
     opened = time.perf_counter()
-    dataset = RecordFile(source)
+    dataset = as_dataset(source)
     if shuffle is None:
         shuffle = "stream" if dataset._catalog.is_remote else True
     # A new order each run, or the second would find the first one's records in the page cache.
@@ -107,7 +105,7 @@ def bench(
         shuffle=shuffle,
         seed=time.time_ns(),
         threads=threads,
-        labels="vector",
+        labels=None if dataset._labelling.lacks_labels else "vector",
         on_error="skip",
         max_errors=sys.maxsize,
         value_range=value_range,
@@ -122,7 +120,7 @@ def bench(
     busy = sum(done[f"{stage}_seconds"] for stage in _STAGES)
     return Measurement(
         name=loader.dataset._catalog.name,
-        is_packed=not any(isinstance(part, FolderPart) for part in loader.dataset._catalog.parts),
+        is_packed=all(part.file() for part in dataset._catalog.parts),
         records=len(loader.dataset),
         threads=threads,
         simd=_native.SIMD,

@@ -9,19 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
-from recio._datasets.catalog import name_of
-from recio._datasets.folder_part import FolderPart
-from recio._datasets.record_file import Source
+from recio._data.catalog import name_of
 from recio._errors import FormatError, StorageError
+from recio._formats.readers import Source, as_dataset
 from recio._recordio import frames
 from recio._recordio.idx import Index, read_idx
 from recio._recordio.insightface import has_property_file, lists_metadata
 from recio._recordio.recovery import IntactRecords, find_records
 from recio._storage.remote_file import open_file
 from recio._storage.urls import Place, refuse_url
+from recio._tools.files import rec_files
 from recio._tools.parallel import each_file
-from recio._tools.paths import paths_of
-from recio._tools.record_checks import Checker, Problem, check_image_files, check_records
+from recio._tools.record_checks import Checker, Problem, check_catalog, check_records
 from recio._tools.repair import write_repaired
 from recio._tools.writing import new_datasets
 from recio._wording import counted
@@ -52,11 +51,6 @@ def summary(found: Checked) -> str:
     return f"{found.name}: {counted(found.records, 'record')}{unlisted}, {counted(len(found.problems), 'problem')}"
 
 
-def is_one_rec(paths: list[Place]) -> bool:
-    """Whether they can be repaired."""
-    return len(paths) == 1 and not paths[0].is_dir()
-
-
 def check(
     source: Source,
     *,
@@ -70,8 +64,7 @@ def check(
     Damage is returned, not raised. Only a lone .rec that cannot be opened or has no intact record is a FormatError.
 
     Args:
-        source: A .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a list of these, or
-            a RecordFile.
+        source: A Dataset, or what RecordFile takes.
         repair: A new .rec, to which the intact records that the .idx lists are copied. The source must be one .rec,
             and is not changed.
         threads: By default, the CPUs that this process may use.
@@ -85,19 +78,18 @@ def check(
         checksum is bad, so that `repair` leaves it out.
     """
     refuse_url(repair, "Upload the copy afterwards.")
-    threads, paths = thread_count(threads), paths_of(source)
-    if is_one_rec(paths):
+    threads, paths = thread_count(threads), rec_files(source)
+    if paths and len(paths) == 1:
         return _check_rec(paths[0], [] if repair is None else [Path(repair)], threads, force, quiet)
     if repair is not None:
-        raise ValueError("--repair takes one .rec. Name the damaged one, or pack a folder with --skip-bad")
+        raise ValueError("--repair takes one .rec. Name the damaged one, or pack other data with --skip-bad")
+    if paths is None:
+        catalog = as_dataset(source)._catalog
+        return Checked(catalog.name, len(catalog), 0, check_catalog(catalog, threads, quiet))
     records, unlisted, problems = 0, 0, []
     for path, is_quiet in each_file(paths, quiet):
         try:
-            found = (
-                _check_folder(path, threads, is_quiet)
-                if isinstance(path, Path) and path.is_dir()
-                else _check_rec(path, [], threads, False, is_quiet)
-            )
+            found = _check_rec(path, [], threads, False, is_quiet)
         except StorageError:
             raise
         except FormatError as error:  # the others are still worth checking
@@ -106,11 +98,6 @@ def check(
             records, unlisted = records + found.records, unlisted + found.unlisted
             problems += found.problems
     return Checked(name_of(paths), records, unlisted, problems)
-
-
-def _check_folder(path: Path, threads: int, quiet: bool) -> Checked:
-    folder = FolderPart(path)
-    return Checked(str(path), len(folder), 0, check_image_files(folder, threads, quiet))
 
 
 def _check_rec(path: Place, targets: list[Path], threads: int, force: bool, quiet: bool) -> Checked:

@@ -1,4 +1,4 @@
-"""recio index: writing the .rix of a .rec, and its .idx if that is lost."""
+"""recio index: writing the .rix of a .rec, and its .idx if that is lost; or the .tix of a tar."""
 
 import contextlib
 import logging
@@ -10,11 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
-from recio._datasets.catalog import name_of
-from recio._datasets.rec_part import RecPart
-from recio._datasets.record_file import Source
-from recio._datasets.shards import membership_of
+from recio._data.catalog import name_of
+from recio._data.columns import MOST_IMAGE_BYTES
+from recio._data.headers import Header, header_of
+from recio._data.rec_part import RecPart
 from recio._errors import REBUILD_INDEX, FormatError
+from recio._formats.image_files import is_image_name
+from recio._formats.readers import Source
+from recio._formats.shards import membership_of
+from recio._formats.tar import Archive
+from recio._formats.tix import tix_path, write_tix
+from recio._imaging.pipeline import thread_workspace
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.idx import Index, idx_line
@@ -22,8 +28,8 @@ from recio._recordio.opening import open_rec
 from recio._recordio.recovery import find_records
 from recio._recordio.rix import RixWriter
 from recio._storage.output_files import OutputFiles, explained
+from recio._tools.files import files_of
 from recio._tools.parallel import each_file, ordered_map
-from recio._tools.paths import paths_of
 from recio._tools.survey import Survey, survey
 from recio._wording import counted
 
@@ -48,11 +54,13 @@ class Indexed:
 def index(source: Source, *, rebuild: bool = False, threads: int | None = None, quiet: bool = False) -> Indexed:
     """Writes the .rix that makes a .rec load faster, and its .idx if that is missing. The .rec is only read.
 
+    For a tar it writes the .tix, with which that opens at once, loads faster and can be read from a URL.
+
     Run it once on files from other programs; `recio.pack` writes both itself. A RecordFile that is already open
     does not notice a new .rix.
 
     Args:
-        source: A .rec, a pattern such as "train-*.rec", a folder of shards, a list of these, or a RecordFile.
+        source: A .rec or tar, a pattern such as "train-*.rec", a folder of shards, a list of these, or their Dataset.
         rebuild: Replaces the .idx with one of all intact records, passing over damaged bytes.
         threads: By default, the CPUs that this process may use.
         quiet: No progress bar.
@@ -61,15 +69,40 @@ def index(source: Source, *, rebuild: bool = False, threads: int | None = None, 
         An object with the paths `written`, the number of `records`, and that of `native_records`, which recio's own
         decoders take and which got seek points.
     """
-    threads, places = thread_count(threads), paths_of(source)
-    if url := next((place for place in places if not isinstance(place, Path)), None):
-        raise FormatError("recio does not write to a store. Index a local copy, and upload the .idx and .rix.", url)
-    paths = [place for place in places if isinstance(place, Path)]
-    if folder := next(filter(Path.is_dir, paths), None):
-        raise FormatError("this folder holds no .rec to index. `recio pack FOLDER OUT.rec` makes one.", folder)
-    done = [_index_file(path, rebuild, threads, is_quiet) for path, is_quiet in each_file(paths, quiet)]
+    threads, files = thread_count(threads), files_of(source)
+    for file in files:
+        if not isinstance(file.path, Path):
+            raise FormatError(
+                "recio does not write to a store. Index a local copy, and upload what that writes.", file.path
+            )
+        if file.format not in ("rec", "tar"):
+            raise FormatError("this is no .rec or tar to index. `recio pack SOURCE OUT.rec` makes one.", file.path)
+    done = [
+        _index_tar(Path(str(file.path)), threads, is_quiet)
+        if file.format == "tar"
+        else _index_file(Path(str(file.path)), rebuild, threads, is_quiet)
+        for file, is_quiet in each_file(files, quiet)
+    ]
     written = [path for each in done for path in each.written]
     return Indexed(written, sum(each.records for each in done), sum(each.native_records for each in done))
+
+
+def _index_tar(path: Path, threads: int, quiet: bool) -> Indexed:
+    if (archive := Archive(path, uses_tix=False)).is_compressed:
+        raise FormatError("a compressed tar cannot be read in place. Decompress it, or use `recio pack`.", path)
+    members, native_images = archive.members, []
+
+    def entry_of(member: int) -> tuple[bytes, Header]:
+        if not is_image_name(f".{archive.extension(member)}") or not 0 <= members.sizes[member] <= MOST_IMAGE_BYTES:
+            return b"", Header(0, 0)
+        entry, *header, _, is_native = thread_workspace().rix_entry(image := archive.read(member), True)
+        native_images.extend([member] * is_native)
+        return entry, Header(*header) if is_native else header_of(image)
+
+    with contextlib.closing(ordered_map(entry_of, range(len(members.offsets)), threads, members.sizes.item)) as entries:
+        shown = progress_bar(entries, total=len(members.offsets), unit="members", quiet=quiet)
+        write_tix(written := Path(str(tix_path(path))), archive.file(), members, shown)
+    return Indexed([written], len(members.names), len(np.unique(members.bounds.searchsorted(native_images, "right"))))
 
 
 def _index_file(path: Path, rebuild: bool, threads: int, quiet: bool) -> Indexed:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from recio._datasets.catalog import Catalog, name_of
-from recio._datasets.part import Part
-from recio._datasets.rec_part import RecPart
-from recio._datasets.record_file import Source, is_class
-from recio._datasets.remote_part import RemotePart
-from recio._datasets.sources import catalog_of, open_part
+from recio._data.catalog import Catalog, name_of
+from recio._data.dataset import is_class
+from recio._data.joining import joined
+from recio._data.rec_part import RecPart
+from recio._data.remote_part import RemotePart
 from recio._errors import FormatError
+from recio._formats.readers import Source, as_dataset
 from recio._recordio.frames import unpack_image
 from recio._recordio.opening import open_rec, scan_index
 from recio._storage.urls import Place, Url
 from recio._storage.waiting import each_in_turn_or_at_once
-from recio._tools.paths import paths_of
+from recio._tools.files import rec_files
 from recio._tools.sampling import count_extras, has_tags, holds_boxes, sample_payloads
 from recio._tools.survey import survey
 
@@ -35,8 +35,7 @@ class _Facts(dict[str, Any]):
 def info(source: Source) -> dict[str, Any]:
     """Describes a data set, as the dict that `recio info --json` prints.
 
-    `source` is a .rec, a pattern such as "train-*.rec", a folder of shards or of class folders, a list of these, or a
-    RecordFile. Entries that do not apply are absent:
+    `source` is a Dataset, or what RecordFile takes. Entries that do not apply are absent:
 
         path, layout, records, bytes    Always. The layout is "plain", "face", "detection" or "not images".
         files                           How many, if there are several.
@@ -49,9 +48,9 @@ def info(source: Source) -> dict[str, Any]:
     """
     with warnings.catch_warnings(record=True):
         warnings.simplefilter("always")  # the result says the same
-        opened = each_in_turn_or_at_once(_open, paths_of(source))
-    catalog = catalog_of([part for part, _ in opened])
-    payloads = sample_payloads(catalog.payload, len(catalog), _SAMPLED_RECORDS, catalog.is_remote)
+        opened = each_in_turn_or_at_once(_open, rec_files(source) or [])
+    catalog = joined([Catalog([part]) for part, _ in opened]) if opened else as_dataset(source)._catalog
+    payloads = sample_payloads(catalog, _SAMPLED_RECORDS)
     images = [each for each in map(survey, payloads) if each.kind]
     layout = (
         "not images"
@@ -63,13 +62,13 @@ def info(source: Source) -> dict[str, Any]:
         else "plain"
     )
     found: dict[str, Any] = {"path": catalog.name, "layout": layout}
-    if len(opened) > 1:
-        found["files"] = len(opened)
-    found |= {"records": len(catalog), "bytes": sum(part.size for part in catalog.parts)}
-    if recs := [(part, idx_state) for part, idx_state in opened if isinstance(part, RecPart)]:
-        found["idx"] = _common_state([(part.path, idx_state) for part, idx_state in recs])
+    if len(catalog.parts) > 1:
+        found["files"] = len(catalog.parts)
+    found |= {"records": len(catalog), "bytes": catalog.size}
+    if opened:
+        found["idx"] = _common_state([(part.path, idx_state) for part, idx_state in opened])
         found["rix"] = _common_state(
-            [(part.path, "in use" if part.rix() else part.rix_problem or "missing") for part, _ in recs]
+            [(part.path, "in use" if part.rix() else part.rix_problem or "missing") for part, _ in opened]
         )
     if images:
         found |= {
@@ -84,17 +83,19 @@ def info(source: Source) -> dict[str, Any]:
     found |= {
         name: count for name, count in zip(("with_map", "with_meta"), count_extras(payloads), strict=True) if count
     }
-    if layout == "plain" and has_tags(catalog):
-        found["tags"] = len(catalog.classes() or ())
+    if all(part.label_kind == "none" for part in catalog.parts) and catalog.label_rows is None:
+        found["labels"] = "none"
+    elif layout == "plain" and has_tags(catalog):
+        found["tags"] = len(catalog.classes or ())
     elif layout in ("plain", "face"):
         found |= _classes(catalog)
     return _Facts(found)
 
 
-def _open(path: Place) -> tuple[Part, str]:
+def _open(path: Place) -> tuple[RecPart, str]:
     """Also says what state the .idx is in. If it does not fit, the file is described without it."""
-    if isinstance(path, Url) or path.is_dir():
-        return open_part(path), "present"
+    if isinstance(path, Url):
+        return RemotePart(path), "present"
     has_idx = path.with_suffix(".idx").exists()
     try:
         return RecPart(path), "present" if has_idx else "missing"
@@ -124,7 +125,7 @@ def _classes(catalog: Catalog) -> dict[str, Any]:
     if not is_class(labels).all():
         return {"labels": "not whole numbers"}
     numbers, counts = np.unique(labels, return_counts=True)
-    names = dict(enumerate(catalog.classes() or ()))
+    names = dict(enumerate(catalog.classes or ()))
     rarest, commonest = (int(numbers[place]) for place in (counts.argmin(), counts.argmax()))
     return {
         "classes": len(numbers),

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._cpus import thread_count
-from recio._datasets.record_file import RecordFile
-from recio._datasets.sources import source_paths
 from recio._errors import UnsuitableError
+from recio._formats.readers import RecordFile
 from recio._progress_bars import progress_bar
 from recio._recordio.frames import pack_image
 from recio._recordio.insightface import has_property_file, keys_by_identity
 from recio._storage.urls import Place, Stores, refuse_url
+from recio._tools.files import files_of
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import has_maps, has_tags, is_detection_set
 from recio._tools.writing import Prepared, new_datasets, prepare, with_face_metadata, write_dataset
@@ -36,7 +36,7 @@ def merge(
     """Copies the records' bytes. Keys are kept unless they clash. `renumber` gives each source classes of its own."""
     refuse_url(output, "Upload the result afterwards.")
     threads, paths = thread_count(threads), list(map(Stores().place, sources))
-    with new_datasets([Path(output)], force, source_paths(sources)) as outputs:
+    with new_datasets([Path(output)], force, [file.path for file in files_of(sources)]) as outputs:
         datasets = [RecordFile(source) for source in sources]
         shifts = _class_shifts(paths, datasets) if renumber else [0] * len(datasets)
         keys = np.concatenate([dataset.keys for dataset in datasets])
@@ -48,8 +48,7 @@ def merge(
 
         def copy(task: tuple[int, tuple[RecordFile, int, int]]) -> Prepared:
             place, (dataset, position, shift) = task
-            (part, row), key = dataset._locate(position), int(keys[place])
-            label, id, id2, body = part.record(row)
+            (label, id, id2, body), key = dataset._catalog.record(position), int(keys[place])
             if shift and isinstance(label, np.ndarray):
                 label[0] += shift
             elif shift:

@@ -1,107 +1,130 @@
-"""The part of `recio pack` that makes a record of one sample."""
+"""The part of `recio pack` that makes the record to write of one that was read."""
 
+import contextlib
+import pickle
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from recio._datasets.segmentation import check_map_size, decode_map, stored_map
-from recio._errors import LocatedError, UnsuitableError
+from recio._data.boxes import detection_label
+from recio._data.catalog import Catalog
+from recio._data.headers import header_of, upright_map, upright_objects
+from recio._data.segmentation import decode_map, encode_map
+from recio._errors import LocatedError, StorageError
 from recio._imaging.pillow_codec import describe_image, is_deep
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError, thread_workspace
-from recio._importers.samples import Sample, Source
-from recio._recordio.footer import Body, encode_meta, join_body
-from recio._recordio.frames import pack_image
-from recio._tools.reencode import Reencoder, upright_map, upright_objects
+from recio._recordio.detection_labels import parse_objects, real_objects
+from recio._recordio.footer import Body, decode_meta, encode_meta, join_body, split_body
+from recio._recordio.frames import ImageFields, Label, pack_image
+from recio._storage.output_files import explained
+from recio._tools.reencode import Reencoder
 from recio._tools.writing import Prepared, prepare
 
 _PROGRESSIVE_MARKER = b"\xff\xc2"
+
+
+class Item(NamedTuple):
+    position: int
+    read: ImageFields | LocatedError | None = None  # None leaves the reading to any thread
 
 
 @dataclass(frozen=True)
 class Packer:
     """Checks each image, and re-encodes all of them, the unusual ones or none."""
 
-    source: Source[Any]
+    catalog: Catalog
+    keys: NDArray[np.int64]
+    has_boxes: bool
     reencoder: Reencoder
     changes_all: bool
     standardizes: bool
     scales_deep: bool
     transcodes: bool  # no other result was asked for, so a JPEG may keep its coefficients
 
-    def prepare(self, item: object) -> Prepared | LocatedError:
-        try:
-            return self._record(self.source.sample(item))
-        except RenderError as failed:
-            return self.source.blame(item, failed.failure.error())
-        except LocatedError as error:
-            return self.source.blame(item, error)
+    def items(self, positions: NDArray[np.int64], scratch: Path) -> Iterator[Item]:
+        """A stream is read here, in its own order. For another order it is first copied to the folder `scratch`."""
+        entries = self.catalog.entries(positions)
+        if not any(part.is_streamed for part in self.catalog.parts):
+            yield from map(Item, map(int, positions))
+        elif (np.diff(entries) >= 0).all():
+            yield from (Item(position, self._read(position)) for position in map(int, positions))
+        else:
+            offsets = np.empty(len(positions), np.int64)
+            with explained(scratch), tempfile.TemporaryFile(dir=scratch) as spool:
+                for place in np.argsort(entries):
+                    offsets[place] = spool.tell()
+                    pickle.dump(self._read(int(positions[place])), spool)
+                for position, offset in zip(map(int, positions), map(int, offsets), strict=True):
+                    spool.seek(offset)
+                    yield Item(position, pickle.load(spool))
 
-    def _record(self, sample: Sample) -> Prepared:
-        if self.changes_all or (self.scales_deep and is_deep(sample.image)):
-            return self._reencoded(sample)
-        has_footer = sample.segmentation is not None or sample.meta is not None
-        if self.standardizes:
-            # A survey decodes a progressive JPEG whole, so its header is asked first. The search spares others that.
-            if _PROGRESSIVE_MARKER in sample.image:
-                _, _, orientation, kind = describe_image(sample.image)
-                if kind == "progressive JPEG":
-                    return self._standardized(sample, orientation)
-            bare = _prepared(sample._replace(meta=None), sample.image, b"")
-            if not bare.survey.is_baseline or bare.survey.orientation != 1:
-                return self._standardized(sample, bare.survey.orientation)
-            if not has_footer:
-                return bare
-        png = b"" if sample.segmentation is None else stored_map(sample.segmentation, sample.image)
-        record = _prepared(sample, sample.image, png)
+    def bytes_of(self, item: Item) -> int:
+        part, row = self.catalog.locate(item.position)
+        return len(item.read[3]) if isinstance(item.read, tuple) else part.record_bytes(row)
+
+    def prepare(self, item: Item) -> Prepared | LocatedError:
+        if isinstance(read := item.read or self._read(item.position), LocatedError):
+            return read
+        try:
+            return self._record(int(self.keys[item.position]), read[0], split_body(read[3]))
+        except (RenderError, LocatedError) as error:
+            return self.catalog.blamed(
+                item.position, error.failure.error() if isinstance(error, RenderError) else error
+            )
+
+    def _read(self, position: int) -> ImageFields | LocatedError:
+        try:
+            return self.catalog.record(position)
+        except LocatedError as error:
+            if error.key is None or isinstance(error, StorageError):  # it concerns the whole source
+                raise
+            return error
+
+    def _record(self, key: int, label: Label, body: Body) -> Prepared:
+        if self.changes_all or (self.scales_deep and is_deep(body.image)):
+            return self._reencoded(key, label, body)
+        # A survey decodes a progressive JPEG whole, so its header is asked first. The search spares others that.
+        if self.standardizes and _PROGRESSIVE_MARKER in body.image:
+            _, _, orientation, kind = describe_image(body.image)
+            if kind == "progressive JPEG":
+                return self._standardized(key, label, body, orientation)
+        record = _prepared(key, label, body)
+        if self.standardizes and (not record.survey.is_baseline or record.survey.orientation != 1):
+            return self._standardized(key, label, body, record.survey.orientation)
         if not record.survey.is_native:
-            WHOLE_IMAGE.render(sample.image)
-        _check_boxed_size(sample, record.survey.entry.width, record.survey.entry.height, record.survey.orientation)
+            WHOLE_IMAGE.render(body.image)
         return record
 
-    def _standardized(self, sample: Sample, orientation: int) -> Prepared:
+    def _standardized(self, key: int, label: Label, body: Body, orientation: int) -> Prepared:
         """The record of an image that is no upright baseline JPEG, as one: without loss where that is possible."""
-        if self.transcodes and orientation == 1 and (baseline := thread_workspace().to_baseline(sample.image)):
-            return self._record(sample._replace(image=baseline))
-        return self._reencoded(sample)
+        if self.transcodes and orientation == 1 and (baseline := thread_workspace().to_baseline(body.image)):
+            return _prepared(key, label, body._replace(image=baseline))
+        return self._reencoded(key, label, body)
 
-    def _reencoded(self, sample: Sample) -> Prepared:
-        """The new image is upright. A map or boxes turn with it, unless their size shows that they are upright too."""
-        image, png = self.reencoder.reencode(sample.image), b""
-        if sample.segmentation is None and sample.boxed_size is None:
-            return _prepared(sample, image, png)
-        width, height, orientation, _ = describe_image(sample.image)
-        upright_size = (height, width) if orientation > 4 and width != height else None
-        if sample.segmentation is not None:
-            ids = decode_map(sample.segmentation)
-            if ids.shape[::-1] != upright_size:
-                check_map_size(ids, sample.image)
-                ids = upright_map(ids, orientation)
-            png = stored_map(self.reencoder.resample(ids), image)
-        if sample.boxed_size not in (None, upright_size):
-            _check_boxed_size(sample, width, height, orientation)
-            sample = _with_upright_boxes(sample, orientation)
-        return _prepared(sample, image, png)
+    def _reencoded(self, key: int, label: Label, body: Body) -> Prepared:
+        """The new image is upright. Its map and boxes are turned and cut with it."""
+        image, png, meta = self.reencoder.reencode(body.image), body.segmentation, body.meta
+        if png or self.has_boxes:
+            header = header_of(body.image)
+        if png:
+            png = encode_map(self.reencoder.resample(upright_map(decode_map(png), header.orientation)))
+        if self.has_boxes and (objects := parse_objects(values := np.ravel(label))) is not None:
 
+            def moved(objects: NDArray[np.float32]) -> NDArray[np.float32]:
+                upright = upright_objects(objects, header.orientation)
+                return self.reencoder.crop(upright, header.upright_size).astype(np.float32)
 
-def _prepared(sample: Sample, image: bytes, png: bytes) -> Prepared:
-    label = sample.labels[0] if len(sample.labels) == 1 else np.array(sample.labels, np.float32)
-    body = join_body(Body(image, png, encode_meta(sample.meta)))
-    return prepare(sample.key, pack_image(label, sample.key, 0, body))
+            label = detection_label(moved(real_objects(objects)), values[2 : int(values[0])])
+            with contextlib.suppress(KeyError, TypeError, ValueError, IndexError):  # it has none, or none of COCO's
+                entries = decode_meta(meta) or {}
+                meta = encode_meta(entries | {"crowds": moved(np.array(entries["crowds"], np.float32))})
+        return _prepared(key, label, Body(image, png, meta))
 
 
-def _check_boxed_size(sample: Sample, width: int, height: int, orientation: int) -> None:
-    if sample.boxed_size and sample.boxed_size != (width, height):
-        remedy = "Correct its width and height, and its boxes with them."
-        if orientation != 1 and sample.boxed_size == (height, width):
-            remedy = "It has an EXIF orientation; --standardize turns it upright."
-        sizes = "{}x{}, but its boxes are for {}x{}".format(width, height, *sample.boxed_size)
-        raise UnsuitableError(f"the image is {sizes}. {remedy}")
-
-
-def _with_upright_boxes(sample: Sample, orientation: int) -> Sample:
-    objects = upright_objects(np.reshape(sample.labels[2:], (-1, 5)).tolist(), orientation)
-    meta = sample.meta
-    if meta and "crowds" in meta:
-        meta = {**meta, "crowds": upright_objects(meta["crowds"], orientation)}
-    return sample._replace(labels=[*sample.labels[:2], *np.ravel(objects)], meta=meta)
+def _prepared(key: int, label: Label, body: Body) -> Prepared:
+    return prepare(key, pack_image(label, key, 0, join_body(body)))

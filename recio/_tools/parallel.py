@@ -11,6 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TASKS_PER_THREAD = 4
+_MOST_BYTES_IN_FLIGHT = 128 << 20
 
 
 def each_file(paths: list[Item], quiet: bool) -> Iterator[tuple[Item, bool]]:
@@ -20,17 +21,25 @@ def each_file(paths: list[Item], quiet: bool) -> Iterator[tuple[Item, bool]]:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    bytes_of: Callable[[Item], int] = lambda _: 0,
 ) -> Generator[Result, None, None]:
-    """Unlike Executor.map, this does not submit everything at once."""
+    """Unlike Executor.map, this bounds the work in flight: by its count, and by its bytes beyond the first two."""
     pool = ThreadPoolExecutor(threads, "recio-tool")
-    pending: deque[Future[Result]] = deque()
+    pending: deque[tuple[Future[Result], int]] = deque()
+    in_flight = 0
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) >= _TASKS_PER_THREAD * threads:
-                yield pending.popleft().result()
+            pending.append((pool.submit(function, item), size := bytes_of(item)))
+            in_flight += size
+            while len(pending) >= _TASKS_PER_THREAD * threads or (
+                in_flight > _MOST_BYTES_IN_FLIGHT and len(pending) > 1
+            ):
+                in_flight -= pending[0][1]
+                yield pending.popleft()[0].result()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.checksums import Checksums, Verdict
-from recio._datasets.folder_part import FolderPart
-from recio._datasets.segmentation import check_map_size, decode_map
+from recio._data.catalog import Catalog
+from recio._data.checksums import Checksums, Verdict
+from recio._data.headers import header_of
+from recio._data.segmentation import check_map_size, decode_map
 from recio._errors import Failure, Key, LocatedError, StorageError
 from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._progress_bars import progress_bar
@@ -20,10 +21,11 @@ from recio._recordio.classes import read_classes
 from recio._recordio.detection_labels import box_problem, parse_objects
 from recio._recordio.footer import NewerFooterError, decode_meta, split_body
 from recio._recordio.insightface import image_rows
+from recio._recordio.opening import sampled_rows
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.open_file import OpenFile
 from recio._tools.parallel import ordered_map
-from recio._tools.sampling import is_for_detection
+from recio._tools.sampling import holds_boxes
 from recio._tools.survey import DAMAGED, survey
 from recio._wording import there_are
 
@@ -74,7 +76,7 @@ class Checker:
             keys,
             offsets,
             image_rows(file, keys, offsets),
-            is_for_detection(lambda row: frames.read_record(file, int(offsets[row]))[0], len(offsets)),
+            holds_boxes([frames.read_if_intact(file, int(offsets[row])) or b"" for row in sampled_rows(offsets)]),
             len(classes) if classes else None,
             checksums,
         )
@@ -143,21 +145,24 @@ def _rix_problem(problem: UnusableRixError) -> Problem:
     return Problem(None, None, f"the .rix {problem}; `recio index` replaces it.")
 
 
-def check_image_files(folder: FolderPart, threads: int, quiet: bool) -> list[Problem]:
-    def problem_of(row: int) -> str | None:
+def check_catalog(catalog: Catalog, threads: int, quiet: bool) -> list[Problem]:
+    """For any data set but whole .rec files, which have frames and an index to check too."""
+
+    def problem_at(position: int) -> Problem | None:
         try:
-            fields = folder.record(row)
-            return _IRREGULAR if _decodes_irregularly(frames.pack_image(*fields), fields[3]) else None
-        except LocatedError as error:
-            return str(error.args[0])
-        except RenderError as error:
-            return str(error.failure.error())
+            fields = catalog.record(position)
+            if not _decodes_irregularly(frames.pack_image(*fields), fields[3]):
+                return None
+            error, is_lost = LocatedError(_IRREGULAR), False
+        except StorageError:
+            raise
+        except (LocatedError, RenderError) as raised:
+            error, is_lost = raised.failure.error() if isinstance(raised, RenderError) else raised, True
+        error = catalog.blamed(position, error)
+        return Problem(error.key, error.offset, error.args[0], is_lost, error.path)
 
-    def check_rows(rows: range) -> list[Problem]:
-        texts = {row: text for row in rows if (text := problem_of(row))}
-        return [Problem(row, None, text, text != _IRREGULAR, folder.place_of(row)[0]) for row, text in texts.items()]
-
-    return _in_parallel(check_rows, len(folder), threads, quiet)
+    threads = 1 if any(part.is_streamed for part in catalog.parts) else threads
+    return _in_parallel(lambda rows: list(filter(None, map(problem_at, rows))), len(catalog), threads, quiet)
 
 
 def _decodes_irregularly(payload: bytes, body: bytes) -> bool:
@@ -167,7 +172,7 @@ def _decodes_irregularly(payload: bytes, body: bytes) -> bool:
     if not (found := survey(payload)).is_native:
         WHOLE_IMAGE.render(image)
     if png:
-        check_map_size(decode_map(png), image)
+        check_map_size(decode_map(png), header_of(image))
     decode_meta(meta)
     return found.kind == DAMAGED
 

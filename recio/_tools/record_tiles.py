@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from recio._datasets.record_file import RecordFile
-from recio._datasets.segmentation import Ids
+from recio._data.dataset import Dataset
+from recio._data.headers import upright_map, upright_objects
+from recio._data.segmentation import Ids
 from recio._drawing.captions import ids_text, label_text, meta_lines, objects_text
 from recio._drawing.tiles import TILE_SIDE, Tile, failed_tile, scaled, tinted
 from recio._errors import Key, LocatedError, UnsuitableError
@@ -19,16 +20,13 @@ from recio._loader import Loader
 from recio._order.orders import permuted
 from recio._order.seeds import checked_seed
 from recio._recordio.detection_labels import parse_objects
-from recio._tools.reencode import upright_map, upright_objects
 from recio._tools.sampling import is_detection_set
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 MOST_TILES = 600
 
 
-def choose_positions(
-    dataset: RecordFile, keys: list[Key], classes: list[str | int], count: int, seed: int
-) -> list[int]:
+def choose_positions(dataset: Dataset, keys: list[Key], classes: list[str | int], count: int, seed: int) -> list[int]:
     """Those of these keys, or else random ones of these classes. Text that names nothing may be a number."""
     catalog, path = dataset._catalog, dataset._catalog.parts[0].path
     if keys and classes:
@@ -53,7 +51,7 @@ def _as_number(name: str | int) -> str | int:
     return int(name) if isinstance(name, str) and name.removeprefix("-").isdecimal() else name
 
 
-def record_tiles(dataset: RecordFile, positions: list[int], crop: bool, seed: int, decoding: Decoding) -> list[Tile]:
+def record_tiles(dataset: Dataset, positions: list[int], crop: bool, seed: int, decoding: Decoding) -> list[Tile]:
     """A record that cannot be read or decoded gets a tile that says why."""
     has_boxes, tiles = is_detection_set(dataset), []
     for position in positions:
@@ -64,7 +62,7 @@ def record_tiles(dataset: RecordFile, positions: list[int], crop: bool, seed: in
     return tiles
 
 
-def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed: int, decoding: Decoding) -> Tile:
+def _tile(dataset: Dataset, position: int, has_boxes: bool, crop: bool, seed: int, decoding: Decoding) -> Tile:
     record = dataset[position]
     label = np.ravel(record.label)
     orientation = describe_image(record.data)[2] if decoding.exif else 1
@@ -75,9 +73,11 @@ def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed:
         pixels = decode(record.data, **decoding.arguments())
         image = scaled(pixels, id_map, TILE_SIDE / max(pixels.shape[:2]), is_smooth=True)
         if (objects := parse_objects(label) if has_boxes else None) is not None:
-            objects = np.reshape(upright_objects(objects[:, :5].tolist(), orientation), (-1, 5))
+            objects = upright_objects(objects[:, :5], orientation)
     ids = [] if record.segmentation is None else np.unique(record.segmentation).tolist()
-    if objects is not None:
+    if dataset._labelling.kind == "none":
+        caption = ""
+    elif objects is not None:
         caption = objects_text(objects)
     else:
         caption = ids_text(ids) if ids else label_text(label, dataset.classes or ())
@@ -85,12 +85,12 @@ def _tile(dataset: RecordFile, position: int, has_boxes: bool, crop: bool, seed:
 
 
 def _cropped(
-    dataset: RecordFile, position: int, ids: Ids | None, has_boxes: bool, seed: int, decoding: Decoding
+    dataset: Dataset, position: int, ids: Ids | None, has_boxes: bool, seed: int, decoding: Decoding
 ) -> tuple[Image.Image, NDArray[Any] | None]:
     """The image through the training crop and flip, and its objects."""
     tint = [] if ids is None else [functools.partial(tinted, ids)]
     transform = [*tint, RandomResizedCrop(TILE_SIDE), RandomHorizontalFlip()]
-    labels: Any = "boxes" if has_boxes else "vector"
+    labels: Any = "boxes" if has_boxes else None if dataset._labelling.lacks_labels else "vector"
     [batch] = Loader(
         dataset,
         1,

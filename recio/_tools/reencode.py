@@ -1,11 +1,14 @@
 """Making a new JPEG or PNG of an image, and moving its map and boxes with it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recio._arguments import one_of, whole_number
-from recio._datasets.segmentation import Ids
+from recio._data.boxes import clipped
+from recio._data.segmentation import Ids
 from recio._errors import Failure
 from recio._imaging.compiler import compile_pipeline
 from recio._imaging.decoding import Decoding
@@ -14,8 +17,6 @@ from recio.transforms import CenterCrop, Resize
 
 _DEFAULT_QUALITY = 95
 _MAX_JPEG_SIDE = 65500
-# What each EXIF orientation does to the stored pixels: whether it transposes, and then flips across and down.
-_TURNS = {2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1), 5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
 
 
 class Reencoder:
@@ -49,30 +50,23 @@ class Reencoder:
 
     def resample(self, ids: Ids) -> Ids:
         """The map of an upright image, cut and resized as `reencode` does that."""
-        shorter = min(ids.shape)
-        side = self._side or shorter
-        for axis, length in enumerate(ids.shape):
-            resized = length * side // shorter
-            places = (2 * np.arange(resized) + 1) * length // (2 * resized)
-            if self._center_crop:
-                start = round((resized - side) / 2) if self._side else (resized - side) // 2
-                places = places[start : start + side]
-            ids = ids.take(places, axis)
+        for axis, (resized, start, kept) in enumerate(self._spans(ids.shape)):
+            ids = ids.take((2 * np.arange(start, start + kept) + 1) * ids.shape[axis] // (2 * resized), axis)
         return ids
 
+    def crop(self, objects: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+        """Those of an upright image of this width and height that `reencode` keeps in view."""
+        if not self._center_crop:
+            return objects
+        resized, start, kept = np.tile(np.transpose(self._spans(size)), 2)
+        return clipped(np.column_stack([objects[:, 0], (objects[:, 1:5] * resized - start) / kept, objects[:, 5:]]))
 
-def upright_map(ids: Ids, orientation: int) -> Ids:
-    transposes, across, down = _TURNS.get(orientation, (0, 0, 0))
-    return (ids.T if transposes else ids)[:: -1 if down else 1, :: -1 if across else 1]
-
-
-def upright_objects(objects: Sequence[Sequence[float]], orientation: int) -> list[list[float]]:
-    """Objects of five values. One that is all -1 stays so."""
-    transposes, across, down = _TURNS.get(orientation, (0, 0, 0))
-    turned = []
-    for number, *box in objects:
-        left, top, right, bottom = (box[1], box[0], box[3], box[2]) if transposes else box
-        left, right = (1 - right, 1 - left) if across else (left, right)
-        top, bottom = (1 - bottom, 1 - top) if down else (top, bottom)
-        turned.append([number, *(box if number == -1 else (left, top, right, bottom))])
-    return turned
+    def _spans(self, lengths: Sequence[int]) -> list[tuple[int, int, int]]:
+        """For each side: its new length, and the start and length of what is kept of that."""
+        side = self._side or min(lengths)
+        resized = [length * side // min(lengths) for length in lengths]
+        starts = [round((each - side) / 2) if self._side else (each - side) // 2 for each in resized]
+        return [
+            (each, start, side) if self._center_crop else (each, 0, each)
+            for each, start in zip(resized, starts, strict=True)
+        ]

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from recio._arguments import whole_number
-from recio._datasets.record_file import Record, RecordFile
-from recio._datasets.sources import Paths
+from recio._data.dataset import Dataset, Record
 from recio._drawing.sheet import Painter
 from recio._drawing.tiles import TILE_SIDE
 from recio._engine.batch import Batch, origin_of
 from recio._errors import Key
+from recio._formats.readers import Source, as_dataset
 from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._loader import Loader
 from recio._storage.output_files import OutputFiles, explained
@@ -23,7 +23,7 @@ from recio._tools.sampling import map_id_names
 
 
 def show(
-    source: Paths | RecordFile | Batch,
+    source: "Source | Batch",
     output: str | os.PathLike[str] | None = None,
     *,
     keys: Key | Iterable[Key] = (),
@@ -46,7 +46,7 @@ def show(
     floats are stretched to their range. Views stand side by side, and filler rows are left out.
 
     Args:
-        source: A Batch, a RecordFile, or what RecordFile takes.
+        source: A Batch, a Dataset, or what RecordFile takes.
         output: A .png to which the sheet is also written.
         keys: Shows the records with these .idx keys. Not for a batch.
         classes: Chooses among the records of these classes, by name or number. Not for a batch.
@@ -94,7 +94,7 @@ def _listed(choice: str | int | Iterable[str | int]) -> list[str | int]:
     return [each if isinstance(each, str) else whole_number("a key or class", each, -(2**63)) for each in items]
 
 
-def _opened(source: Paths | RecordFile) -> RecordFile:
+def _opened(source: Source) -> Dataset:
     """Refuses the things that would pass for a list of paths."""
     if isinstance(source, Loader):
         raise TypeError("show takes a Batch or a data set, not a Loader. Pass next(iter(loader)) or loader.dataset.")
@@ -104,4 +104,4 @@ def _opened(source: Paths | RecordFile) -> RecordFile:
             f"show takes a whole Batch or a data set, and found {type(first).__name__}. Pass the batch before "
             "unpacking it, or the data set with keys=[...]."
         )
-    return RecordFile(source)
+    return as_dataset(source)

@@ -18,7 +18,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     def model_inputs(self, batch: Batch) -> dict[str, Any]:
         """The arguments of the model's `forward`. Override this for other names."""
-        return {"pixel_values": batch.images, "labels": batch.labels}
+        return {"pixel_values": batch.images, **({} if batch.labels is None else {"labels": batch.labels})}
 
     def get_train_dataloader(self) -> Any:
         if isinstance(self.train_dataset, Loader):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import RecPart
+from recio._data.catalog import Catalog
+from recio._data.rec_part import RecPart
 from recio._engine.labels import LabelFormat
 from recio._imaging.pipeline import Pipeline
 from recio._steps import core

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from recio._arguments import one_of, whole_number
-from recio._importers.image_files import image_path
-from recio._importers.lst import read_lst
+from recio._formats.image_files import image_path
+from recio._formats.lst import read_lst
 from recio.mx._arrays import wrap
 from recio.mx._create_augmenter import CreateAugmenter
 from recio.mx._errors import MXNetError, as_mxnet_error

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._engine.labels import BadLabelError, LabelFormat
-from recio._importers.lst import read_lst
+from recio._formats.lst import read_lst
 from recio._wording import counted
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from recio import _native
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
-from recio._datasets.catalog import Catalog
+from recio._data.catalog import Catalog
 from recio._engine.config import Config
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recio._datasets.catalog import Catalog
-from recio._datasets.rec_part import RecPart
+from recio._data.catalog import Catalog
+from recio._data.rec_part import RecPart
 from recio._order.orders import Order, Places, permuted
 from recio._recordio.idx import read_idx
 from recio._recordio.opening import open_rec, scan_index
@@ -18,8 +18,8 @@ from recio.mx._settings import Settings, require
 
 
 def open_catalog(path_imgrec: str, path_imgidx: str) -> Catalog:
-    refuse_url(path_imgrec, "recio.Loader reads URLs.")
     """In the order of the files. Only an index that is named selects records."""
+    refuse_url(path_imgrec, "recio.Loader reads URLs.")
     paths = [path for pattern in path_imgrec.split(";") if pattern for path in _matching(Path(pattern))]
     require(paths, "path_imgrec names no file")
     if not path_imgidx:

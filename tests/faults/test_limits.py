@@ -94,7 +94,7 @@ def test_an_idx_that_is_one_endless_line(tmp_path):
     path = write_rec(tmp_path / "a.rec", [jpeg(0)])
     with path.with_suffix(".idx").open("r+b") as file:
         file.truncate(4 << 30)
-    with memory_capped(SPARE_BYTES), pytest.raises(recio.FormatError, match="line 2 should be"):
+    with memory_capped(SPARE_BYTES), pytest.raises(recio.FormatError, match="line 2 has more than 4,096"):
         recio.RecordFile(path)
 
 

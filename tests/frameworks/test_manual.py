@@ -38,7 +38,7 @@ def test_snippets(page, photos, monkeypatch):
     names = {"model": lambda images: np.zeros((len(images), 3))}
     for block in blocks(page, "python"):
         exec(block.replace('device="cuda"', 'device="cpu"'), names)
-    assert any(isinstance(value, recio.Loader | recio.RecordFile | mx.io.DataIter) for value in names.values())
+    assert any(isinstance(value, recio.Loader | recio.Dataset | mx.io.DataIter) for value in names.values())
 
 
 def test_the_snippets_pass_mypy(tmp_path):

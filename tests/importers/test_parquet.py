@@ -69,7 +69,7 @@ def test_kinds_of_label(feature, values, labels, classes):
     assert (labels_of(dataset), dataset.classes) == (labels, classes)
 
 
-def test_two_label_columns_warn_until_one_is_named(caplog):
+def test_two_label_columns_are_refused_until_one_is_named(caplog):
     write(fine=(ClassLabel(names=NAMES), [3, 2, 1, 0]), coarse=(ClassLabel(names=["x", "y"]), [0, 0, 1, 1]))
     dataset = recio.pack("a.parquet", "a.rec", label_column="coarse")
     assert (labels_of(dataset), dataset.classes, dataset[0].meta["fine"], caplog.text) == (
@@ -78,9 +78,9 @@ def test_two_label_columns_warn_until_one_is_named(caplog):
         3,
         "",
     )
-    assert labels_of(recio.pack("a.parquet", "b.rec")) == [3, 2, 1, 0]
-    assert "could be in ['coarse']; --label-column" in caplog.text
-    with pytest.raises(recio.FormatError, match=r"cannot take 'corse'.*\['fine', 'coarse'\]"):
+    with pytest.raises(recio.FormatError, match=r"2 'fine' \(3, 2, 1\), 3 'coarse' \(0, 1\).*--label-column"):
+        recio.pack("a.parquet", "b.rec")
+    with pytest.raises(recio.FormatError, match=r"no 'corse' for --label-column.*'fine'.*'coarse'"):
         recio.pack("a.parquet", "c.rec", label_column="corse")
 
 
@@ -111,7 +111,7 @@ def test_plain_parquet_with_values_that_json_lacks():
     }
     pyarrow.parquet.write_table(pyarrow.table(table), "a.parquet")
     meta = {"name": "a.parquet:0", "day": "2020-01-02", "time": "1970-01-01 00:00:00.000000001", "score": [None]}
-    assert recio.pack("a.parquet", "a.rec")[0].meta == meta
+    assert recio.pack("a.parquet", "a.rec", label_column="")[0].meta == meta
 
 
 def test_a_path_without_bytes_is_not_followed_and_a_missing_label_is_no_zero():
@@ -125,15 +125,29 @@ def test_a_path_without_bytes_is_not_followed_and_a_missing_label_is_no_zero():
 
 def test_files_that_do_not_fit():
     write("a.parquet", label=(ClassLabel(names=NAMES), [0] * 4))
-    write("b.parquet", label=(ClassLabel(names=NAMES[::-1]), [0] * 4))
+    write("b.parquet", kind=(ClassLabel(names=NAMES), [0] * 4))
     Path("cut.parquet").write_bytes(Path("a.parquet").read_bytes()[:-20])
     Path("photo.parquet").write_bytes(jpeg(0))
     pyarrow.parquet.write_table(pyarrow.table({"path": ["a.jpg"]}), "paths.parquet")
     for source, message in {
-        "?.parquet": "b.parquet: its columns or class names differ",
+        "?.parquet": "b.parquet: its columns differ",
         "cut.parquet": "damaged, truncated or not a Parquet file",
         "photo.parquet": "this is an image",
-        "paths.parquet": "save the table as CSV",
+        "paths.parquet": "names a.jpg, which is missing",
     }.items():
         with pytest.raises(recio.FormatError, match=message):
             recio.pack(source, "a.rec")
+
+
+def test_files_with_other_class_lists_are_matched_by_name():
+    write("train-00000-of-00002.parquet", 2, label=(ClassLabel(names=["b", "a"]), [0, 1]))
+    with pytest.raises(recio.FormatError, match=r"train-00001-of-00002.parquet: this file of 2 is missing"):
+        recio.read_table("train-*.parquet")
+    write("train-00001-of-00002.parquet", 2, label=(ClassLabel(names=["c", "b"]), [0, 1]))
+    write("test-00000-of-00001.parquet", 1, label=(ClassLabel(names=["c", "b"]), [0]))
+    dataset = recio.pack(".", "out/a.rec", split="train")
+    assert [dataset.classes[label] for label in dataset.labels] == ["b", "a", "c", "b"]
+    with pytest.raises(recio.FormatError, match=r"splits .'test', 'train'"):
+        recio.read_table("*.parquet")
+    with pytest.raises(recio.RecioError, match="`recio pack"):
+        recio.Loader("train-*.parquet", 2)

@@ -5,6 +5,7 @@ import pytest
 import webdataset
 
 import recio
+from tests.formats.alike import assert_loads_alike
 from tests.helpers import id_map, palette_png, picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
@@ -31,3 +32,7 @@ def test_shards(suffix):
         assert (record.label, record.data) == (sample["cls"], sample.get("jpg") or sample["png"])
         assert record.meta == {"name": sample["__key__"], "txt": sample["txt"], "json": sample["json"]}
         assert np.array_equal(record.segmentation, id_map(row))
+    in_place = recio.read_tar(f"train-{{000..002}}.{suffix}", segmentation="seg.png")
+    assert list(in_place) == list(dataset)
+    if suffix == "tar":
+        assert_loads_alike(in_place, dataset, labels="segmentation")

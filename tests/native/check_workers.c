@@ -60,9 +60,8 @@ static void open_parts(const char *path)
     for (int index = 0; index < PARTS; index++) {
         if (local_file_open(&files[index], path) != STATUS_OK)
             abort();
-        parts[index] = (struct part){&REC_PART,    index * record_count,
-                                     record_count, offsets,
-                                     1000,         .rec.storage = &files[index].storage};
+        parts[index] = (struct part){&REC_PART, index * record_count,  record_count,
+                                     1000,      &files[index].storage, offsets};
     }
 }
 

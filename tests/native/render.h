@@ -191,7 +191,7 @@ static inline struct entry make_entry(struct workspace *workspace, const uint8_t
     uint8_t *payload = calloc(1, RECORD_HEADER_BYTES + size + spare);
     memcpy(payload + RECORD_HEADER_BYTES, image, size);
     struct rix_entry made;
-    if (rix_make_entry(workspace, payload, RECORD_HEADER_BYTES + size + spare, &made))
+    if (rix_make_entry(workspace, payload, RECORD_HEADER_BYTES + size + spare, false, &made))
         abort();
     const struct entry entry = {memcpy(malloc(made.bytes.size), made.bytes.data, made.bytes.size),
                                 made.bytes.size};

@@ -18,7 +18,15 @@ from tests.helpers import ROOT
 [WHEEL], [SDIST] = (ROOT / "dist").glob("*.whl"), (ROOT / "dist").glob("*.tar.gz")
 SOURCES = {"wheel": WHEEL, "sdist": SDIST, "git": f"git+{ROOT.as_uri()}"}
 # The oldest that pyproject.toml allows, and whatever is newest.
-OLDEST = ["numpy==1.23.*", "opencv-python-headless==4.6.*", "pillow==10.1.*", "tqdm==4.60.*", "webencodings==0.5.1"]
+OLDEST = [
+    "numpy==1.23.*",
+    "opencv-python-headless==4.6.*",
+    "pillow==10.1.*",
+    "tqdm==4.60.*",
+    "webencodings==0.5.1",
+    "pyyaml==6.0.1",
+    "bracex==2.2",
+]
 PINS = {"3.11": OLDEST, "3.13": []}
 
 pytestmark = pytest.mark.timeout(900)

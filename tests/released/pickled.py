@@ -74,6 +74,7 @@ def objects():
     yield "steps", every_step()
     yield "record", recio.RecordFile(REC)[4]
     yield "data set", recio.RecordFile([REC, FACES, REC])
+    yield "folder", recio.RecordFile("../golden/images")
     yield "image data set", recio.ImageDataset(REC, every_step())
     yield "mx steps", mx.image.CreateAugmenter((3, 8, 8), rand_crop=True, rand_mirror=True, brightness=0.5)
     yield "mx detection steps", mx.image.CreateDetAugmenter((3, 8, 8), rand_pad=1, rand_mirror=True, inter_method=0)
@@ -117,6 +118,7 @@ def behaviour(name, thing):
         "steps": lambda: of_batches(recio.Loader(REC, 4, transform=thing, **AS_FIRST_RELEASED)),
         "record": lambda: [thing == recio.RecordFile(REC)[4], thing.key],
         "data set": lambda: [checksum(thing.keys, thing.labels, *(each.data for each in thing)), thing.get(1).id],
+        "folder": lambda: [checksum(thing.labels, *(each.data for each in thing)), thing.classes],
         "image data set": lambda: [checksum(*thing[position]) for position in range(len(thing))],
         "mx reader": lambda: checksum(*map(thing.read_idx, thing.keys)),
         "error": lambda: [str(thing), isinstance(thing, recio.DecodeError)],

@@ -5,6 +5,7 @@ import argparse
 import dataclasses
 import dis
 import inspect
+import itertools
 import types
 
 import recio
@@ -30,7 +31,9 @@ def is_ours(value):
 def attributes(kind):
     """What its methods assign."""
     for method in filter(inspect.isfunction, vars(kind).values()):
-        yield from (step.argval for step in dis.get_instructions(method) if step.opname == "STORE_ATTR")
+        for owner, step in itertools.pairwise(dis.get_instructions(method)):
+            if step.opname == "STORE_ATTR" and "self" in str(owner.argval):
+                yield step.argval
 
 
 def describe_class(name, kind, is_constructed=True):

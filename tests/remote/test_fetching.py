@@ -125,7 +125,7 @@ def test_a_few_small_records_do_not_make_a_file_look_sparse(server, folder):
 
 
 def test_bad_records_are_skipped_as_in_a_local_file(url, folder):
-    offsets = recio.RecordFile(folder)._catalog.index.offsets
+    offsets = recio.RecordFile(folder)._catalog.parts[0].offsets
     with (folder / "train.rec").open("r+b") as file:
         for offset in (offsets[7], offsets[300] + 32):
             file.seek(offset)

@@ -107,8 +107,8 @@ def test_a_web_address_may_have_escapes_and_a_query(server, folder):
         ("{}/data/empty.rec", "is empty"),
         ("{}/data/bare.rec", r"bare\.idx: a remote \.rec needs its \.idx"),
         ("{}/data/*.rec", "cannot list"),
-        ("s3://data/none-*.rec", r"no \.rec has this name"),
-        ("s3://data/none", r"no \.rec has this name"),
+        ("s3://data/none-*.rec", "no file or folder has this name"),
+        ("s3://data/none", "no file or folder has this name"),
         ("s3://data", "holds 3 .rec files"),
         ("hf://datasets/a/b.rec", "reads s3://"),
         ("s3://data/train.rec?a=b", "takes no query"),
@@ -166,7 +166,7 @@ def test_the_functions(url, folder, server):
     remote, local = recio.check(url, quiet=True), recio.check(folder, quiet=True)
     assert [problem._replace(path=url) for problem in local.problems] == remote.problems != []
     local_only = recio.index, recio.RecordWriter, recio.VerificationSet
-    for write in (*local_only, lambda url: recio.pack(url, "a.rec"), lambda url: recio.check(folder, repair=url)):
+    for write in (*local_only, lambda url: recio.pack(folder, url), lambda url: recio.check(folder, repair=url)):
         with pytest.raises(recio.FormatError, match=f"^{url}: .*local"):
             write(url)
 

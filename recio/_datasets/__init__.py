@@ -1,1 +1,0 @@
-"""Data sets: from a position to a record."""

@@ -1,1 +1,0 @@
-"""What `recio pack` reads: lists, tables and class folders."""
