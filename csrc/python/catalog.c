@@ -14,7 +14,7 @@ static int memory_of(PyObject *array, void *pointer)
 static int storage_of(PyObject *file, void *pointer)
 {
     if (file != Py_None && !PyObject_TypeCheck(file, FileType))
-        return misuse("this is no file");
+        return misuse("this is no file") != NULL;
     *(struct storage **)pointer = file == Py_None ? NULL : ((File *)file)->storage;
     return true;
 }
