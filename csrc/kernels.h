@@ -16,6 +16,7 @@ struct weighing;
 struct row_filter;
 struct box;
 struct warp_line;
+struct packed_source;
 
 /* One row of half-width chroma. Sample i is 3 * near[i] + far[i]; samples -1 and (width + 1) / 2 must exist.
  * Without vertical subsampling, far is near. */
@@ -73,6 +74,8 @@ struct kernels {
     void (*stretch)(uint8_t *pixels, const uint8_t *bases, float factor, float rounding, int count);
     /* Exact. `shift` is in 255ths of a turn. */
     void (*shift_hue)(uint8_t *reds, uint8_t *greens, uint8_t *blues, int shift, int count);
+    /* Exact. The shifts of hue, in 180ths of a turn from -180 to 180, of saturation and of value. */
+    void (*shift_hsv)(uint8_t *reds, uint8_t *greens, uint8_t *blues, const int shifts[3], int count);
     /* These two write exactly. `in` has taps - 1 values more than `out`. */
     void (*blur_down)(float *out, const uint8_t *const rows[], const float *weights, int taps, int width);
     void (*blur_along)(uint8_t *out, const float *in, const float *weights, int taps, int width);
@@ -84,6 +87,11 @@ struct kernels {
     /* Into three rows of `width`, one after another. */
     void (*deinterleave)(uint8_t *planes, const uint8_t *in, int width);
     warp_kernel *warp_bilinear, *warp_bicubic;
+    /* Bilinear, at any places (image/warp_loops.h). Reads and writes whole chunks. */
+    void (*warp_packed)(uint8_t *const out[3], const struct packed_source *source, const int32_t *xs,
+                        const int32_t *ys, int count);
+    /* Exact. A pixel's three levels become the low bytes of a word. */
+    void (*pack_words)(uint32_t *out, const uint8_t *const in[3], int width);
 
     /* These are exact, as they write into the user's batch. */
     void (*reverse)(uint8_t *out, const uint8_t *in, int width);

@@ -9,7 +9,7 @@ from recio._formats.record_writer import RecordWriter
 from recio._formats.verification import VerificationSet
 from recio._engine.batch import Batch
 from recio._errors import DecodeError, FormatError, RecioError
-from recio._imaging.decode import decode
+from recio._transforms.decode import decode
 from recio._loader import Loader
 from recio._tools.check import check
 from recio._tools.index import index

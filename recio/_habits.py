@@ -8,7 +8,7 @@ _OUR_WORDS = {
     "drop_last": 'Pass last_batch="drop", or for a shorter last batch last_batch="partial"',
     "pin_memory": 'Pass device="cuda", which pins and copies by itself',
     "pin_memory_device": 'Pass device="cuda", which pins and copies by itself',
-    "collate_fn": "Call that on each batch in your loop. `labels` and `meta` cover boxes, masks and captions",
+    "collate_fn": "Pass `batch_transform`. `labels` and `meta` cover boxes, masks and captions",
     "prefetch_factor": "Pass `prefetch`, which counts batches over all threads",
     "persistent_workers": "Leave it out, as the threads always go on from one epoch to the next",
     "generator": "Pass `seed`",
@@ -20,4 +20,6 @@ _OUR_WORDS = {
 
 def refuse_habits(keywords: Iterable[str]) -> None:
     if problems := [f"`{name}`. {_OUR_WORDS[name]}." for name in keywords if name in _OUR_WORDS]:
-        raise TypeError("Loader has no " + " It has no ".join(problems))
+        raise TypeError(
+            "Loader has no " + " It has no ".join(problems) + " recio.torch.DataLoader has torch's arguments."
+        )

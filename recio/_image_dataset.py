@@ -9,12 +9,13 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
+from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
 from recio._data.first_image import render_first
 from recio._errors import UnsuitableError
 from recio._formats.readers import Source, as_dataset
-from recio._imaging.compiler import compile_pipeline
-from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
-from recio._imaging.pipeline import Pipeline, RenderError
+from recio._transforms.adapters import warn_of_slow_steps
+from recio._transforms.compiler import Wanted, compile_pipeline
+from recio._transforms.pipeline import Pipeline, RenderError
 
 _BAD_RECORDS_PASSED = 100
 
@@ -28,8 +29,9 @@ else:
 
 
 class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
-    """A map-style data set for torch's DataLoader. An item is an HWC RGB image and the record's class or labels.
+    """A map-style data set for torch's DataLoader. An item is an RGB image and the record's class or labels.
 
+    The image is height x width x channels, unless the transform makes a tensor.
     `source` is a Dataset or what RecordFile takes, and the rest what Loader takes. Loader itself is faster.
     Random steps draw from Python's `random`, which the DataLoader seeds in each worker.
     """
@@ -70,7 +72,9 @@ class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
         given = self._arguments
         decoding = Decoding.checked(given["exif"], given["background"], given["value_range"])
         try_out = functools.partial(render_first, self._records._catalog, _BAD_RECORDS_PASSED)
-        return compile_pipeline(given["transform"], "rgb", "NHWC", None, decoding, try_out)
+        pipeline = compile_pipeline(given["transform"], Wanted(decoding), try_out)
+        warn_of_slow_steps(pipeline.listing)
+        return pipeline
 
     def __len__(self) -> int:
         return len(self._records)

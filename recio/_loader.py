@@ -7,7 +7,7 @@ import operator
 import os
 import threading
 import time
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -15,14 +15,13 @@ from numpy.typing import DTypeLike
 
 from recio import _native
 from recio._arguments import one_of, whole_number
-from recio._caching import cached_property
+from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
 from recio._data.dataset import Dataset
-from recio._data.first_image import render_first
 from recio._data.labelling import has_only_two_levels
 from recio._engine.batch import Batch, Origin
-from recio._engine.config import MAX_PREFETCH, Config, output_sizes
+from recio._engine.config import MAX_PREFETCH, Config, Recipe
 from recio._engine.description import describe
 from recio._engine.fetch_limits import FetchLimits, is_slow, warn_of_single_requests
 from recio._engine.frameworks import import_framework
@@ -32,9 +31,6 @@ from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._formats.readers import Source, as_dataset
 from recio._habits import refuse_habits
-from recio._imaging.compiler import compile_pipeline
-from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
-from recio._imaging.output import numpy_dtype
 from recio._order.epoch_plan import EpochPlan, Position, order_key
 from recio._order.group import Group, PassCheck
 from recio._order.orders import Order, Shuffle
@@ -42,6 +38,11 @@ from recio._order.progress import Progress
 from recio._order.ranks import Shard, ShardArgument, Sharding
 from recio._order.samplers import Sampler, choose_order
 from recio._order.seeds import DrawnSeed, checked_seed, draw_seed
+from recio._transforms.adapters import warn_of_slow_steps
+from recio._transforms.compiler import Wanted
+from recio._transforms.output import numpy_dtype
+from recio._transforms.pipeline import Pipeline
+from recio._transforms.programs import Size
 
 _log = logging.getLogger("recio")
 
@@ -63,8 +64,9 @@ class Loader:
     Args:
         source: A Dataset, or what RecordFile takes: a .rec, tars, a folder, a table, a pattern, a URL or a list.
         batch_size: Rows in each batch, on each rank.
-        transform: A list of steps from recio.transforms or callables, or a transform of torchvision or timm. All
-            images must come out at one size.
+        transform: A list of steps from recio.transforms or callables; a transform of torchvision, timm or
+            albumentations; a Hugging Face image processor; or any callable on a Pillow image.
+        batch_transform: A function of a Batch. The loop gets its result.
         shuffle: True for a new order each epoch. "stream" suits buckets and slow mounts, and "blocks" spinning disks.
         seed: Decides the order and every random step. By default it is drawn from torch's generator if torch is
             imported, and otherwise from NumPy's, and ranks share one.
@@ -104,6 +106,7 @@ class Loader:
         batch_size: int,
         *,
         transform: object = (),
+        batch_transform: Callable[[Batch], Any] | None = None,
         shuffle: Shuffle = False,
         seed: int | None = None,
         sampler: Sampler | Collection[int] | None = None,
@@ -143,6 +146,9 @@ class Loader:
         if framework:
             import_framework(framework)
         decoding = Decoding.checked(exif, background, value_range, color)
+        one_of("layout", layout, ("NCHW", "NHWC"))
+        if not (batch_transform is None or callable(batch_transform)):
+            raise TypeError(f"batch_transform must be a function of a batch, not {batch_transform!r}")
         is_cuda, device_number = parse_device(device)
 
         self._dataset = as_dataset(source)
@@ -150,19 +156,17 @@ class Loader:
         self._arguments: dict[str, Any] = arguments | {"source": self._dataset, "batch_size": batch_size}
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
         kind, shape = self._dataset._labelling.settled(labels), None if labels else self._dataset._labelling.shape
+        stated_fill = label_fill
         if label_fill is None:
             label_fill = _IGNORED_CLASS if kind == "segmentation" and not has_only_two_levels(catalog) else 0
         label_format = LabelFormat.of(kind, shape, label_width, float(label_fill), bool(meta))
-        try_out = functools.partial(render_first, catalog, max_errors)
-        pipeline = compile_pipeline(
-            transform, color, layout, dtype, decoding, try_out, label_format.annotation, label_format.map_fill
-        )
-        if framework != "torch":
-            for output in pipeline.outputs:
-                numpy_dtype(output.element_type)
-        sizes = output_sizes(catalog, pipeline, max_errors, label_format)
+        map_fill = None if stated_fill is None else label_format.map_fill
+        wanted = Wanted(decoding, color, layout, dtype, label_format.annotation, map_fill)
+        self._recipe = Recipe(catalog, wanted, label_format, max_errors)
+        pipeline, sizes = self._compiled(transform)
         config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
         self._config = replace(config, prefetch=prefetch or config.default_prefetch(), fetches=is_slow(catalog))
+        warn_of_slow_steps(pipeline.listing)
         warn_of_single_requests(catalog, self._order)
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
         self._check_shard(self._sharding.stated)
@@ -172,7 +176,8 @@ class Loader:
         self._locks: dict[int, threading.RLock] = {}
         self._closed = False
         self._scheduler: Scheduler | None = None
-        self._own_names: set[str] = vars(self).keys() - others_names | {"_own_names", "_origin"}
+        self._scheduled, self._origin = self._config, Origin()
+        self._own_names: set[str] = vars(self).keys() - others_names | {"_own_names"}
         if self._drawn and (self._sharding.argument or self._sharding.of_sampler) and Group.current():
             self._drawn.offer(*self._seed_subject(self._sharding.current()))
 
@@ -203,6 +208,18 @@ class Loader:
         return dataset
 
     @property
+    def transform(self) -> object:
+        """Another one, or a change to this one or its steps, applies from the next pass."""
+        return self._arguments.get("transform")
+
+    @transform.setter
+    def transform(self, transform: object) -> None:
+        transform = list(transform) if isinstance(transform, Iterator) else transform
+        with self._turn():
+            self._follow(transform)
+            self._arguments["transform"] = transform
+
+    @property
     def sampler(self) -> Progress:
         """Has `set_epoch`, which training frameworks look for here."""
         return self._progress
@@ -230,27 +247,7 @@ class Loader:
         return len(self._plan(self._order, Position(0), self._check_shard(self._sharding.current())))
 
     def __iter__(self) -> Iterator[Batch]:
-        # As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped.
-        this_pass, is_complete = object(), False
-        try:
-            with self._turn():
-                plan, scheduler = self._begin_pass(this_pass)
-            # Other ranks take this step, and with "pad" every step has one shape.
-            needs_every_step = self._sharding.among(plan.shard) > 1 or plan.last_batch == "pad"
-            check = self._pass_check(plan)
-            for step in range(1, len(plan) + 1):
-                is_complete = step == len(plan)
-                taken = [self._take(this_pass, scheduler)]  # popped, so that this frame does not keep its slot
-                if needs_every_step or taken[0].pad < len(taken[0].keys):
-                    yield taken.pop()
-                if step == 1 and self._current_pass is this_pass:
-                    self._go_beyond_a_look(check)
-            if check:
-                check.at_end()
-        except BaseException as reason:
-            if self._current_pass is this_pass and not (is_complete and isinstance(reason, GeneratorExit)):
-                self._stop()
-            raise
+        return self._pass(self._arguments.get("batch_transform"))
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A position that was loaded within it is kept."""
@@ -316,9 +313,48 @@ class Loader:
     def __repr__(self) -> str:
         return f"<Loader: batches of {self.batch_size} from {self.dataset!r}>"
 
-    @cached_property
-    def _origin(self) -> Origin:
-        return Origin.of(self._dataset, self._config)
+    def _pass(self, finish: Callable[[Batch], Any] | None = None) -> Iterator[Any]:
+        """As a generator, this chooses its epoch at the first next(), and learns of a `break` when it is dropped."""
+        this_pass, is_complete = object(), False
+        try:
+            with self._turn():
+                plan, scheduler = self._begin_pass(this_pass)
+            # Other ranks take this step, and with "pad" every step has one shape.
+            needs_every_step = self._sharding.among(plan.shard) > 1 or plan.last_batch == "pad"
+            check = self._pass_check(plan)
+            for step in range(1, len(plan) + 1):
+                is_complete = step == len(plan)
+                taken = [self._take(this_pass, scheduler)]  # popped, so that this frame does not keep its slot
+                if needs_every_step or taken[0].pad < len(taken[0].keys):
+                    yield finish(taken.pop()) if finish else taken.pop()
+                if step == 1 and self._current_pass is this_pass:
+                    self._go_beyond_a_look(check)
+            if check:
+                check.at_end()
+        except BaseException as reason:
+            if self._current_pass is this_pass and not (is_complete and isinstance(reason, GeneratorExit)):
+                self._stop()
+            raise
+
+    def _compiled(self, transform: object, earlier: Config | None = None) -> tuple[Pipeline, tuple[Size, ...]]:
+        pipeline, sizes = self._recipe.compiled(transform, earlier)
+        if self._framework != "torch":
+            for output in pipeline.outputs:
+                numpy_dtype(output.element_type)
+        return pipeline, sizes
+
+    def _follow(self, transform: object) -> None:
+        """Takes the transform as it is now. If it is as before, the threads go on with what they have made ahead."""
+        pipeline, sizes = self._compiled(transform, self._config)
+        if (pipeline, sizes) != (self._config.pipeline, self._config.sizes):
+            warn_of_slow_steps(pipeline.listing, self._config.pipeline.listing)
+            self._configure(pipeline=pipeline, sizes=sizes)
+
+    def _configure(self, **changes: Any) -> None:
+        config = replace(self._config, **changes)
+        self._config = replace(config, prefetch=config.default_prefetch()) if self._chooses_prefetch else config
+        if self._cuda:
+            self._cuda.configure(self._config)
 
     def _make_from(self, stored: dict[str, Any]) -> None:
         if "next_pass" not in stored:
@@ -417,11 +453,14 @@ class Loader:
             self._order.check_ranks(shard.world_size)
         self._share_seed(shard)
         (plan := self._next_plan(shard)).check_partial()  # before a loaded position is lost
+        self._follow(self.transform)
         self._current_pass = this_pass
-        if self._sharding.begin_pass(shard) or self._scheduler is None or self._scheduler.has_stopped:
+        is_outdated = self._sharding.begin_pass(shard) or self._scheduled is not self._config
+        if is_outdated or self._scheduler is None or self._scheduler.has_stopped:
             self._stop()  # perhaps again, in case that was interrupted
             self._share_cpus()
             self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
+            self._scheduled, self._origin = self._config, Origin.of(self._dataset, self._config)
         plan = replace(plan, order=self._order.for_epoch(plan.start.epoch, order_key(plan.seed, plan.start.epoch)))
         self._progress._begin_pass(plan.start, plan.order.checksum)
         if len(plan):
@@ -434,10 +473,7 @@ class Loader:
     def _share_cpus(self) -> None:
         """Other ranks may have been started since the loader was made. It never takes more, so its bound holds."""
         if self._chooses_threads and (threads := thread_count(None)) < self._config.threads:
-            config = replace(self._config, threads=threads)
-            self._config = replace(config, prefetch=config.default_prefetch()) if self._chooses_prefetch else config
-            if self._cuda:
-                self._cuda.use_threads_of(self._config)
+            self._configure(threads=threads)
 
     def _take(self, this_pass: object, scheduler: Scheduler) -> Batch:
         with self._turn():

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from recio._codecs.decoding import Decoding
 from recio._data.catalog import Catalog
 from recio._data.cells import Texts
 from recio._data.columns import Files
@@ -28,14 +29,18 @@ from recio._data.table import TablePart
 from recio._engine.batch import Batch
 from recio._formats.readers import RecordFile
 from recio._formats.sources import absolute
-from recio._imaging.decoding import Decoding
-from recio._imaging.output import Output
-from recio._imaging.pipeline import Listed, Pipeline
 from recio._loader import Loader
 from recio._order.samplers import Weighted
-from recio._steps import core
-from recio._steps.checks import INTERPOLATIONS
-from recio._steps.geometry import PADDING_MODES
+from recio._transforms import core, programs
+from recio._transforms.calls import ArrayCall, PythonStep, TorchCall
+from recio._transforms.checks import INTERPOLATIONS
+from recio._transforms.finishing import Finisher
+from recio._transforms.form import Form
+from recio._transforms.interpreter import Interpreter
+from recio._transforms.listing import Listed
+from recio._transforms.output import Output
+from recio._transforms.pipeline import Pipeline
+from recio._transforms.steps.geometry import PADDING_MODES
 
 State = dict[str, Any]
 
@@ -86,7 +91,8 @@ def _upgrade_part(part: RecPart, state: State) -> None:
 def _upgrade_pipeline(pipeline: Pipeline, state: State) -> None:
     if "steps" in state:
         _gather_output(state)
-    vars(pipeline).update(state, decoding=Decoding(state["exif"]))
+    nest = list(range(len(state["outputs"]))) if state.pop("has_views", False) else 0
+    vars(pipeline).update(state, decoding=Decoding(state["exif"]), nest=nest)
 
 
 def _gather_output(state: State) -> None:
@@ -94,9 +100,40 @@ def _gather_output(state: State) -> None:
     head, callables = state.pop("head"), state.pop("callables")
     listing = [Listed(repr(step), "C") for step in output.steps]
     if head:
-        output, state["exif"] = replace(output, head=head.outputs[0], callables=callables), head.decoding.exif
+        python = Interpreter(_program_of(callables), head.outputs[0].channels)
+        output, state["exif"] = replace(output, head=head.outputs[0], python=python), head.decoding.exif
         listing = [*head.listing, Listed("callables", "Python"), *listing]
     state.update(outputs=(output,), listing=tuple(listing))
+
+
+def _upgrade_output(output: Output, state: State) -> None:
+    if callables := state.pop("callables"):
+        state["python"] = Interpreter(_program_of(callables), state["head"].channels)
+    if old := state["finisher"]:
+        state["finisher"] = Finisher(Form(3), tuple(map(TorchCall, old.steps)), old.color, old.layout, old.element_type)
+    vars(output).update(state)
+
+
+class _OldStage(SimpleNamespace):
+    """Any of the classes that called Python."""
+
+
+def _program_of(stages: _OldStage) -> list[core.Step]:
+    return [step for stage in stages.stages for step in _steps_of(stage)]
+
+
+def _steps_of(stage: _OldStage) -> list[core.Step]:
+    match vars(stage):
+        case {"pipeline": pipeline}:
+            return list(pipeline.outputs[0].steps)
+        case {"alternatives": alternatives, "weights": weights}:
+            return programs.choice(list(map(_program_of, alternatives)), weights)
+        case {"probability": probability}:
+            return programs.optional(_program_of(stage), probability)
+        case {"_function": _OldStage(form=form, steps=steps)}:
+            form = replace(form, conversions=tuple(map(TorchCall, form.conversions)))
+            return [PythonStep(form, tuple(map(TorchCall, steps)))]
+    return [PythonStep(Form(3), (ArrayCall(stage._function),))]
 
 
 def _upgrade_loader(loader: Loader, state: State) -> None:
@@ -114,6 +151,7 @@ def _upgrade_weighted(sampler: Weighted, state: State) -> None:
 # An attribute that only an old state has, and the upgrade.
 _UPGRADES: dict[type, tuple[str, Callable[[Any, State], None]]] = {
     Pipeline: ("exif", _upgrade_pipeline),
+    Output: ("callables", _upgrade_output),
     Loader: ("_progress", _upgrade_loader),
     Weighted: ("_cumulative", _upgrade_weighted),
     RecPart: ("_landmarks", _upgrade_part),
@@ -174,6 +212,9 @@ _MX_STEPS: dict[str, object] = {
     name: functools.partial(_mx_step, name) for name in (*_MX_IMAGE_STEPS, *_MX_DETECTION_STEPS)
 }
 
+_STEP_MODULES = ("base", "detection", "effects", "geometry", "normalize", "policies", "warps", "wrappers")
+_STAGES = ("Stages", "UserStage", "NativeStage", "ChosenStage", "Detour", "BoxesDetour", "MapDetour", "Finisher")
+
 # Each old module, with today's module for its names, and those names that are different.
 _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     **dict.fromkeys(("_format", "_datasets"), ("_data", {})),
@@ -193,11 +234,16 @@ _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     "_loading.recipe": ("_engine", {"Recipe": SimpleNamespace}),
     "_order.drawn": ("_order.sampler_orders", {}),
     "_order.share": ("_order.epoch_plan", {}),
-    "transforms._effects": ("_steps.effects", {}),
-    "transforms._geometry": ("_steps.geometry", {}),
-    "transforms._normalize": ("_steps.normalize", {}),
-    "transforms._wrappers": ("_steps.wrappers", {}),
-    "transforms._native_steps": ("_steps", {"Kind": _Kind, "NativeStep": _NativeStep}),
+    **dict.fromkeys(("_steps", "_imaging", "_translation"), ("_transforms", {})),
+    **{f"_steps.{name}": (f"_transforms.steps.{name}", {}) for name in _STEP_MODULES},
+    **{f"transforms._{name}": (f"_transforms.steps.{name}", {}) for name in _STEP_MODULES},
+    "transforms._native_steps": ("_transforms", {"Kind": _Kind, "NativeStep": _NativeStep}),
+    "_steps.core": ("_transforms.core", {}),
+    "_translation.form": ("_transforms.form", {}),
+    "_imaging.output": ("_transforms.output", {}),
+    "_imaging.pipeline": ("_transforms.pipeline", {}),
+    "_imaging.decode": ("_transforms.decode", {}),
+    **dict.fromkeys(("_imaging.callables", "_imaging.foreign"), ("_transforms", dict.fromkeys(_STAGES, _OldStage))),
     **dict.fromkeys(("mx._augmenters", "mx._image_iter_steps"), ("mx._create_augmenter", _MX_STEPS)),
     **dict.fromkeys(("mx._det_augmenters", "mx._image_det_iter_steps"), ("mx._create_det_augmenter", _MX_STEPS)),
 }

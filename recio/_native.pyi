@@ -29,6 +29,8 @@ FLAT_LEVELS: int
 MAX_OUTPUTS: int
 MAX_ERASURES: int
 MAX_OVERLAPS: int
+MAX_HOLES: int
+MAX_BOX_BLUR_SIGMA: int
 ID_LIMIT: int
 ERASURES_BYTES: int
 SCRATCH_BYTES_PER_THREAD: int
@@ -72,8 +74,8 @@ class File:
     def expect_probes(self, probes: bytes, /) -> None: ...
 
 class Pipeline:
-    def __init__(self, routes: tuple[Any, ...], shared: Any, decoding: tuple[Any, ...], /) -> None:
-        """A route is its Python stage, whether that carries the annotation, its head and its output."""
+    def __init__(self, routes: tuple[Any, ...], outputs: int, shared: Any, decoding: tuple[Any, ...], /) -> None:
+        """A route is its Python stage, its head and its output. One that Python finishes may make all outputs."""
 
 class Workspace:
     """A decoder and scratch memory, for one thread."""

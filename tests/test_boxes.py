@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import recio
 from recio import transforms as T
@@ -23,7 +23,7 @@ def painted(folder, orientation=1):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("middle", [[], [lambda image: image]], ids=["native", "callable"])
+@pytest.mark.parametrize("middle", [[], [lambda image, boxes: (image, boxes)]], ids=["native", "callable"])
 def test_boxes_follow_exif_crops_padding_and_flips(tmp_path, orientation, middle):
     steps = [T.RandomHorizontalFlip(), T.RandomCrop(26), T.Resize((52, 78), "nearest"), *middle, T.Pad((3, 5, 8, 1))]
     steps += [T.RandomVerticalFlip(), T.RandomCrop(50)]
@@ -72,8 +72,8 @@ def boxes_in(image):
     return {c: np.array([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]) / size for c, ys, xs in found if len(ys)}
 
 
-def same(image):
-    return image
+def same(image, boxes):
+    return image, boxes
 
 
 def shift(image, boxes):
@@ -142,13 +142,13 @@ def test_a_callable_may_add_and_remove_boxes(tmp_path):
     assert (doubled.labels.shape, doubled.images.shape) == ((2, 6, 6), (2, 3, 20, 60))
     with pytest.raises(recio.RecioError, match="6 objects, more than label_width=4"):
         loaded(lambda image, boxes: (image, np.concatenate([boxes, boxes])), label_width=4)
-    assert loaded(lambda image, boxes=None: image).lengths.tolist() == [3, 3]
 
 
 @pytest.mark.parametrize(
     ("step", "message"),
     [
         (lambda image, boxes: image, r"must return \(image, boxes\)"),
+        (lambda image, boxes=None: image, r"must return \(image, boxes\)"),
         (lambda image, boxes: (image, boxes[:, 1:5]), "rows of 6 numbers"),
         (lambda image, boxes: (image, boxes * np.nan), "no finite number"),
     ],
@@ -169,7 +169,8 @@ def test_what_boxes_cannot_follow_is_refused(tmp_path):
     path = painted(tmp_path)
     with pytest.raises(ValueError, match=r"before T\.Views"):
         recio.Loader(path, 2, labels="boxes", transform=[T.Views([[shift], []])])
-    with pytest.raises(recio.RecioError, match="changes the size"):
-        recio.Loader(path, 2, labels="boxes", transform=[lambda image: image[1:]])
+    for step in np.fliplr, T.PIL(ImageOps.mirror), T.RandomApply([np.fliplr], 0.001):
+        with pytest.raises(ValueError, match=r"might move pixels.*returns \(image, boxes\)"):
+            recio.Loader(path, 2, labels="boxes", transform=[step])
     with pytest.raises(recio.RecioError, match="3 objects"):
         list(recio.Loader(path, 2, labels="boxes", label_width=2))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFile, ImageOps
 
 import recio
-from recio._imaging import pipeline
+from recio._transforms import pipeline
 from tests.exactness import assert_exact, assert_exact_and_native
 from tests.helpers import (
     GOLDEN,

@@ -10,7 +10,7 @@ from PIL import Image
 
 import recio
 from recio import _native, mx
-from recio._imaging.pillow_opening import FORMATS
+from recio._codecs.pillow_opening import FORMATS
 from recio._tools.check import check
 from recio._tools.info import info
 from recio._tools.merge import merge

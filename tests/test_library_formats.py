@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, features
 
 import recio
-from recio._imaging import pillow_codec
+from recio._codecs import pillow_codec
 from tests.exactness import assert_exact
 from tests.helpers import encode, picture, pillow
 

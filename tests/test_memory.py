@@ -254,3 +254,17 @@ def test_views_of_large_images_stay_within_the_bound(tmp_path):
     )
     assert peak - before < bound
     assert bound - plain > 0.95 * 4 * 4 * 10 * 3 * 320 * 320 * 4
+
+
+def test_warps_in_a_row_reuse_their_memory(tmp_path):
+    side = 3000
+    [rise] = measure(
+        """
+        before = memory("VmHWM")
+        steps = [T.RandomRotation(30, "bilinear") for _ in range(16)] + [T.Resize((8, 8))]
+        drain(recio.Loader(sys.argv[1], 1, transform=steps, threads=1))
+        report(memory("VmHWM") - before)
+        """,
+        write_rec(tmp_path / "a.rec", [encode(Image.new("RGB", (side, side)))]),
+    )
+    assert 3 * side**2 < rise < 16 * side**2

@@ -27,9 +27,8 @@ LAYERS = [
     "_memory",
     "_storage",
     "_recordio",
-    "_steps",
-    "_translation",
-    "_imaging",
+    "_codecs",
+    "_transforms",
     "transforms",
     "_drawing",
     "_data",
@@ -115,7 +114,12 @@ def test_help_describes_every_argument():
 
 @pytest.mark.parametrize(
     ("habit", "ours"),
-    [("num_workers", "threads"), ("drop_last", "last_batch"), ("pin_memory", "device"), ("collate_fn", "in your loop")],
+    [
+        ("num_workers", "threads"),
+        ("drop_last", "last_batch"),
+        ("pin_memory", "device"),
+        ("collate_fn", "batch_transform"),
+    ],
 )
 def test_dataloaders_keywords_get_our_word(rec111, habit, ours):
     with pytest.raises(TypeError, match=f"no `{habit}`.*{ours}"):

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import recio
-from recio._imaging import pipeline
-from recio._imaging.decoding import Decoding
-from recio._imaging.pillow_codec import decode_with_pillow
+from recio._codecs.decoding import Decoding
+from recio._codecs.pillow_codec import decode_with_pillow
+from recio._transforms import pipeline
 from tests.exactness import assert_exact, assert_exact_and_native
 from tests.helpers import encode, picture, pillow, png_chunk, public_files
 from tests.pngs import GRAY, KINDS, PALETTE, RGB, filtered, packed, png_of, random_png

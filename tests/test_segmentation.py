@@ -31,8 +31,8 @@ def coded(folder, highest=200, orientation=1):
     return path
 
 
-def same(image):
-    return image
+def same(image, segmentation=None):
+    return image if segmentation is None else (image, segmentation)
 
 
 def transpose(image, segmentation):
@@ -96,7 +96,7 @@ def test_palette_indices_are_the_ids(tmp_path, bits, kind):
 @pytest.mark.parametrize("count", [1, 3])
 def test_views_share_one_map(tmp_path, shared, count):
     path = coded(tmp_path, orientation=6)
-    steps = [*shared, T.Views([[same], [T.RandomInvert()], []][:count])]
+    steps = [*shared, T.Views([[T.RandomEqualize(0)], [T.RandomInvert()], []][:count])]
     batch = next(iter(recio.Loader(path, 1, transform=steps, labels="segmentation", exif=True, sampler=[3])))
     ids, is_image = ids_of(batch.images[0])
     assert np.array_equal(batch.labels, np.where(is_image, ids, 255))
@@ -115,8 +115,7 @@ def test_a_callable_may_give_any_ids(tmp_path):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (lambda image: image[1:], "changes the size"),
-        (lambda image, segmentation: (image[1:], segmentation), r"shape \(36, 53\), not int32 \(37, 53\)"),
+        (lambda image, segmentation: (image[1:], segmentation), r"shape \(36, 53\), not \(37, 53\)"),
         (lambda image, segmentation: (image, segmentation / 2), "must be integers"),
         (lambda image, segmentation: (image, segmentation << 20), "keep their size below"),
     ],

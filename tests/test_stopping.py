@@ -11,7 +11,7 @@ import pytest
 
 import recio
 from recio._cpus import cgroup_quotas, thread_count
-from recio._imaging import pipeline
+from recio._transforms import pipeline
 from tests.helpers import ROOT, descriptors, for_pillow, jpeg, loader_threads, run_script, script_command, write_rec
 
 

@@ -23,10 +23,20 @@ static inline uint64_t random_key(uint64_t key, uint64_t value)
     return random_scramble(random_scramble(key + RANDOM_INCREMENT) ^ value);
 }
 
+static inline uint64_t random_bits(struct random *random)
+{
+    return random_scramble(random->state += RANDOM_INCREMENT);
+}
+
+/* The key of a stream of its own. */
+static inline uint64_t random_fork(struct random *random)
+{
+    return random_key(random_bits(random), 0);
+}
+
 static inline double random_between(struct random *random, double low, double high)
 {
-    uint64_t bits = random_scramble(random->state += RANDOM_INCREMENT);
-    return low + (high - low) * ((double)(bits >> 11) * 0x1p-53);
+    return low + (high - low) * ((double)(random_bits(random) >> 11) * 0x1p-53);
 }
 
 /* Both ends included. */

@@ -12,7 +12,7 @@ static const struct output *first_of(const struct route *route)
 static int annotation_on(const struct sample *sample, int route)
 {
     const struct pipeline *pipeline = sample->pipeline;
-    return route == SHARED_ROUTE || (!pipeline->has_shared && pipeline->output_count == 1)
+    return route == SHARED_ROUTE || (!pipeline->has_shared && pipeline->route_count == 1)
                ? sample->annotation.kind
                : NO_ANNOTATION;
 }
@@ -91,7 +91,7 @@ static enum status follow_route(struct sample *sample, int index, struct picture
         free(head.pixels);
         return status;
     }
-    if (plan->boxes && route->carries_annotation)
+    if (plan->boxes)
         boxes_catch_up(plan->boxes, &plan->trace);
     status = route->python_stage == PYTHON_TRANSFORMS
                  ? sample->python->transform(sample, index, head, &picture)
@@ -134,12 +134,12 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
     struct view {
         struct plan plan;
         struct random random;
-    } *views = scratch_alloc(scratch, (size_t)pipeline->output_count * sizeof *views);
+    } *views = scratch_alloc(scratch, (size_t)pipeline->route_count * sizeof *views);
     if (!views)
         return STATUS_NO_MEMORY;
     const uint64_t key = sample->random.state;
     struct rect needed = {0};
-    for (int index = 0; index < pipeline->output_count; index++) {
+    for (int index = 0; index < pipeline->route_count; index++) {
         sample->random.state = index ? random_key(key, (uint64_t)index) : key;
         TRY(plan_output(sample, index, first_of(&pipeline->routes[index]), picture, earlier,
                         &views[index].plan));
@@ -153,7 +153,7 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
     TRY(planar_picture_copy(&decoded, output_prepare(first_of(pipeline->routes), picture, &prepared, scratch),
                             needed, scratch));
     count_drawing_time(sample, picture);
-    for (int index = 0; index < pipeline->output_count; index++) {
+    for (int index = 0; index < pipeline->route_count; index++) {
         const struct scratch_mark mark = scratch_mark(scratch);
         sample->random = views[index].random;
         plan_move_source(&views[index].plan, needed);
@@ -167,14 +167,14 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
 
 static enum status make_outputs(struct sample *sample, struct picture *picture, const struct trace *earlier)
 {
-    return sample->pipeline->output_count == 1 ? make_one(sample, 0, picture, earlier, sample->targets)
-                                               : make_views(sample, picture, earlier);
+    return sample->pipeline->route_count == 1 ? make_one(sample, 0, picture, earlier, sample->targets)
+                                              : make_views(sample, picture, earlier);
 }
 
 static enum status make_shared_and_outputs(struct sample *sample, struct picture *picture)
 {
     const struct pipeline *pipeline = sample->pipeline;
-    if (!pipeline->has_shared && pipeline->output_count > 1 && sample->annotation.kind == ANNOTATION_MAP) {
+    if (!pipeline->has_shared && pipeline->route_count > 1 && sample->annotation.kind == ANNOTATION_MAP) {
         struct plan upright;
         plan_begin(&upright, picture->width, picture->height, picture->orientation);
         TRY(draw_map(sample, SHARED_ROUTE, &upright));

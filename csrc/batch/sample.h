@@ -10,18 +10,18 @@
 
 enum { MAX_OUTPUTS = 64 };
 
-/* What Python does with a route's `head`. Mirrored in recio/_imaging/pipeline.py. */
+/* What Python does with a route's `head`, and with any annotation. Mirrored in recio/_transforms/pipeline.py.
+ */
 enum python_stage {
     NO_PYTHON_STAGE,
     PYTHON_TRANSFORMS, /* it returns another picture, from which the output is drawn */
-    PYTHON_FINISHES,   /* it returns the output */
+    PYTHON_FINISHES,   /* it returns the output, or all outputs if there is only this route */
     PYTHON_MAKES,      /* it gets the record too, and returns the output and the labels */
 };
 
 /* The way from a picture to one output. */
 struct route {
     int python_stage;
-    int carries_annotation; /* Python gets it too, and gives it back */
     struct output head, output;
 };
 
@@ -31,7 +31,7 @@ struct pipeline {
     struct decoding decoding;
     int has_shared;
     struct route shared; /* to the picture that the others start from; its format is planar bytes */
-    int output_count;
+    int output_count, route_count;
     struct route routes[];
 };
 
@@ -43,7 +43,7 @@ struct target {
     struct erasure *erasures; /* if given, room for MAX_ERASURES */
 };
 
-/* Mirrored in recio/_imaging/annotation.py. */
+/* Mirrored in recio/_transforms/annotation.py. */
 enum annotation_kind { NO_ANNOTATION, ANNOTATION_BOXES, ANNOTATION_MAP, ANNOTATION_KINDS };
 
 /* The labels that follow an image's geometry. */

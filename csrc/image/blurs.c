@@ -26,14 +26,12 @@ static float *gaussian(int taps, double sigma, struct scratch *scratch)
 }
 
 /* Separable, in floating point, with the image reflected at its edges. */
-enum status gaussian_blur(struct planar_picture *image, struct size kernel, double sigma,
-                          struct scratch *scratch)
+enum status gaussian_blur(const struct planar_picture *result, const struct planar_picture *source,
+                          struct size kernel, double sigma, struct scratch *scratch)
 {
-    const struct planar_picture source = *image;
-    const int width = source.picture.width, height = source.picture.height;
+    const int width = source->picture.width, height = source->picture.height;
     const int across = useful_taps(kernel.width, sigma), down = useful_taps(kernel.height, sigma),
               margin = across / 2;
-    TRY(planar_picture_alloc(image, width, height, source.picture.planes, scratch));
     const float *across_weights = gaussian(across, sigma, scratch);
     const float *down_weights = gaussian(down, sigma, scratch);
     const uint8_t **rows = scratch_alloc(scratch, ((size_t)height + down) * sizeof *rows);
@@ -48,16 +46,16 @@ enum status gaussian_blur(struct planar_picture *image, struct size kernel, doub
         mirrored[2 * step] = padding_source(-1 - step, width, PAD_REFLECT);
         mirrored[2 * step + 1] = padding_source(width + step, width, PAD_REFLECT);
     }
-    for (int plane = 0; plane < source.picture.planes; plane++) {
+    for (int plane = 0; plane < source->picture.planes; plane++) {
         for (int y = 0; y < height + down - 1; y++)
-            rows[y] = planar_row(&source, plane, padding_source(y - down / 2, height, PAD_REFLECT));
+            rows[y] = planar_row(source, plane, padding_source(y - down / 2, height, PAD_REFLECT));
         for (int y = 0; y < height; y++) {
             kernels.blur_down(line, rows + y, down_weights, down, width);
             for (int step = 0; step < margin; step++) {
                 line[-1 - step] = line[mirrored[2 * step]];
                 line[width + step] = line[mirrored[2 * step + 1]];
             }
-            kernels.blur_along(planar_row(image, plane, y), padded, across_weights, across, width);
+            kernels.blur_along(planar_row(result, plane, y), padded, across_weights, across, width);
         }
     }
     return STATUS_OK;
@@ -75,7 +73,8 @@ static struct box box_of(float variance)
 }
 
 /* Three boxes along the rows, then three across them. Each rounds, and repeats the edge. */
-enum status box_blur(struct planar_picture *image, float sigma, struct scratch *scratch)
+enum status box_blur(const struct planar_picture *result, const struct planar_picture *image, float sigma,
+                     struct scratch *scratch)
 {
     sigma = fminf(fabsf(sigma), MAX_BOX_BLUR_SIGMA);
     const struct box box = box_of(sigma * sigma / BOX_PASSES);
@@ -95,17 +94,13 @@ enum status box_blur(struct planar_picture *image, float sigma, struct scratch *
             kernels.blur_box(row, rows, &box, width);
         }
     }
-    struct planar_picture other;
-    TRY(planar_picture_alloc(&other, width, height, image->picture.planes, scratch));
-    for (int pass = 0; pass < BOX_PASSES; pass++) {
-        const struct planar_picture source = *image;
-        *image = other;
-        other = source;
-        for (int plane = 0; plane < source.picture.planes; plane++) {
+    for (int pass = 0; pass < BOX_PASSES; pass++) { /* an odd number, so it ends in the result */
+        const struct planar_picture *from = pass % 2 ? result : image, *to = pass % 2 ? image : result;
+        for (int plane = 0; plane < image->picture.planes; plane++) {
             for (int y = 0; y < height; y++) {
                 for (int tap = 0; tap < box.taps; tap++)
-                    rows[tap] = planar_row(&source, plane, CLAMP(y + tap - margin, 0, height - 1));
-                kernels.blur_box(planar_row(image, plane, y), rows, &box, width);
+                    rows[tap] = planar_row(from, plane, CLAMP(y + tap - margin, 0, height - 1));
+                kernels.blur_box(planar_row(to, plane, y), rows, &box, width);
             }
         }
     }

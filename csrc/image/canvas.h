@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "kernels.h"
 
-/* Mirrored in recio/_imaging/pipeline.py. */
+/* Mirrored in recio/_transforms/pipeline.py. */
 enum element_type { UINT8, FLOAT32, FLOAT16, BFLOAT16, ELEMENT_TYPES };
 
 struct pixel_format {

@@ -1,4 +1,4 @@
-/* What there is to choose when an image's bytes become pixels. Mirrored in recio/_imaging/decoding.py. */
+/* What there is to choose when an image's bytes become pixels. Mirrored in recio/_transforms/decoding.py. */
 #ifndef RECIO_IMAGE_DECODING_H
 #define RECIO_IMAGE_DECODING_H
 

@@ -1,4 +1,4 @@
-/* Changes to the pixels of a whole image, with Pillow's arithmetic. They may give it new memory. */
+/* Changes to the pixels of a whole image, with the arithmetic of Pillow or OpenCV. */
 #ifndef RECIO_IMAGE_EFFECTS_H
 #define RECIO_IMAGE_EFFECTS_H
 
@@ -6,8 +6,10 @@
 #include "image/plan.h"
 
 /* Without `has_color`, a gray image stays gray even where a fill or a light has a colour. */
-enum status effects_apply(struct planar_picture *image, const struct effect *effects, int count,
-                          bool has_color, struct scratch *scratch);
+enum status effects_apply(struct picture_pair *pair, const struct effect *effects, int count, bool has_color,
+                          struct scratch *scratch);
+
+bool effect_brings_color(const struct effect *effect);
 
 /* The image's own pixels if it is gray. */
 enum status gray_plane(const struct planar_picture *image, struct scratch *scratch, const uint8_t **gray);
@@ -19,12 +21,21 @@ enum status tones_apply(struct planar_picture *image, const struct effect *effec
                         struct scratch *scratch);
 
 /* blurs.c */
-enum status gaussian_blur(struct planar_picture *image, struct size kernel, double sigma,
-                          struct scratch *scratch);
-enum status box_blur(struct planar_picture *image, float sigma, struct scratch *scratch);
+enum status gaussian_blur(const struct planar_picture *result, const struct planar_picture *source,
+                          struct size kernel, double sigma, struct scratch *scratch);
+/* It uses the source up. */
+enum status box_blur(const struct planar_picture *result, const struct planar_picture *source, float sigma,
+                     struct scratch *scratch);
 enum status sharpen(struct planar_picture *image, float factor, struct scratch *scratch);
 
-/* warp.c */
-enum status warp_apply(struct planar_picture *image, const struct warp *warp, struct scratch *scratch);
+/* noise.c */
+void add_noise(const struct planar_picture *image, const struct effect *effect);
+void cut_holes(const struct planar_picture *image, const struct effect *effect);
+
+/* warp.c and warp_opencv.c */
+enum status warp_apply(const struct planar_picture *result, const struct planar_picture *source,
+                       const struct warp *warp, struct scratch *scratch);
+enum status warp_as_opencv(const struct planar_picture *result, const struct planar_picture *source,
+                           const struct warp *warp, struct scratch *scratch);
 
 #endif

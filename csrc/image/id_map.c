@@ -1,5 +1,6 @@
 #include "image/id_map.h"
 
+#include "image/effects.h"
 #include "image/output.h"
 
 static uint8_t level_of(int32_t id, int plane)
@@ -7,30 +8,55 @@ static uint8_t level_of(int32_t id, int plane)
     return (uint8_t)(plane ? (uint32_t)id >> 8 * plane ^ (uint32_t)id : (uint32_t)id);
 }
 
-static void keep_only_geometry(struct plan *plan, const struct warping *warping)
+static void set_fill(uint8_t levels[MAX_PLANES], const struct label_rules *rules, int32_t fill)
 {
-    const struct effect *effect = plan->effects;
-    struct effect *kept = plan->effects;
+    for (int plane = 0; plane < MAX_PLANES; plane++)
+        levels[plane] = level_of(rules->fills_map ? rules->map_fill : fill, plane);
+}
+
+/* Makes an image's effect that of its map. False if it has none there. */
+static bool adapt_effect(struct effect *effect, int32_t fill)
+{
+    if (effect->kind == EFFECT_WARP) {
+        struct warping *warping = &effect->warp.warping;
+        warping->interpolation = warping->interpolation == OPENCV_BILINEAR ? OPENCV_BILINEAR : NEAREST;
+        warping->fraction_bits = 0;
+        set_fill(warping->fill, effect->rules, fill);
+    } else if (effect->kind == EFFECT_HOLES) {
+        effect->holes.step.filling = HOLES_OF_FILL;
+        set_fill(effect->holes.step.fill, effect->rules, fill);
+        return effect->rules->fills_map;
+    }
+    return effect->kind == EFFECT_WARP || effect->kind == EFFECT_TRANSPOSE;
+}
+
+/* Returns whether a fill needs more than one plane. */
+static bool keep_only_geometry(struct plan *plan, int32_t fill)
+{
+    struct effect *effect = plan->effects, *kept = plan->effects;
+    bool has_wide_fill = false;
     for (struct pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
-        pass->resampling.interpolation = NEAREST;
-        memcpy(pass->padding.fill, warping->fill, sizeof warping->fill);
+        if (pass->resizes)
+            pass->resampling.interpolation = pass->resize_rules->map_floors ? OPENCV_NEAREST : NEAREST;
+        if (pass->pads)
+            set_fill(pass->padding.fill, pass->padding_rules, fill);
+        has_wide_fill |= !is_gray(pass->padding.fill);
         const struct effect *first_kept = kept;
         for (const struct effect *end = effect + pass->effect_count; effect < end; effect++) {
-            if (effect->kind == EFFECT_WARP) {
-                *kept = *effect;
-                kept++->warp.warping = warping;
+            if (adapt_effect(effect, fill)) {
+                has_wide_fill |= effect_brings_color(effect);
+                *kept++ = *effect;
             }
         }
         pass->effect_count = (int)(kept - first_kept);
     }
+    return has_wide_fill;
 }
 
 enum status id_map_draw(struct picture *map, struct plan *plan, int32_t fill, struct scratch *scratch,
                         struct planar_picture *result)
 {
-    const struct warping warping = {NEAREST, {level_of(fill, 0), level_of(fill, 1), level_of(fill, 2)}};
-    const int planes = is_gray(warping.fill) ? map->planes : MAX_PLANES;
-    keep_only_geometry(plan, &warping);
+    const int planes = keep_only_geometry(plan, fill) ? MAX_PLANES : map->planes;
     struct planar_picture drawn;
     TRY(planar_picture_alloc(&drawn, plan->width, plan->height, planes, scratch));
     TRY(output_draw(&(struct output){.format = {planes}}, map, plan, scratch, drawn.pixels));

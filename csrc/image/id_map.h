@@ -10,8 +10,8 @@
 
 enum { ID_LIMIT = 1 << 23 }; /* ids lie from its negative to just below it */
 
-/* Draws the map through the geometry of a plan, by nearest neighbour, and with `fill` where the image has a
- * fill. It uses the plan up. `map` may be the picture of `result`. */
+/* Draws the map through the geometry of a plan, by nearest neighbour, and with `fill` or the step's own where
+ * the image has a fill. It uses the plan up. `map` may be the picture of `result`. */
 enum status id_map_draw(struct picture *map, struct plan *plan, int32_t fill, struct scratch *scratch,
                         struct planar_picture *result);
 

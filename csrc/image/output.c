@@ -41,23 +41,30 @@ enum status output_draw(const struct output *output, struct picture *picture, co
     picture = output_prepare(output, picture, &prepared, scratch);
     const bool has_color = !output->starts_gray || output->format.channels > 1;
 
-    struct planar_picture between[2]; /* each pass reads one and writes the other */
+    struct picture_pair pair = {0};
     struct padded_view padded;
     const struct effect *effects = plan->effects;
-    int last = plan->pass_count - 1;
-    for (int index = 0; index < last; index++) {
+    for (int index = 0;; index++) {
         const struct pass *pass = &plan->passes[index];
-        struct planar_picture *result = &between[index % 2];
-        TRY(planar_picture_alloc(result, pass->x.count, pass->y.count, picture->planes, scratch));
-        TRY(draw_pass(picture, pass, picture->planes == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch,
-                      result->pixels));
-        TRY(effects_apply(result, effects, pass->effect_count, has_color, scratch));
+        const bool is_last = index == plan->pass_count - 1;
+        const int planes = index ? pair.image.picture.planes : picture->planes;
+        const bool pads = index && pass[-1].pads;
+        const int drawn = pads && has_color && !is_gray(pass[-1].padding.fill) ? MAX_PLANES : planes;
+        TRY(is_last ? STATUS_OK : picture_pair_advance(&pair, pass->x.count, pass->y.count, drawn, scratch));
+        struct planar_picture *before = is_last ? &pair.image : &pair.earlier;
+        if (index)
+            picture =
+                pads ? view_padded(&padded, before, pass[-1].padding, drawn, scratch) : &before->picture;
+        if (is_last)
+            break;
+        const struct scratch_mark mark = scratch_mark(scratch);
+        TRY(draw_pass(picture, pass, drawn == 1 ? &PLANAR_GRAY : &PLANAR_RGB, scratch, pair.image.pixels));
+        if (index) /* a codec may still count on what it has taken */
+            scratch_rewind(scratch, mark);
+        TRY(effects_apply(&pair, effects, pass->effect_count, has_color, scratch));
         effects += pass->effect_count;
-        const int planes = has_color && !is_gray(pass->padding.fill) ? MAX_PLANES : result->picture.planes;
-        picture =
-            pass->pads ? view_padded(&padded, result, pass->padding, planes, scratch) : &result->picture;
     }
-    TRY(draw_pass(picture, &plan->passes[last], &output->format, scratch, out));
+    TRY(draw_pass(picture, &plan->passes[plan->pass_count - 1], &output->format, scratch, out));
     /* In uint8 the sample is still to be normalised, on a GPU, and that kernel erases too. */
     for (int index = 0; index < plan->erasure_count && output->format.element_type != UINT8; index++)
         erase_output(&(struct canvas){&output->format, out, plan->width, plan->height},

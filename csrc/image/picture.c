@@ -45,6 +45,61 @@ enum status planar_picture_copy(struct planar_picture *planar, struct picture *s
     return STATUS_OK;
 }
 
+enum status picture_pair_advance(struct picture_pair *pair, int width, int height, int planes,
+                                 struct scratch *scratch)
+{
+    *pair = (struct picture_pair){pair->earlier, pair->image, pair->earlier_room, pair->image_room};
+    const size_t bytes = (size_t)width * height * planes;
+    if (bytes <= pair->image_room) {
+        planar_picture_init(&pair->image, pair->image.pixels, width, height, planes);
+        return STATUS_OK;
+    }
+    pair->image_room = bytes;
+    return planar_picture_alloc(&pair->image, width, height, planes, scratch);
+}
+
+/* Swaps the blocks across the diagonal, of 4, 2 and then 1 byte. Each word is a row, on a little-endian CPU.
+ */
+static void transpose_eight(uint8_t *out, size_t out_stride, const uint8_t *in, size_t in_stride)
+{
+    static const uint64_t LOW_BLOCKS[] = {0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF};
+    uint64_t rows[8];
+    UNROLLED
+    for (int row = 0; row < 8; row++)
+        memcpy(&rows[row], in + row * in_stride, 8);
+    UNROLLED
+    for (int level = 0; level < 3; level++) {
+        UNROLLED
+        for (int swap = 0; swap < 4; swap++) {
+            const int side = 1 << level, row = swap / side * 2 * side + swap % side;
+            const uint64_t difference = (rows[row] >> 8 * side ^ rows[row + side]) & LOW_BLOCKS[level];
+            rows[row] ^= difference << 8 * side;
+            rows[row + side] ^= difference;
+        }
+    }
+    UNROLLED
+    for (int row = 0; row < 8; row++)
+        memcpy(out + row * out_stride, &rows[row], 8);
+}
+
+void planar_picture_transpose(const struct planar_picture *result, const struct planar_picture *source)
+{
+    const int width = source->picture.width, height = source->picture.height;
+    for (int plane = 0; plane < source->picture.planes; plane++) {
+        const uint8_t *in = planar_row(source, plane, 0);
+        uint8_t *out = planar_row(result, plane, 0);
+        if (MIN(width, height) < 8) {
+            for (int x = 0; x < width; x++)
+                pick_bytes(out + (size_t)x * height, in + x, width, height);
+            continue;
+        }
+        EACH_OVERLAPPING (x, width, 8)
+            EACH_OVERLAPPING (y, height, 8)
+                transpose_eight(out + (size_t)x * height + y, (size_t)height, in + (size_t)y * width + x,
+                                (size_t)width);
+    }
+}
+
 static enum status packed_select(struct picture *picture, struct rect region)
 {
     struct packed_picture *packed = (struct packed_picture *)picture;

@@ -52,6 +52,19 @@ static inline size_t plane_size(const struct planar_picture *planar)
     return (size_t)planar->picture.width * planar->picture.height;
 }
 
+/* Two pictures' memory, for work in stages: each stage reads the one before, and writes over the one before
+ * that. */
+struct picture_pair {
+    struct planar_picture image, earlier;
+    size_t image_room, earlier_room;
+};
+
+/* `image` becomes `earlier`, and then has this size and no content. */
+enum status picture_pair_advance(struct picture_pair *pair, int width, int height, int planes,
+                                 struct scratch *scratch);
+/* `result` has the other's sides swapped. */
+void planar_picture_transpose(const struct planar_picture *result, const struct planar_picture *source);
+
 void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, int width, int height,
                          int planes, int orientation, struct scratch *scratch);
 

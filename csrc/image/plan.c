@@ -82,6 +82,7 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
     struct pass *pass = last_pass(plan);
     pass->resizes = true;
     pass->resampling = resampling;
+    pass->resize_rules = plan->rules;
     resize_axis(&pass->x, plan->width = (int)width);
     resize_axis(&pass->y, plan->height = (int)height);
     return STATUS_OK;
@@ -97,6 +98,7 @@ enum status plan_pad(struct plan *plan, struct padding padding)
         return STATUS_TOO_MANY_PIXELS;
     last_pass(plan)->pads = true;
     last_pass(plan)->padding = padding;
+    last_pass(plan)->padding_rules = plan->rules;
     set_window(plan, (struct rect){-padding.left, -padding.top, width, height});
     begin_pass(plan);
     return STATUS_OK;
@@ -120,11 +122,20 @@ void plan_effect(struct plan *plan, struct effect effect)
     if (plan->pass_count > 1 && only_copies(last_pass(plan)) && !last_pass(plan)[-1].pads)
         plan->pass_count--;
     last_pass(plan)->effect_count++;
+    effect.rules = plan->rules;
     plan->effects[plan->effect_count++] = effect;
     if (effect.kind == EFFECT_WARP) {
         plan_warp_boxes(plan, &effect.warp);
         plan->width = effect.warp.size.width;
         plan->height = effect.warp.size.height;
+    } else if (effect.kind == EFFECT_TRANSPOSE) {
+        const struct mapping x = plan->trace.x;
+        const int width = plan->width;
+        plan->trace.x = plan->trace.y;
+        plan->trace.y = x;
+        plan->trace.transposed ^= true;
+        plan->width = plan->height;
+        plan->height = width;
     }
     begin_pass(plan);
 }

@@ -21,10 +21,23 @@ struct axis {
 struct warp {
     double matrix[2][3];
     struct size size;
-    const struct warping *warping;
+    struct warping warping;
 };
 
-enum effect_kind { EFFECT_ADJUST, EFFECT_LIGHT, EFFECT_GRAY, EFFECT_BLUR, EFFECT_ERASE, EFFECT_WARP };
+enum effect_kind {
+    EFFECT_ADJUST,
+    EFFECT_LIGHT,
+    EFFECT_LINEAR,
+    EFFECT_HSV,
+    EFFECT_SHUFFLE,
+    EFFECT_GRAY,
+    EFFECT_BLUR,
+    EFFECT_NOISE,
+    EFFECT_ERASE,
+    EFFECT_HOLES,
+    EFFECT_WARP,
+    EFFECT_TRANSPOSE,
+};
 
 /* Work that needs the whole image in memory, with its draws. */
 struct effect {
@@ -44,8 +57,24 @@ struct effect {
             struct rect area;
             const uint8_t *fill;
         } erase;
+        struct {
+            double gain, offset;
+            bool by_mean;
+        } linear;
+        int hsv[3];
+        int planes[MAX_PLANES]; /* that each takes its levels from */
+        struct {
+            double mean, deviation;
+            bool is_shared;
+            uint64_t key;
+        } noise;
+        struct {
+            struct holes step;
+            uint64_t key;
+        } holes;
         struct warp warp;
     };
+    const struct label_rules *rules;
 };
 
 /* Crops, flips and at most one resize, then effects or padding. */
@@ -54,6 +83,7 @@ struct pass {
     bool resizes, pads;
     struct resampling resampling;
     struct padding padding;
+    const struct label_rules *resize_rules, *padding_rules;
     int effect_count; /* the plan's next ones */
 };
 
@@ -88,6 +118,7 @@ struct boxes {
 struct plan {
     struct boxes *boxes; /* NULL without any. They lag behind by `trace`, until a step needs them */
     int width, height;   /* of the result; after an error, of the image that the failing step got */
+    const struct label_rules *rules; /* of the step that is being planned */
     struct trace trace;
     int step_count, erasure_count, pass_count, effect_count;
     struct pass passes[2 * MAX_STEPS + 1]; /* a step adds at most two */

@@ -56,27 +56,47 @@ void boxes_catch_up(struct boxes *boxes, struct trace *trace)
     trace->transposed = false;
 }
 
+static bool stays_in_view(float *object, const void *argument)
+{
+    const struct plan *plan = argument;
+    float moved[LEAST_OBJECT_VALUES];
+    const double whole = (double)(object[XMAX] - object[XMIN]) * (object[YMAX] - object[YMIN]) *
+                         fabs(plan->trace.x.scale * plan->trace.y.scale);
+    return follow_trace(memcpy(moved, object, sizeof moved), &plan->trace) &&
+           (moved[XMAX] - moved[XMIN]) * (moved[YMAX] - moved[YMIN]) >=
+               (plan->rules->least_visible - SLIVER) * whole;
+}
+
+void plan_drop_hidden_boxes(struct plan *plan)
+{
+    filter_boxes(plan->boxes, stays_in_view, plan);
+}
+
 /* ---- Warps ---- */
 
 /* From fractions of a warp's source to fractions of its result. */
 struct forward_map {
     double matrix[2][3];
+    double least_visible;
 };
 
 /* The box becomes the smallest one around its four moved corners. */
 static bool follow_warp(float *object, const void *argument)
 {
+    const struct forward_map *map = argument;
     const float box[] = {[XMIN] = object[XMIN], object[YMIN], object[XMAX], object[YMAX]};
+    double visible = 1;
     for (int axis = 0; axis < 2; axis++) {
-        const double *row = ((const struct forward_map *)argument)->matrix[axis];
+        const double *row = map->matrix[axis];
         const double left = row[0] * box[XMIN], right = row[0] * box[XMAX];
         const double top = row[1] * box[YMIN], bottom = row[1] * box[YMAX];
-        if (!move_ends(&UNMOVED, row[2] + MIN(left, right) + MIN(top, bottom),
-                       row[2] + MAX(left, right) + MAX(top, bottom), &object[XMIN + axis],
-                       &object[XMAX + axis]))
+        const double low = row[2] + MIN(left, right) + MIN(top, bottom),
+                     high = row[2] + MAX(left, right) + MAX(top, bottom);
+        if (!move_ends(&UNMOVED, low, high, &object[XMIN + axis], &object[XMAX + axis]))
             return false;
+        visible *= (object[XMAX + axis] - object[XMIN + axis]) / (high - low);
     }
-    return true;
+    return visible >= map->least_visible - SLIVER;
 }
 
 void plan_warp_boxes(struct plan *plan, const struct warp *warp)
@@ -86,7 +106,7 @@ void plan_warp_boxes(struct plan *plan, const struct warp *warp)
     const double *across = warp->matrix[0], *down = warp->matrix[1];
     const double determinant = across[0] * down[1] - across[1] * down[0];
     const double adjugate[2][2] = {{down[1], -across[1]}, {-down[0], across[0]}};
-    struct forward_map map;
+    struct forward_map map = {.least_visible = plan->rules->least_visible};
     for (int axis = 0; axis < 2; axis++) {
         const double *row = adjugate[axis],
                      divisor = determinant * (axis ? warp->size.height : warp->size.width);
@@ -182,7 +202,9 @@ static bool is_large_enough(float *object, const void *argument)
     const struct sieve *sieve = argument;
     const double width = (double)(object[XMAX] - object[XMIN]) * sieve->image.width + SIZE_TOLERANCE;
     const double height = (double)(object[YMAX] - object[YMIN]) * sieve->image.height + SIZE_TOLERANCE;
-    return MIN(width, height) >= sieve->least.side && width * height >= sieve->least.area;
+    const struct least_box *least = &sieve->least;
+    return width >= MAX(least->side, least->width) && height >= MAX(least->side, least->height) &&
+           width * height >= least->area && MAX(width, height) <= least->ratio * MIN(width, height);
 }
 
 void plan_drop_small_boxes(struct plan *plan, struct least_box least)

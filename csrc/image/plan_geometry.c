@@ -1,4 +1,4 @@
-/* Crops, resizes and borders. Sizes, rounding and distributions follow torchvision and timm. */
+/* Crops, resizes and borders. Sizes, rounding and distributions follow the libraries whose steps they are. */
 #include "image/plan_parts.h"
 
 enum status plan_resize_to(struct plan *plan, const struct resize *resize)
@@ -52,15 +52,20 @@ static enum status resize_keep_ratio(struct plan *plan, const struct resize_keep
 static enum status resize_to_fit(struct plan *plan, const struct resize_to_fit *step, struct random *random)
 {
     const struct size room = step->resize.size;
-    const double fitting = MIN((double)room.width / plan->width, (double)room.height / plan->height);
+    const double across = room.width ? (double)room.width / plan->width : NAN;
+    const double down = room.height ? (double)room.height / plan->height : NAN;
+    double fitting = !room.width && !room.height ? 1 : step->covers ? fmax(across, down) : fmin(across, down);
+    if (step->longest)
+        fitting = MIN(fitting, (double)step->longest / MAX(plan->width, plan->height));
     const double factor = random_within(random, step->factor);
-    const float ratio =
-        (float)fitting * (float)factor; /* torchvision's precision, which decides whole sides */
-    const double width =
-        step->truncates ? floorf((float)plan->width * ratio) : plan->width * fitting * factor;
-    const double height =
-        step->truncates ? floorf((float)plan->height * ratio) : plan->height * fitting * factor;
-    return plan_resize(plan, nearest_length(width), nearest_length(height), step->resize.resampling);
+    double sides[2] = {plan->width, plan->height};
+    for (int axis = 0; axis < 2; axis++) {
+        const double side = sides[axis] * fitting * factor;
+        sides[axis] = step->truncates ? floorf((float)sides[axis] * ((float)fitting * (float)factor))
+                      : step->floors  ? floor(side)
+                                      : side;
+    }
+    return plan_resize(plan, nearest_length(sides[0]), nearest_length(sides[1]), step->resize.resampling);
 }
 
 /* What an image lacks to fill the frame. */
@@ -83,6 +88,21 @@ static enum status pad_if_needed(struct plan *plan, const struct frame *frame)
     const struct size lack = shortfall(plan, frame);
     return pad_sides(plan, frame->padding, lack.width, lack.height,
                      (struct size){2 * lack.width, 2 * lack.height});
+}
+
+static enum status pad_to(struct plan *plan, const struct pad_to *step, struct random *random)
+{
+    const struct size total = {
+        ROUND_UP(MAX(plan->width, step->size.width), step->multiple.width) - plan->width,
+        ROUND_UP(MAX(plan->height, step->size.height), step->multiple.height) - plan->height};
+    int before[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const int lack = axis ? total.height : total.width;
+        const double share = lack * CLAMP(step->place[axis], 0, 1);
+        before[axis] = isnan(step->place[axis]) ? random_up_to(random, lack)
+                                                : (int)(step->rounds_up ? ceil(share) : share);
+    }
+    return pad_sides(plan, step->padding, before[0], before[1], total);
 }
 
 static enum status zoom_out(struct plan *plan, const struct zoom_out *step, struct random *random)
@@ -113,6 +133,12 @@ enum status plan_random_crop(struct plan *plan, int width, int height, struct ra
         return STATUS_CROP_TOO_LARGE;
     int y = random_up_to(random, plan->height - height);
     return plan_crop(plan, (struct rect){random_up_to(random, plan->width - width), y, width, height});
+}
+
+static enum status random_crop(struct plan *plan, const struct random_crop *step, struct random *random)
+{
+    return plan_random_crop(plan, MIN(step->size.width, step->shrinks ? plan->width : MAX_SIDE),
+                            MIN(step->size.height, step->shrinks ? plan->height : MAX_SIDE), random);
 }
 
 static enum status random_crop_or_pad(struct plan *plan, const struct frame *frame, struct random *random)
@@ -185,7 +211,13 @@ enum status plan_geometry(struct plan *plan, const struct step *step, struct ran
                                              plan->width - 2 * step->trimmed_border,
                                              plan->height - 2 * step->trimmed_border});
     case STEP_RANDOM_CROP:
-        return plan_random_crop(plan, step->crop_size.width, step->crop_size.height, random);
+        return random_crop(plan, &step->random_crop, random);
+    case STEP_CENTER_CUT:
+        return plan_crop(plan, (struct rect){(plan->width - step->cut_size.width) / 2,
+                                             (plan->height - step->cut_size.height) / 2, step->cut_size.width,
+                                             step->cut_size.height});
+    case STEP_PAD_TO:
+        return pad_to(plan, &step->pad_to, random);
     case STEP_RANDOM_RESIZED_CROP:
         TRY(random_area_crop(plan, &step->resized_crop.shape, random));
         return plan_resize_to(plan, &step->resized_crop.resize);

@@ -48,6 +48,11 @@ enum status plan_warp(struct plan *plan, const struct step *step, struct random 
 void plan_warp_boxes(struct plan *plan, const struct warp *warp);
 enum status plan_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random);
 void plan_drop_small_boxes(struct plan *plan, struct least_box least);
+void plan_drop_hidden_boxes(struct plan *plan);
+
+/* plan_opencv.c */
+enum status plan_opencv_warp(struct plan *plan, const struct step *step, struct random *random);
+void plan_opencv_effect(struct plan *plan, const struct step *step, struct random *random);
 
 /* plan_mxnet.c */
 enum status plan_mxnet_crop(struct plan *plan, const struct step *step, struct random *random);

@@ -34,12 +34,24 @@ static void plan_jitter(struct plan *plan, const struct step *step, struct rando
             continue;
         const int place = random_up_to(random, count);
         effects[count++] = effects[place];
-        effects[place] = (struct effect){EFFECT_ADJUST, .adjustment = adjustment,
-                                         .rounding = step->kind == STEP_MXNET_JITTER ? 0.5f : 0,
-                                         .amount = random_within(random, range)};
+        const double amount = random_within(random, range);
+        const bool as_opencv = step->kind == STEP_OPENCV_JITTER;
+        const bool rounds = step->kind == STEP_MXNET_JITTER || (as_opencv && adjustment == SATURATION);
+        effects[place] = as_opencv && adjustment == HUE
+                             ? (struct effect){EFFECT_HSV, .hsv = {(int)floor(180 * CLAMP(amount, -1, 1))}}
+                             : (struct effect){EFFECT_ADJUST, .adjustment = adjustment,
+                                               .rounding = rounds ? 0.5f : 0, .amount = amount};
     }
     for (int index = 0; index < count; index++)
         plan_effect(plan, effects[index]);
+}
+
+static void plan_blur(struct plan *plan, const struct blur *step, struct random *random)
+{
+    const double sigma = random_within(random, step->sigma);
+    const double taps = step->reach > 0 ? 2 * floor(step->reach * sigma) + 1 : INFINITY;
+    const struct size kernel = {(int)fmin(step->kernel.width, taps), (int)fmin(step->kernel.height, taps)};
+    plan_effect(plan, (struct effect){EFFECT_BLUR, .blur = {kernel, sigma}});
 }
 
 static void plan_erasure(const struct walk *walk, const struct step *step)
@@ -69,6 +81,19 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
     case STEP_TRANSLATE:
     case STEP_AFFINE:
         return plan_warp(plan, step, random);
+    case STEP_OPENCV_AFFINE:
+    case STEP_OPENCV_WARP:
+        return plan_opencv_warp(plan, step, random);
+    case STEP_BRIGHTNESS_CONTRAST:
+    case STEP_SHIFT_HSV:
+    case STEP_SHUFFLE_CHANNELS:
+    case STEP_NOISE:
+    case STEP_HOLES:
+        plan_opencv_effect(plan, step, random);
+        break;
+    case STEP_TRANSPOSE:
+        plan_effect(plan, (struct effect){EFFECT_TRANSPOSE});
+        break;
     case STEP_IOU_CROP:
         return plan_iou_crop(plan, &step->iou_crop, random);
     case STEP_DROP_SMALL_BOXES:
@@ -80,6 +105,7 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
         break;
     case STEP_COLOR_JITTER:
     case STEP_MXNET_JITTER:
+    case STEP_OPENCV_JITTER:
         plan_jitter(plan, step, random);
         break;
     case STEP_LIGHTING:
@@ -89,8 +115,7 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
         plan_effect(plan, (struct effect){EFFECT_GRAY});
         break;
     case STEP_BLUR:
-        plan_effect(plan, (struct effect){EFFECT_BLUR, .blur = {step->blur.kernel,
-                                                                random_within(random, step->blur.sigma)}});
+        plan_blur(plan, &step->blur, random);
         break;
     case STEP_ERASE:
         plan_effect(plan,
@@ -103,6 +128,20 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
     default:
         return plan_geometry(plan, step, random);
     }
+    return STATUS_OK;
+}
+
+/* Boxes lose what went out of view before this step, so that only its own loss counts against them. */
+static enum status plan_step_by_its_rules(const struct walk *walk, const struct step *step)
+{
+    struct plan *plan = walk->plan;
+    const bool sifts = plan->boxes && step->rules.least_visible > 0;
+    plan->rules = &step->rules;
+    if (sifts)
+        boxes_catch_up(plan->boxes, &plan->trace);
+    TRY(plan_step(walk, step));
+    if (sifts)
+        plan_drop_hidden_boxes(plan);
     return STATUS_OK;
 }
 
@@ -146,11 +185,16 @@ static enum status walk_steps(const struct walk *walk, const struct step *step, 
 static enum status walk_choice(const struct walk *walk, const struct step *step, const struct step *end)
 {
     const struct step *taken[MAX_STEPS];
-    for (int draw = 0; draw < MIN(step->choice.draws, MAX_STEPS); draw++) {
-        taken[draw] = draw_alternative(step + 1, end, taken, step->choice.distinct ? draw : 0, walk->random);
-        if (taken[draw])
+    const struct choice *choice = &step->choice;
+    const int draws = MIN(choice->draws, MAX_STEPS);
+    for (int draw = 0; draw < draws; draw++) {
+        taken[draw] = draw_alternative(step + 1, end, taken, choice->distinct ? draw : 0, walk->random);
+        if (taken[draw] && !choice->keeps_order)
             TRY(walk_steps(walk, taken[draw] + 1, skip(taken[draw], end)));
     }
+    for (const struct step *each = step + 1; choice->keeps_order && each < end; each = skip(each, end))
+        for (int draw = 0; draw < draws; draw++)
+            TRY(taken[draw] == each ? walk_steps(walk, each + 1, skip(each, end)) : STATUS_OK);
     return STATUS_OK;
 }
 
@@ -164,7 +208,7 @@ static enum status walk_steps(const struct walk *walk, const struct step *step, 
         else if (step->kind == STEP_CHOOSE)
             TRY(walk_choice(walk, step, skip(step, end)));
         else if (walk->plan->step_count++ < MAX_STEPS) /* Python refuses a list that could go further */
-            TRY(plan_step(walk, step));
+            TRY(plan_step_by_its_rules(walk, step));
     }
     return STATUS_OK;
 }

@@ -12,7 +12,7 @@ static double radians(double degrees)
 
 static struct warp identity(const struct plan *plan, const struct warping *warping)
 {
-    return (struct warp){{{1, 0, 0}, {0, 1, 0}}, {plan->width, plan->height}, warping};
+    return (struct warp){{{1, 0, 0}, {0, 1, 0}}, {plan->width, plan->height}, *warping};
 }
 
 /* Where the result's point (x, y) lies along one axis of the source. */
@@ -24,7 +24,7 @@ static double source_of(const struct warp *warp, int axis, double x, double y)
 /* Turns the map about the centre instead of the origin, and moves its result by (across, down). */
 static void place(struct warp *warp, double across, double down)
 {
-    const double *given = warp->warping->center;
+    const double *given = warp->warping.center;
     const double center[2] = {isnan(given[0]) ? warp->size.width / 2.0 : given[0],
                               isnan(given[0]) ? warp->size.height / 2.0 : given[1]};
     for (int axis = 0; axis < 2; axis++)
@@ -45,7 +45,7 @@ static enum status add_warp(struct plan *plan, struct warp warp)
     }
     const int x = (int)across, y = (int)down;
     struct padding border = {MAX(-x, 0), MAX(-y, 0), MAX(x, 0), MAX(y, 0), PAD_CONSTANT};
-    memcpy(border.fill, warp.warping->fill, sizeof border.fill);
+    memcpy(border.fill, warp.warping.fill, sizeof border.fill);
     TRY(plan_crop(plan,
                   (struct rect){border.right, border.bottom, plan->width - abs(x), plan->height - abs(y)}));
     return plan_pad(plan, border);
@@ -93,7 +93,7 @@ static enum status rotate(struct plan *plan, const struct motion *step, double d
     }
     const double cosine = without_residue(cos(radians(degrees))),
                  sine = without_residue(sin(radians(degrees)));
-    struct warp warp = {{{cosine, -sine, 0}, {sine, cosine, 0}}, {plan->width, plan->height}, &step->warping};
+    struct warp warp = {{{cosine, -sine, 0}, {sine, cosine, 0}}, {plan->width, plan->height}, step->warping};
     if (is_centered && step->expands &&
         cosine == 0) { /* exactly the turned image, whatever its sides' parity */
         warp.size = (struct size){plan->height, plan->width};
@@ -128,7 +128,7 @@ static enum status random_affine(struct plan *plan, const struct random_affine *
     struct warp warp = {{{(cos(turn) - sine * slant) / scale, (sin(turn) + cosine * slant) / scale, 0},
                          {-sine / scale, cosine / scale, 0}},
                         {plan->width, plan->height},
-                        &step->warping};
+                        step->warping};
     place(&warp, across, down);
     return add_warp(plan, warp);
 }

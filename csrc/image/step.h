@@ -1,4 +1,4 @@
-/* One step of a transform list. recio/_steps/core.py has a class for each kind. */
+/* One step of a transform list. recio/_transforms/core.py has a class for each kind. */
 #ifndef RECIO_IMAGE_STEP_H
 #define RECIO_IMAGE_STEP_H
 
@@ -10,6 +10,8 @@ enum {
     MAX_ERASURES = 4,
     MAX_OVERLAPS = 16,
     MAX_BOX_BLUR_SIGMA = 16,
+    MAX_HOLES = 4096,
+    MAX_WARPED_SIDE = 1 << 19, /* in OpenCV's warp, whose places have 32 bits */
 };
 
 enum step_kind {
@@ -26,6 +28,9 @@ enum step_kind {
     STEP_FLIP_VERTICAL,
     STEP_PAD,
     STEP_PAD_IF_NEEDED,
+    STEP_PAD_TO,
+    STEP_CENTER_CUT,
+    STEP_TRANSPOSE,
     STEP_ZOOM_OUT,
     STEP_IOU_CROP,
     STEP_DROP_SMALL_BOXES,
@@ -37,11 +42,19 @@ enum step_kind {
     STEP_SHEAR,
     STEP_TRANSLATE,
     STEP_AFFINE,
+    STEP_OPENCV_AFFINE,
+    STEP_OPENCV_WARP,
     STEP_APPLY,
     STEP_CHOOSE,
     STEP_ADJUST,
     STEP_COLOR_JITTER,
     STEP_MXNET_JITTER, /* rounds where Pillow truncates */
+    STEP_OPENCV_JITTER,
+    STEP_BRIGHTNESS_CONTRAST,
+    STEP_SHIFT_HSV,
+    STEP_SHUFFLE_CHANNELS,
+    STEP_NOISE,
+    STEP_HOLES,
     STEP_LIGHTING,
     STEP_GRAYSCALE,
     STEP_BLUR,
@@ -49,8 +62,18 @@ enum step_kind {
     STEP_ERASE_OUTPUT, /* after normalising */
     STEP_KINDS,
 };
-enum interpolation { NEAREST, BILINEAR, BICUBIC, LANCZOS, OPENCV_NEAREST, OPENCV_BILINEAR, INTERPOLATIONS };
-enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PADDING_MODES };
+enum interpolation {
+    NEAREST,
+    BILINEAR,
+    BICUBIC,
+    LANCZOS,
+    OPENCV_NEAREST,
+    OPENCV_BILINEAR,
+    OPENCV_BICUBIC,
+    OPENCV_AREA,
+    INTERPOLATIONS
+};
+enum padding_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP, PADDING_MODES };
 /* Changes to pixels that one number describes, or none. The first four make up a colour jitter. */
 enum adjustment {
     BRIGHTNESS,
@@ -61,6 +84,7 @@ enum adjustment {
     POSTERIZE,
     SOLARIZE,
     SOLARIZE_ADD,
+    GAMMA,
     INVERT,
     AUTOCONTRAST,
     EQUALIZE,
@@ -121,11 +145,27 @@ struct resize_keep_ratio {
     int scales_area;
 };
 
-/* Scales by the ratio that fits the image inside a size, times a random factor. */
+/* Scales by the ratio that fits the image inside a size, or covers it, times a random factor. A side of 0
+ * does not count, and without any the ratio is 1. */
 struct resize_to_fit {
     struct resize resize;
     struct range factor;
-    int truncates; /* the sides, as torchvision's ScaleJitter does; otherwise they are rounded */
+    int truncates;       /* the sides, in the single precision of torchvision's ScaleJitter */
+    int floors;          /* the same in double precision. Otherwise they are rounded */
+    int covers, longest; /* the longer side's limit, or 0 */
+};
+
+/* Pads up to a size, and then to multiples. `place` is the share of it before the image, or NaN for any. */
+struct pad_to {
+    struct size size, multiple;
+    double place[2];
+    int rounds_up;
+    struct padding padding;
+};
+
+struct random_crop {
+    struct size size;
+    int shrinks; /* to fit a smaller image */
 };
 
 struct zoom_out {
@@ -148,7 +188,7 @@ struct iou_crop {
 
 /* In pixels. */
 struct least_box {
-    double side, area;
+    double side, area, width, height, ratio; /* the last is the most, of the longer side to the shorter */
 };
 
 struct resized_crop {
@@ -170,9 +210,12 @@ struct mxnet_crop {
 
 /* What the steps that warp have in common. */
 struct warping {
-    int interpolation; /* up to BICUBIC */
+    int interpolation; /* up to BICUBIC, or OPENCV_BILINEAR */
     uint8_t fill[MAX_PLANES];
     double center[2]; /* NaN: the image's */
+    /* OPENCV_BILINEAR blends with what `mode` puts beyond the edge. It rounds a place to so many bits, up
+     * to 8. */
+    int mode, fraction_bits;
 };
 
 /* STEP_ROTATE (degrees, counter-clockwise), STEP_SHEAR and STEP_TRANSLATE (pixels). */
@@ -189,6 +232,38 @@ struct random_affine {
     double translate[2]; /* at most, in shares of the sides */
 };
 
+/* albumentations' Affine. Each pair is for x and y. */
+struct opencv_affine {
+    struct warping warping;
+    struct range degrees, scale[2], shear[2], translate[2];
+    int keeps_ratio, is_balanced; /* one scale for both; as likely to shrink as to grow */
+    int is_relative;
+};
+
+struct opencv_warp {
+    struct warping warping;
+    struct size size;
+    double matrix[2][3]; /* from a pixel's indices to those of its source */
+};
+
+struct brightness_contrast {
+    struct range gain, offset; /* the latter in shares of 255, or of the image's mean */
+    int by_mean;
+};
+
+struct noise {
+    struct range mean, deviation; /* in levels */
+    int is_shared;                /* by the channels */
+};
+
+enum hole_filling { HOLES_OF_FILL, HOLES_OF_NOISE, HOLES_OF_ANY_COLOR, HOLE_FILLINGS };
+
+struct holes {
+    struct range count, width, height;
+    int is_relative, filling;
+    uint8_t fill[MAX_PLANES];
+};
+
 struct adjust {
     int adjustment;
     struct amount amount;
@@ -198,11 +273,13 @@ struct adjust {
  * weight. */
 struct choice {
     int count, draws, distinct;
+    int keeps_order; /* those that are drawn happen in the list's order */
 };
 
 struct blur {
     struct size kernel;
     struct range sigma;
+    double reach; /* if above 0, the kernel ends at this many sigmas */
 };
 
 struct erase {
@@ -214,9 +291,17 @@ struct erase {
     };
 };
 
+/* What a step does to the labels that follow the image. */
+struct label_rules {
+    int fills_map, map_fill; /* otherwise it has the loader's fill */
+    int map_floors;          /* a resize takes the pixel under the corner, as OpenCV does, not the centre */
+    double least_visible;    /* the share of a box that must stay in view */
+};
+
 struct step {
     int kind;
     double probability; /* of the step happening at all */
+    struct label_rules rules;
     union {
         struct resize resize;
         struct resize_shorter resize_shorter;
@@ -225,7 +310,9 @@ struct step {
         struct zoom_out zoom_out;
         struct iou_crop iou_crop;
         struct least_box least_box;
-        struct size crop_size; /* STEP_RANDOM_CROP */
+        struct random_crop random_crop;
+        struct size cut_size;
+        struct pad_to pad_to;
         int trimmed_border;
         struct resized_crop resized_crop; /* also STEP_MXNET_RESIZED_CROP */
         struct padding pad;
@@ -234,6 +321,12 @@ struct step {
         struct rect crop;
         struct motion motion;
         struct random_affine affine;
+        struct opencv_affine opencv_affine;
+        struct opencv_warp opencv_warp;
+        struct brightness_contrast brightness_contrast;
+        struct range hsv[3]; /* in OpenCV's units: 180 to a turn, and levels */
+        struct noise noise;
+        struct holes holes;
         int applied_steps; /* how many of the following steps share the chance of STEP_APPLY */
         struct choice choice;
         struct adjust adjust;

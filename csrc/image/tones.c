@@ -19,34 +19,31 @@ static bool needs_counts(const struct effect *effect)
 
 static bool depends_on_level_alone(const struct effect *effect)
 {
-    return is_adjustment(effect, BRIGHTNESS) ||
+    return is_adjustment(effect, BRIGHTNESS) || (effect->kind == EFFECT_LINEAR && !effect->linear.by_mean) ||
            (effect->kind == EFFECT_ADJUST && effect->adjustment >= POSTERIZE && effect->adjustment <= INVERT);
 }
 
 /* Contrast needs the mean gray of all planes, and a light may add planes, so these can only come first. */
 int tones_in_a_row(const struct effect *effects, int count)
 {
-    int tones = effects->kind == EFFECT_LIGHT || is_adjustment(effects, CONTRAST);
+    int tones =
+        effects->kind == EFFECT_LIGHT || effects->kind == EFFECT_LINEAR || is_adjustment(effects, CONTRAST);
     while (tones < count && (depends_on_level_alone(&effects[tones]) || needs_counts(&effects[tones])))
         tones++;
     return tones;
 }
 
-static enum status mean_gray(const struct planar_picture *image, struct scratch *scratch, uint8_t *mean)
+static double mean_of(const uint8_t *levels, size_t count)
 {
-    const uint8_t *gray;
-    TRY(gray_plane(image, scratch, &gray));
     enum { PIECE = 1 << 16 }; /* whose sum fits 32 bits, which vectorises well */
-    const size_t count = plane_size(image);
     uint64_t total = 0;
     for (size_t start = 0; start < count; start += PIECE) {
         uint32_t sum = 0;
         for (size_t at = start, end = MIN(start + PIECE, count); at < end; at++)
-            sum += gray[at];
+            sum += levels[at];
         total += sum;
     }
-    *mean = (uint8_t)((double)total / (double)count + 0.5);
-    return STATUS_OK;
+    return (double)total / (double)count;
 }
 
 static void stretch_from(uint8_t base, const struct effect *effect, uint8_t *values, size_t count)
@@ -58,13 +55,21 @@ static void stretch_from(uint8_t base, const struct effect *effect, uint8_t *val
                         (int)MIN(sizeof bases, count - at));
 }
 
-/* `values` are pixels or a table. `base` is what brightness and contrast stretch from. */
-static void change(const struct effect *effect, int plane, uint8_t base, uint8_t *values, size_t count)
+/* `values` are pixels or a table. `mean` is that of the image, where the first effect needs it. */
+static void change(const struct effect *effect, int plane, double mean, uint8_t *values, size_t count)
 {
     if (effect->kind == EFFECT_LIGHT) {
         const int16_t light = (int16_t)CLAMP(floor(effect->light[plane]), -255, 255);
         for (size_t at = 0; at < count; at++)
             values[at] = clamp_byte((int16_t)(values[at] + light));
+    } else if (effect->kind == EFFECT_LINEAR) {
+        const float gain = (float)effect->linear.gain,
+                    offset = (float)(effect->linear.offset * (effect->linear.by_mean ? mean : 255));
+        for (size_t at = 0; at < count; at++)
+            values[at] = (uint8_t)fminf(fmaxf(values[at] * gain + offset, 0), 255);
+    } else if (effect->adjustment == GAMMA) {
+        for (size_t at = 0; at < count; at++)
+            values[at] = (uint8_t)fmin(pow(values[at] * (1.0 / 255), effect->amount) * 255, 255);
     } else if (effect->adjustment == POSTERIZE) {
         const uint8_t kept = (uint8_t)(0xFF00 >> (int)CLAMP(effect->amount, 0, 8));
         for (size_t at = 0; at < count; at++)
@@ -78,7 +83,7 @@ static void change(const struct effect *effect, int plane, uint8_t base, uint8_t
         for (size_t at = 0; at < count; at++)
             values[at] += values[at] < SOLARIZE_ADD_BELOW ? added : 0;
     } else {
-        stretch_from(effect->adjustment == CONTRAST ? base : 0, effect, values, count);
+        stretch_from(effect->adjustment == CONTRAST ? (uint8_t)(mean + 0.5) : 0, effect, values, count);
     }
 }
 
@@ -136,7 +141,7 @@ static void spread_levels(int adjustment, const uint32_t source_counts[LEVELS], 
     }
 }
 
-static void change_through_table(const struct effect *effects, int count, int plane, uint8_t base,
+static void change_through_table(const struct effect *effects, int count, int plane, double mean,
                                  uint8_t *pixels, size_t size)
 {
     uint8_t table[LEVELS], unchanged[LEVELS];
@@ -147,7 +152,7 @@ static void change_through_table(const struct effect *effects, int count, int pl
     for (int index = 0; index < count; index++) {
         const struct effect *effect = &effects[index];
         if (!needs_counts(effect)) {
-            change(effect, plane, base, table, LEVELS);
+            change(effect, plane, mean, table, LEVELS);
             continue;
         }
         if (index == 0 && effect->adjustment == AUTOCONTRAST) {
@@ -165,14 +170,21 @@ static void change_through_table(const struct effect *effects, int count, int pl
 enum status tones_apply(struct planar_picture *image, const struct effect *effects, int count,
                         struct scratch *scratch)
 {
-    uint8_t base = 0;
-    if (is_adjustment(effects, CONTRAST))
-        TRY(mean_gray(image, scratch, &base));
+    double mean = 0;
+    const uint8_t *gray;
+    if (is_adjustment(effects, CONTRAST)) {
+        TRY(gray_plane(image, scratch, &gray));
+        mean = mean_of(gray, plane_size(image));
+    } else if (effects->kind == EFFECT_LINEAR && effects->linear.by_mean) {
+        mean = mean_of(image->pixels, plane_size(image) * image->picture.planes);
+    }
+    const bool is_cheap = count == 1 && !needs_counts(effects) && effects->kind != EFFECT_LINEAR &&
+                          !is_adjustment(effects, GAMMA);
     for (int plane = 0; plane < image->picture.planes; plane++) {
-        if (count == 1 && !needs_counts(effects))
-            change(effects, plane, base, planar_row(image, plane, 0), plane_size(image));
+        if (is_cheap)
+            change(effects, plane, mean, planar_row(image, plane, 0), plane_size(image));
         else
-            change_through_table(effects, count, plane, base, planar_row(image, plane, 0), plane_size(image));
+            change_through_table(effects, count, plane, mean, planar_row(image, plane, 0), plane_size(image));
     }
     return STATUS_OK;
 }

@@ -83,6 +83,8 @@ int padding_source(int at, int size, int mode)
         return at;
     if (mode == PAD_CONSTANT)
         return -1;
+    if (mode == PAD_WRAP)
+        return (at % size + size) % size;
     if (mode == PAD_EDGE || size == 1)
         return CLAMP(at, 0, size - 1);
     int repeats_edge = mode == PAD_SYMMETRIC, period = 2 * (size - 1 + repeats_edge);

@@ -105,7 +105,7 @@ static void warp_nearest(const struct planar_picture *result, const struct plana
                          const struct warp *warp)
 {
     for (int plane = 0; plane < source->picture.planes; plane++)
-        memset(planar_row(result, plane, 0), warp->warping->fill[plane], plane_size(result));
+        memset(planar_row(result, plane, 0), warp->warping.fill[plane], plane_size(result));
     if ((warp->matrix[0][1] == 0 && warp->matrix[1][0] == 0) || !fits_fixed_point(warp))
         nearest_in_doubles(result, source, warp);
     else if (source->picture.planes == 1)
@@ -167,7 +167,7 @@ static enum status warp_smoothly(const struct planar_picture *result, const stru
         return STATUS_NO_MEMORY;
     for (int y = 0; y < warp->size.height; y++) {
         for (int plane = 0; plane < line.planes; plane++)
-            memset(planar_row(result, plane, y), warp->warping->fill[plane], (size_t)width);
+            memset(planar_row(result, plane, y), warp->warping.fill[plane], (size_t)width);
         /* A line enters and leaves a rectangle once, so all between its ends is inside. */
         int end = width;
         while (end && !shows_source(warp, &source->picture, end - 1, y))
@@ -180,7 +180,7 @@ static enum status warp_smoothly(const struct planar_picture *result, const stru
             /* With huge steps, rounding makes the two ways to a point disagree. Then it goes pixel by pixel.
              */
             const int count = ends_inside(&line, &source->picture, end - first) ? end - first : 1;
-            (warp->warping->interpolation == BILINEAR ? kernels.warp_bilinear : kernels.warp_bicubic)(
+            (warp->warping.interpolation == BILINEAR ? kernels.warp_bilinear : kernels.warp_bicubic)(
                 (uint8_t *[]){rows, rows + row_bytes, rows + 2 * row_bytes}, &line, count);
             for (int plane = 0; plane < line.planes; plane++)
                 memcpy(planar_row(result, plane, y) + first, rows + plane * row_bytes, (size_t)count);
@@ -190,12 +190,13 @@ static enum status warp_smoothly(const struct planar_picture *result, const stru
     return STATUS_OK;
 }
 
-enum status warp_apply(struct planar_picture *image, const struct warp *warp, struct scratch *scratch)
+enum status warp_apply(const struct planar_picture *result, const struct planar_picture *source,
+                       const struct warp *warp, struct scratch *scratch)
 {
-    const struct planar_picture source = *image;
-    TRY(planar_picture_alloc(image, warp->size.width, warp->size.height, source.picture.planes, scratch));
-    if (warp->warping->interpolation != NEAREST)
-        return warp_smoothly(image, &source, warp, scratch);
-    warp_nearest(image, &source, warp);
+    if (warp->warping.interpolation == OPENCV_BILINEAR)
+        return warp_as_opencv(result, source, warp, scratch);
+    if (warp->warping.interpolation != NEAREST)
+        return warp_smoothly(result, source, warp, scratch);
+    warp_nearest(result, source, warp);
     return STATUS_OK;
 }

@@ -113,6 +113,66 @@ ALWAYS_INLINE void warp_loop(uint8_t *const out[], const struct warp_line *line,
     }
 }
 
+/* ---- OpenCV's warp ---- */
+
+enum { PLACE_BITS = 8 };
+
+/* Pixels as words, so that one load fetches two neighbours with all their levels. A place is in 256ths of a
+ * pixel from the first one's centre, and is clamped to `limits`, behind which there is one more row and
+ * column. */
+struct packed_source {
+    const uint32_t *pixels;
+    int stride;
+    int32_t limits[2];
+};
+
+ALWAYS_INLINE void pack_words_loop(uint32_t *restrict out, const uint8_t *reds, const uint8_t *greens,
+                                   const uint8_t *blues, int width)
+{
+    for (int x = 0; x < width; x++)
+        out[x] = reds[x] | (uint32_t)greens[x] << 8 | (uint32_t)blues[x] << 16;
+}
+
+/* Two levels at once, in the halves of a word. */
+ALWAYS_INLINE uint32_t mix_pairs(uint32_t left, uint32_t right, uint32_t across)
+{
+    return ((left & 0xFF00FF) << PLACE_BITS) + ((right & 0xFF00FF) - (left & 0xFF00FF)) * across;
+}
+
+ALWAYS_INLINE uint8_t mix_rows(uint32_t upper, uint32_t lower, uint32_t down)
+{
+    return (uint8_t)(((upper << PLACE_BITS) + (lower - upper) * down + (1 << 15)) >> 16);
+}
+
+ALWAYS_INLINE void packed_chunk(uint8_t *restrict reds, uint8_t *restrict greens, uint8_t *restrict blues,
+                                const struct packed_source source, const int32_t *xs, const int32_t *ys)
+{
+    uint32_t offsets[WARP_CHUNK], across[WARP_CHUNK], down[WARP_CHUNK], upper[2 * WARP_CHUNK],
+        lower[2 * WARP_CHUNK];
+    for (int at = 0; at < WARP_CHUNK; at++) {
+        const int32_t right = MAX(xs[at], 0), below = MAX(ys[at], 0);
+        const uint32_t x = (uint32_t)MIN(right, source.limits[0]), y = (uint32_t)MIN(below, source.limits[1]);
+        offsets[at] = (y >> PLACE_BITS) * (uint32_t)source.stride + (x >> PLACE_BITS);
+        across[at] = x & 255;
+        down[at] = y & 255;
+    }
+    UNROLLED
+    for (int at = 0; at < WARP_CHUNK; at++) {
+        memcpy(upper + 2 * at, source.pixels + offsets[at], 8);
+        memcpy(lower + 2 * at, source.pixels + source.stride + offsets[at], 8);
+    }
+    for (int at = 0; at < WARP_CHUNK; at++) {
+        const uint32_t above = mix_pairs(upper[2 * at], upper[2 * at + 1], across[at]);
+        const uint32_t below = mix_pairs(lower[2 * at], lower[2 * at + 1], across[at]);
+        const uint32_t green =
+            mix_pairs((upper[2 * at] >> 8 & 255) | (lower[2 * at] << 8 & 0xFF0000),
+                      (upper[2 * at + 1] >> 8 & 255) | (lower[2 * at + 1] << 8 & 0xFF0000), across[at]);
+        reds[at] = mix_rows(above & 65535, below & 65535, down[at]);
+        greens[at] = mix_rows(green & 65535, green >> 16, down[at]);
+        blues[at] = mix_rows(above >> 16, below >> 16, down[at]);
+    }
+}
+
 #define DEFINE_WARP_KERNELS(qualifiers, suffix)                                                              \
     qualifiers void warp_bilinear_##suffix(uint8_t *const out[], const struct warp_line *line, int count)    \
     {                                                                                                        \
@@ -122,9 +182,21 @@ ALWAYS_INLINE void warp_loop(uint8_t *const out[], const struct warp_line *line,
     {                                                                                                        \
         warp_loop(out, line, count, true);                                                                   \
     }                                                                                                        \
+    qualifiers void warp_packed_##suffix(uint8_t *const out[3], const struct packed_source *source,          \
+                                         const int32_t *xs, const int32_t *ys, int count)                    \
+    {                                                                                                        \
+        for (int at = 0; at < count; at += WARP_CHUNK)                                                       \
+            packed_chunk(out[0] + at, out[1] + at, out[2] + at, *source, xs + at, ys + at);                  \
+    }                                                                                                        \
+    qualifiers void pack_words_##suffix(uint32_t *out, const uint8_t *const in[3], int width)                \
+    {                                                                                                        \
+        pack_words_loop(out, in[0], in[1], in[2], width);                                                    \
+    }                                                                                                        \
     void kernels_add_warps_##suffix(struct kernels *table)                                                   \
     {                                                                                                        \
         table->warp_bilinear = warp_bilinear_##suffix;                                                       \
+        table->warp_packed = warp_packed_##suffix;                                                           \
+        table->pack_words = pack_words_##suffix;                                                             \
         table->warp_bicubic = warp_bicubic_##suffix;                                                         \
     }
 

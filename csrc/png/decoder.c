@@ -101,7 +101,7 @@ static void blend_row(uint8_t *restrict row, const uint8_t *restrict alphas, uin
         row[at] = blend(row[at], alphas[at], background);
 }
 
-/* The arithmetic is that of recio/_imaging/deep_samples.py. */
+/* The arithmetic is that of recio/_transforms/deep_samples.py. */
 static void scale_samples(uint8_t *restrict out, const uint8_t *restrict in, size_t step, size_t count,
                           const struct decoding *decoding)
 {

@@ -1,4 +1,4 @@
-/* Boxes and maps to and from Annotation in recio/_imaging/annotation.py. */
+/* Boxes and maps to and from Annotation in recio/_transforms/annotation.py. */
 #include "python/bindings.h"
 
 PyObject *describe_annotation(const struct annotation *annotation)

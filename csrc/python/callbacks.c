@@ -1,5 +1,5 @@
 /* The calls from a sample into Python: the last codec, users' steps, and samples that Python finishes.
- * Callbacks in recio/_imaging/pipeline.py is the other side. */
+ * Callbacks in recio/_transforms/pipeline.py is the other side. */
 #include "python/bindings.h"
 
 enum {
@@ -135,17 +135,22 @@ static enum status decode(struct sample *sample, struct picture **picture)
     return leave_python(sample, result, STATUS_UNDECODABLE);
 }
 
+static void reserve_for_map(struct sample *sample)
+{
+    if (sample->annotation.kind == ANNOTATION_MAP)
+        scratch_reserve(&sample->workspace->scratch,
+                        COPIES_OF_MAP * plane_size(&sample->annotation.drawn) * sizeof(int32_t));
+}
+
 static enum status transform(struct sample *sample, int route, struct target head, struct picture **picture)
 {
     struct scratch *scratch = &sample->workspace->scratch;
-    const bool carries = route_at(sample, route)->carries_annotation;
-    if (carries && sample->annotation.kind == ANNOTATION_MAP)
-        scratch_reserve(scratch, COPIES_OF_MAP * plane_size(&sample->annotation.drawn) * sizeof(int32_t));
+    reserve_for_map(sample);
     struct callbacks *callbacks = enter_python(sample->python);
     const unsigned long long key = sample->random.state;
     PyObject *decoded, *annotation;
     PyObject *result = PyObject_CallMethod(callbacks->object, "transform", "iNKN", route, describe_head(head),
-                                           key, carries ? describe_annotation(&sample->annotation) : none());
+                                           key, describe_annotation(&sample->annotation));
     if (result && PyArg_ParseTuple(result, "OO", &decoded, &annotation) &&
         parse_annotation(annotation, &sample->annotation, scratch))
         parse_picture(decoded, &callbacks->pixels, &callbacks->picture, scratch);
@@ -166,16 +171,34 @@ static bool copy_finished(PyObject *array, const struct target *target)
     return true;
 }
 
+static void take_finished(struct sample *sample, const struct target *targets, int count, PyObject *result)
+{
+    PyObject *arrays, *annotation;
+    if (!PyArg_ParseTuple(result, "O!O", &PyList_Type, &arrays, &annotation) ||
+        !parse_annotation(annotation, &sample->annotation, &sample->workspace->scratch))
+        return;
+    for (int index = 0; index < count; index++) {
+        PyObject *array = PyList_GetItem(arrays, index);
+        if (!array || !copy_finished(array, &targets[index]))
+            return;
+    }
+}
+
 static enum status finish(struct sample *sample, int route, struct target head)
 {
-    const struct target *target = &sample->targets[route];
-    scratch_reserve(&sample->workspace->scratch,
-                    COPIES_OF_RESULT * MAX(target->bytes, head.bytes * sizeof(float)));
+    const struct target *targets = &sample->targets[route];
+    const int count = 1 + sample->pipeline->output_count - sample->pipeline->route_count;
+    size_t bytes = 0;
+    for (int index = 0; index < count; index++)
+        bytes += targets[index].bytes;
+    scratch_reserve(&sample->workspace->scratch, COPIES_OF_RESULT * MAX(bytes, head.bytes * sizeof(float)));
+    reserve_for_map(sample);
     struct callbacks *callbacks = enter_python(sample->python);
-    PyObject *result = PyObject_CallMethod(callbacks->object, "finish", "iNK", route, describe_head(head),
-                                           (unsigned long long)sample->random.state);
+    PyObject *result = PyObject_CallMethod(callbacks->object, "finish", "iNKN", route, describe_head(head),
+                                           (unsigned long long)sample->random.state,
+                                           describe_annotation(&sample->annotation));
     if (result)
-        copy_finished(result, target);
+        take_finished(sample, targets, count, result);
     return leave_python(sample, result, STATUS_CALLABLE_FAILED);
 }
 

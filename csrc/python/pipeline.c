@@ -28,8 +28,7 @@ static bool parse_output(PyObject *description, struct output *output)
 static bool parse_route(PyObject *description, struct route *route, int last_stage)
 {
     PyObject *head, *output;
-    if (!PyArg_ParseTuple(description, "ipOO", &route->python_stage, &route->carries_annotation, &head,
-                          &output))
+    if (!PyArg_ParseTuple(description, "iOO", &route->python_stage, &head, &output))
         return false;
     if ((unsigned)route->python_stage > (unsigned)last_stage ||
         (head == Py_None) != (route->python_stage == NO_PYTHON_STAGE) ||
@@ -42,24 +41,28 @@ static bool parse_routes(PyObject *shared, PyObject *routes, struct pipeline *pi
 {
     if (pipeline->has_shared && !parse_route(shared, &pipeline->shared, PYTHON_TRANSFORMS))
         return false;
-    for (int index = 0; index < pipeline->output_count; index++)
+    for (int index = 0; index < pipeline->route_count; index++)
         if (!parse_route(PyTuple_GetItem(routes, index), &pipeline->routes[index],
                          pipeline->output_count == 1 ? PYTHON_MAKES : PYTHON_FINISHES))
             return false;
-    return true;
+    return pipeline->route_count == pipeline->output_count ||
+           (pipeline->route_count == 1 && pipeline->routes->python_stage == PYTHON_FINISHES) ||
+           misuse("each output needs a route");
 }
 
 static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
     PyObject *routes, *shared;
+    int count;
     struct decoding decoding;
     uint8_t *background = decoding.background;
-    if (!PyArg_ParseTuple(args, "O!O(ipp(bbb)p(dd))", &PyTuple_Type, &routes, &shared, &decoding.convention,
-                          &decoding.applies_exif, &decoding.has_background, &background[0], &background[1],
-                          &background[2], &decoding.has_value_range, &decoding.low, &decoding.high))
+    if (!PyArg_ParseTuple(args, "O!iO(ipp(bbb)p(dd))", &PyTuple_Type, &routes, &count, &shared,
+                          &decoding.convention, &decoding.applies_exif, &decoding.has_background,
+                          &background[0], &background[1], &background[2], &decoding.has_value_range,
+                          &decoding.low, &decoding.high))
         return NULL;
-    Py_ssize_t count = PyTuple_Size(routes);
-    if (count < 1 || count > MAX_OUTPUTS || (unsigned)decoding.convention >= CONVENTIONS)
+    if (PyTuple_Size(routes) < 1 || PyTuple_Size(routes) > count || count > MAX_OUTPUTS ||
+        (unsigned)decoding.convention >= CONVENTIONS)
         return misuse("the pipeline is out of range");
     Pipeline *self = (Pipeline *)PyType_GenericAlloc(type, 0);
     if (!self)
@@ -67,7 +70,8 @@ static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keyw
     if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct route))))
         PyErr_NoMemory();
     else
-        *self->pipeline = (struct pipeline){decoding, shared != Py_None, .output_count = (int)count};
+        *self->pipeline =
+            (struct pipeline){decoding, shared != Py_None, .output_count = count, (int)PyTuple_Size(routes)};
     if (!self->pipeline || !parse_routes(shared, routes, self->pipeline))
         Py_CLEAR(self);
     return (PyObject *)self;

@@ -1,4 +1,4 @@
-/* From an object of recio/_steps/core.py to a `struct step`. Its class says the kind, and each
+/* From an object of recio/_transforms/core.py to a `struct step`. Its class says the kind, and each
  * field is checked against the range that the planner relies on. */
 #include "python/bindings.h"
 
@@ -18,6 +18,9 @@ enum field_type {
     INTERPOLATION,
     WARP_INTERPOLATION,
     PADDING_MODE,
+    HOLE_FILLING,
+    MATRIX,
+    LABEL_RULES,
 };
 
 struct field {
@@ -38,6 +41,8 @@ struct field {
 #define WARPING(of) {"interpolation", WARP_INTERPOLATION, AT(of.warping.interpolation)}, \
                     {"fill", COLOR, AT(of.warping.fill)}, {"center", POINT, AT(of.warping.center)}
 #define MOTION WARPING(motion), {"amount", AMOUNT, AT(motion.amount)}
+#define OPENCV_WARPING(of) BORDER(of.warping), {"fraction_bits", COUNT, AT(of.warping.fraction_bits)}
+#define ALONG_BOTH(name, type, of) {name "_x", type, AT(of[0])}, {name "_y", type, AT(of[1])}
 #define AXIS {"is_vertical", FLAG, AT(motion.is_vertical)}
 #define MXNET_CROP RESIZE(mxnet_crop.resize), {"at_random", FLAG, AT(mxnet_crop.at_random)}
 #define JITTER {"brightness", RANGE, AT(jitter[BRIGHTNESS])}, {"contrast", RANGE, AT(jitter[CONTRAST])}, \
@@ -45,7 +50,7 @@ struct field {
 
 static const struct {
     const char *name;
-    struct field fields[11]; /* up to the first without a name */
+    struct field fields[14]; /* up to the first without a name */
 } KINDS[STEP_KINDS] = {
     [STEP_RESIZE] = {"Resize", {RESIZE(resize)}},
     [STEP_RESIZE_SHORTER] = {"ResizeShorter", {{"shorter", COUNT, AT(resize_shorter.shorter)},
@@ -58,12 +63,20 @@ static const struct {
                                 {"scales_area", FLAG, AT(keep_ratio.scales_area)},
                                 {"aspect_probability", NUMBER, AT(keep_ratio.aspect_probability)},
                                 {"aspect", POSITIVE_RANGE, AT(keep_ratio.aspect)}}},
-    [STEP_RESIZE_TO_FIT] = {"ResizeToFit", {RESIZE(to_fit.resize), {"factor", RANGE, AT(to_fit.factor)},
-                                            {"truncates", FLAG, AT(to_fit.truncates)}}},
+    [STEP_RESIZE_TO_FIT] = {"ResizeToFit", {{"width", COUNT, AT(to_fit.resize.size.width)},
+                            {"height", COUNT, AT(to_fit.resize.size.height)}, RESAMPLING(to_fit.resize),
+                            {"factor", RANGE, AT(to_fit.factor)}, {"truncates", FLAG, AT(to_fit.truncates)},
+                            {"floors", FLAG, AT(to_fit.floors)}, {"covers", FLAG, AT(to_fit.covers)},
+                            {"longest", COUNT, AT(to_fit.longest)}}},
+    [STEP_PAD_TO] = {"PadTo", {SIZE(pad_to.size), {"multiple_x", LENGTH, AT(pad_to.multiple.width)},
+                               {"multiple_y", LENGTH, AT(pad_to.multiple.height)}, {"place", POINT, AT(pad_to.place)},
+                               {"rounds_up", FLAG, AT(pad_to.rounds_up)}, BORDER(pad_to.padding)}},
+    [STEP_CENTER_CUT] = {"CenterCut", {SIZE(cut_size)}},
+    [STEP_TRANSPOSE] = {"Transpose"},
     [STEP_CENTER_CROP] = {"CenterCrop", {FRAME}},
     [STEP_RANDOM_CROP_OR_PAD] = {"RandomCropOrPad", {FRAME}},
     [STEP_TRIM] = {"Trim", {{"border", COUNT, AT(trimmed_border)}}},
-    [STEP_RANDOM_CROP] = {"RandomCrop", {SIZE(crop_size)}},
+    [STEP_RANDOM_CROP] = {"RandomCrop", {SIZE(random_crop.size), {"shrinks", FLAG, AT(random_crop.shrinks)}}},
     [STEP_RANDOM_RESIZED_CROP] = {"RandomResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
     [STEP_FLIP_HORIZONTAL] = {"FlipHorizontal"},
     [STEP_FLIP_VERTICAL] = {"FlipVertical"},
@@ -74,7 +87,10 @@ static const struct {
     [STEP_IOU_CROP] = {"IouCrop", {SHAPE(iou_crop), {"overlaps", OVERLAPS, AT(iou_crop.overlaps)},
                                    {"trials", COUNT, AT(iou_crop.trials)}}},
     [STEP_DROP_SMALL_BOXES] = {"DropSmallBoxes", {{"side", NUMBER, AT(least_box.side)},
-                                                  {"area", NUMBER, AT(least_box.area)}}},
+                                                  {"area", NUMBER, AT(least_box.area)},
+                                                  {"width", NUMBER, AT(least_box.width)},
+                                                  {"height", NUMBER, AT(least_box.height)},
+                                                  {"ratio", NUMBER, AT(least_box.ratio)}}},
     [STEP_MXNET_CROP] = {"MxnetCrop", {MXNET_CROP}},
     [STEP_MXNET_SQUARE_CROP] = {"MxnetSquareCrop", {MXNET_CROP, {"side", POSITIVE_RANGE, AT(mxnet_crop.side)}}},
     [STEP_MXNET_RESIZED_CROP] = {"MxnetResizedCrop", {RESIZE(resized_crop.resize), SHAPE(resized_crop)}},
@@ -87,29 +103,57 @@ static const struct {
                                 {"translate", POINT, AT(affine.translate)},
                                 {"scale", POSITIVE_RANGE, AT(affine.scale)},
                                 {"shear_x", RANGE, AT(affine.shear_x)}, {"shear_y", RANGE, AT(affine.shear_y)}}},
+    [STEP_OPENCV_AFFINE] = {"OpencvAffine", {OPENCV_WARPING(opencv_affine),
+                            {"degrees", RANGE, AT(opencv_affine.degrees)},
+                            ALONG_BOTH("scale", POSITIVE_RANGE, opencv_affine.scale),
+                            ALONG_BOTH("shear", RANGE, opencv_affine.shear),
+                            ALONG_BOTH("translate", RANGE, opencv_affine.translate),
+                            {"keeps_ratio", FLAG, AT(opencv_affine.keeps_ratio)},
+                            {"is_balanced", FLAG, AT(opencv_affine.is_balanced)},
+                            {"is_relative", FLAG, AT(opencv_affine.is_relative)}}},
+    [STEP_OPENCV_WARP] = {"OpencvWarp", {OPENCV_WARPING(opencv_warp), SIZE(opencv_warp.size),
+                                         {"matrix", MATRIX, AT(opencv_warp.matrix)}}},
     [STEP_APPLY] = {"Apply", {{"count", COUNT, AT(applied_steps)}}},
     [STEP_CHOOSE] = {"Choose", {{"count", COUNT, AT(choice.count)}, {"draws", COUNT, AT(choice.draws)},
-                                {"distinct", FLAG, AT(choice.distinct)}}},
+                                {"distinct", FLAG, AT(choice.distinct)},
+                                {"keeps_order", FLAG, AT(choice.keeps_order)}}},
     [STEP_ADJUST] = {"Adjust", {{"adjustment", ADJUSTMENT, AT(adjust.adjustment)},
                                 {"amount", AMOUNT, AT(adjust.amount)}}},
     [STEP_COLOR_JITTER] = {"ColorJitter", {JITTER}},
     [STEP_MXNET_JITTER] = {"MxnetJitter", {JITTER}},
+    [STEP_OPENCV_JITTER] = {"OpencvJitter", {JITTER}},
+    [STEP_BRIGHTNESS_CONTRAST] = {"BrightnessContrast", {{"gain", RANGE, AT(brightness_contrast.gain)},
+                                                         {"offset", RANGE, AT(brightness_contrast.offset)},
+                                                         {"by_mean", FLAG, AT(brightness_contrast.by_mean)}}},
+    [STEP_SHIFT_HSV] = {"ShiftHsv", {{"hue", RANGE, AT(hsv[0])}, {"saturation", RANGE, AT(hsv[1])},
+                                     {"value", RANGE, AT(hsv[2])}}},
+    [STEP_SHUFFLE_CHANNELS] = {"ShuffleChannels"},
+    [STEP_NOISE] = {"Noise", {{"mean", RANGE, AT(noise.mean)}, {"deviation", RANGE, AT(noise.deviation)},
+                              {"is_shared", FLAG, AT(noise.is_shared)}}},
+    [STEP_HOLES] = {"Holes", {{"count", RANGE, AT(holes.count)}, {"width", RANGE, AT(holes.width)},
+                              {"height", RANGE, AT(holes.height)}, {"is_relative", FLAG, AT(holes.is_relative)},
+                              {"filling", HOLE_FILLING, AT(holes.filling)}, {"fill", COLOR, AT(holes.fill)}}},
     [STEP_LIGHTING] = {"Lighting", {{"deviation", NUMBER, AT(lighting_deviation)}}},
     [STEP_GRAYSCALE] = {"Grayscale"},
-    [STEP_BLUR] = {"Blur", {SIZE(blur.kernel), {"sigma", POSITIVE_RANGE, AT(blur.sigma)}}},
+    [STEP_BLUR] = {"Blur", {SIZE(blur.kernel), {"sigma", POSITIVE_RANGE, AT(blur.sigma)},
+                            {"reach", NUMBER, AT(blur.reach)}}},
     [STEP_ERASE] = {"Erase", {SHAPE(erase), {"fill", COLOR, AT(erase.fill)}}},
     [STEP_ERASE_OUTPUT] = {"EraseOutput", {SHAPE(erase), {"values", CHANNEL_VALUES, AT(erase.values)},
                                            {"random_color", FLAG, AT(erase.random_color)}}},
 };
 /* clang-format on */
 
-static const struct field PROBABILITY = {"probability", NUMBER, AT(probability)};
+static const struct field PROBABILITY = {"probability", NUMBER, AT(probability)},
+                          RULES = {"rules", LABEL_RULES, AT(rules)};
 static const char *const INTERPOLATION_NAMES[INTERPOLATIONS] = {
-    "nearest", "bilinear", "bicubic", "lanczos", "opencv-nearest", "opencv-bilinear"};
+    "nearest",        "bilinear",        "bicubic",        "lanczos",
+    "opencv-nearest", "opencv-bilinear", "opencv-bicubic", "opencv-area"};
 static const char *const ADJUSTMENT_NAMES[ADJUSTMENTS] = {
-    "brightness", "contrast",     "saturation", "hue",          "sharpness", "posterize",
-    "solarize",   "solarize-add", "invert",     "autocontrast", "equalize",  "box-blur"};
-static const char *const PADDING_MODE_NAMES[PADDING_MODES] = {"constant", "edge", "reflect", "symmetric"};
+    "brightness",   "contrast", "saturation", "hue",          "sharpness", "posterize", "solarize",
+    "solarize-add", "gamma",    "invert",     "autocontrast", "equalize",  "box-blur"};
+static const char *const PADDING_MODE_NAMES[PADDING_MODES] = {"constant", "edge", "reflect", "symmetric",
+                                                              "wrap"};
+static const char *const HOLE_FILLING_NAMES[HOLE_FILLINGS] = {"fill", "noise", "color"};
 
 static bool parse_choice(PyObject *value, const char *const names[], int count, int *choice)
 {
@@ -141,6 +185,7 @@ static bool parse_value(PyObject *value, enum field_type type, void *into)
     int *whole = into;
     double *numbers = into;
     uint8_t *color = into;
+    struct label_rules *rules = into;
     switch (type) {
     case LENGTH:
     case COUNT:
@@ -158,6 +203,14 @@ static bool parse_value(PyObject *value, enum field_type type, void *into)
         return PyArg_ParseTuple(value, "(bbb)", &color[0], &color[1], &color[2]);
     case CHANNEL_VALUES:
         return PyArg_ParseTuple(value, "(ddd)", &numbers[0], &numbers[1], &numbers[2]);
+    case MATRIX:
+        return PyArg_ParseTuple(value, "((ddd)(ddd))", &numbers[0], &numbers[1], &numbers[2], &numbers[3],
+                                &numbers[4], &numbers[5]);
+    case LABEL_RULES:
+        return PyArg_ParseTuple(value, "(pipd)", &rules->fills_map, &rules->map_fill, &rules->map_floors,
+                                &rules->least_visible);
+    case HOLE_FILLING:
+        return parse_choice(PyTuple_GetItem(value, 0), HOLE_FILLING_NAMES, HOLE_FILLINGS, whole);
     case OVERLAPS:
         return parse_overlaps(PyTuple_GetItem(value, 0), into);
     case AMOUNT:
@@ -197,5 +250,5 @@ bool parse_step(PyObject *object, struct step *step)
     for (const struct field *field = KINDS[step->kind].fields; field->name; field++)
         if (!parse_field(object, field, step))
             return false;
-    return parse_field(object, &PROBABILITY, step);
+    return parse_field(object, &PROBABILITY, step) && parse_field(object, &RULES, step);
 }

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import recio
 from recio._cli import commands as run
+from recio._codecs.decoding import WHITE
 from recio._formats.sources import FORMATS
-from recio._imaging.decoding import WHITE
 from recio._tools.bench import RECIPES
 from recio.mx import _im2rec
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from recio._errors import RecioError
-from recio._imaging.output import ELEMENT_TYPES, Output
-from recio._steps.programs import Size
+from recio._transforms.output import ELEMENT_TYPES, Output
+from recio._transforms.programs import Size
 
 SOURCE = Path(__file__).with_name("finish.cu")
 OPTIONS = ("--fmad=false",)

@@ -25,13 +25,16 @@ def parse_device(device: object) -> tuple[bool, int | None]:
 class CudaTarget:
     def __init__(self, config: Config, device: int | None, framework: str | None) -> None:
         import_cupy()
-        self._config, self._device, self._framework = config, device, framework
-        pipeline = config.pipeline
+        self._device, self._framework, self.gate = device, framework, Gate()
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """For the next `open`."""
+        self._config, pipeline = config, config.pipeline
         if not pipeline.maker:  # which, like a finisher, makes the final values on the host
             outputs = (each if each.finisher else replace(each, element_type="uint8") for each in pipeline.outputs)
             pipeline = replace(pipeline, outputs=tuple(outputs))
         self.host_config = replace(config, pipeline=pipeline, map_type="int32")  # half as much to copy
-        self.gate = Gate()
         width = config.labels.width or 0
         values = {
             "class": 2,  # an int64
@@ -41,10 +44,6 @@ class CudaTarget:
         }[config.labels.kind]
         self.side_bytes = aligned(config.batch_size * 4 * values) + aligned(config.batch_size)  # and the mask
         self.device_bytes = DEVICE_SLOTS * (aligned(self.host_config.slot_bytes) + self.side_bytes)
-
-    def use_threads_of(self, config: Config) -> None:
-        self._config = config
-        self.host_config = replace(self.host_config, threads=config.threads, prefetch=config.prefetch)
 
     def open(self, owner: object) -> CudaScheduler:
         scheduler = CudaScheduler(

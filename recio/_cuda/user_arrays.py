@@ -5,7 +5,7 @@ from typing import Any
 
 from recio._engine.frameworks import host_array, import_framework
 from recio._errors import RecioError
-from recio._imaging.output import numpy_dtype
+from recio._transforms.output import numpy_dtype
 
 
 class CupyArrays:

@@ -8,11 +8,11 @@ from enum import Enum, auto
 
 from recio import _native
 from recio._caching import cached_property
-from recio._imaging.pipeline import thread_workspace
 from recio._recordio import frames
 from recio._recordio.opening import sampled_rows
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.open_file import OpenFile
+from recio._transforms.pipeline import thread_workspace
 
 _CRC_BYTES = 4
 _EMPTY_HINTS = bytes(4)  # of an image that the release which wrote them could not check

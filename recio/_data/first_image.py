@@ -11,13 +11,13 @@ from recio._data.catalog import Catalog
 from recio._data.headers import header_of
 from recio._data.segmentation import check_map_size, decode_map
 from recio._errors import Failure, LocatedError
-from recio._imaging.annotation import BOXES, MAP, Annotation
-from recio._imaging.pipeline import Pipeline, RenderError
 from recio._recordio.detection_labels import parse_objects, real_objects
 from recio._recordio.footer import split_body
 from recio._recordio.frames import Label
-from recio._steps.core import MxnetSquareCrop, RandomCrop
-from recio._steps.programs import Size
+from recio._transforms.annotation import BOXES, MAP, Annotation
+from recio._transforms.core import CenterCut, MxnetSquareCrop, RandomCrop
+from recio._transforms.pipeline import Pipeline, RenderError
+from recio._transforms.programs import Size
 
 
 def render_first(
@@ -70,7 +70,7 @@ def size_remedy(failure: Failure, pipeline: Pipeline, sizes: Sequence[Size]) -> 
         return ""
     outputs = [output for output in (pipeline.shared, *pipeline.outputs) if output]
     steps = [step for output in outputs for stage in (output.head, output) if stage for step in stage.steps]
-    crops = [(step.width, step.height) for step in steps if isinstance(step, RandomCrop)]
+    crops = [(step.width, step.height) for step in steps if isinstance(step, RandomCrop | CenterCut)]
     crops += [(int(step.side[1]),) * 2 for step in steps if isinstance(step, MxnetSquareCrop)]
     too_large = [crop for crop in crops if crop[0] > failure.first or crop[1] > failure.second]
     wanted = f"It is {_shown(too_large)}. " if too_large else ""

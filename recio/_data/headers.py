@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._imaging.pillow_codec import describe_image
+from recio._codecs.pillow_codec import describe_image
 
 # What each orientation does to the stored pixels: whether it transposes, and then flips across and down.
 _TURNS = {2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1), 5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from recio._codecs.pillow_opening import open_image
 from recio._data.headers import Header, upright_map
 from recio._errors import DecodeError, UnsuitableError
-from recio._imaging.pillow_opening import open_image
 
 Ids = NDArray[Any]  # height x width, uint8 or uint16
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._codecs.decoding import WHITE
 from recio._drawing.captions import ids_text, label_text, meta_lines, objects_text
 from recio._drawing.sheet import Painter
 from recio._drawing.tiles import Tile, failed_tile, natural_zoom, scaled
 from recio._errors import Key, LocatedError
-from recio._imaging.decode import decode
-from recio._imaging.decoding import WHITE
 from recio._recordio.detection_labels import are_detection_labels, parse_objects
 from recio._recordio.frames import Label
+from recio._transforms.decode import decode
 
 _MOST_SIDE = 320
 

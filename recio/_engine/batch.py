@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from recio._data.dataset import Dataset
 from recio._engine.config import Config
-from recio._imaging.foreign import Finisher
-from recio._imaging.output import Output
+from recio._transforms.finishing import Finisher
+from recio._transforms.form import Form
+from recio._transforms.nesting import mapped
+from recio._transforms.output import Output
 
 
 class Origin(NamedTuple):
@@ -24,14 +26,14 @@ class Origin(NamedTuple):
     def of(cls, dataset: Dataset, config: Config) -> "Origin":
         """It keeps neither open files alive nor the user's callables, which may refer to the loader."""
         outputs = (
-            replace(each, head=None, callables=None, finisher=_without_steps(each.finisher))
+            replace(each, head=None, python=None, finisher=_without_steps(each.finisher))
             for each in config.pipeline.outputs
         )
         return cls(dataset._closed_twin(), tuple(outputs), config.labels.kind)
 
 
-def _without_steps(finisher: object) -> Finisher | None:
-    return replace(finisher, steps=()) if isinstance(finisher, Finisher) else None
+def _without_steps(finisher: Finisher | None) -> Finisher | None:
+    return finisher and replace(finisher, form=Form(3), calls=())
 
 
 class _WithOrigin:
@@ -47,8 +49,8 @@ class _WithOrigin:
 class Batch(_WithOrigin):
     """One step's data. It unpacks and indexes as (images, labels).
 
-    `images`, `labels` and `mask` are on the loader's device, in its framework. With T.Views, `images` is a list, and
-    without any labels, `labels` is None. The last `pad` rows are filler, for which `mask` is False; `trim()` leaves
+    `images`, `labels` and `mask` are on the loader's device, in its framework. With views, `images` is a list or dict,
+    and without any labels, `labels` is None. The last `pad` rows are filler, for which `mask` is False; `trim()` leaves
     them out. On the host are each row's key in `keys`, its position in `indices`, its number of label values or boxes
     in `lengths`, and any dict in `meta`.
     """
@@ -118,8 +120,7 @@ class Batch(_WithOrigin):
         return batch
 
     def _each_output(self, function: Callable[[Any], Any]) -> Any:
-        """With several outputs, `images` is a list."""
-        return list(map(function, self.images)) if isinstance(self.images, list) else function(self.images)
+        return mapped(function, self.images)
 
 
 def origin_of(batch: Batch) -> Origin:

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recio import _native
 from recio._caching import cached_property
 from recio._data.catalog import Catalog
 from recio._data.first_image import render_first
 from recio._engine.labels import LabelFormat
-from recio._imaging.pipeline import Pipeline
-from recio._steps.programs import Size
+from recio._transforms.compiler import Wanted, compile_pipeline
+from recio._transforms.pipeline import Pipeline
+from recio._transforms.programs import Size
 
 MAX_PREFETCH = 1024
 # Besides those being made ahead: the batch that the consumer has, and the one it is asking for.
@@ -104,14 +106,26 @@ def aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def output_sizes(catalog: Catalog, pipeline: Pipeline, max_errors: int, labels: LabelFormat) -> tuple[Size, ...]:
-    """If no step fixes them, those of the first image."""
-    fixed = tuple(size for output in pipeline.outputs if (size := output.fixed_size))
-    if len(fixed) == len(pipeline.outputs):
-        return fixed
-    images = render_first(catalog, max_errors, pipeline, labels.annotation, labels.map_fill)
-    return tuple(
-        output.fixed_size
-        or ((image.shape[1], image.shape[0]) if output.layout == "NHWC" else (image.shape[2], image.shape[1]))
-        for output, image in zip(pipeline.outputs, images, strict=True)
-    )
+class Recipe(NamedTuple):
+    """All that is needed beside a transform to make its pipeline for a data set."""
+
+    catalog: Catalog
+    wanted: Wanted
+    labels: LabelFormat
+    max_errors: int
+
+    def compiled(self, transform: object, earlier: Config | None = None) -> tuple[Pipeline, tuple[Size, ...]]:
+        """With the sizes of its outputs: if no step fixes them, those of the first image."""
+        pipeline = compile_pipeline(transform, self.wanted, self._render_first)
+        if earlier and pipeline == earlier.pipeline and not pipeline.calls_users_steps:
+            return earlier.pipeline, earlier.sizes
+        fixed = tuple(size for output in pipeline.outputs if (size := output.fixed_size))
+        if len(fixed) == len(pipeline.outputs):
+            return pipeline, fixed
+        return pipeline, tuple(
+            output.fixed_size or output.size_of(image)
+            for output, image in zip(pipeline.outputs, self._render_first(pipeline), strict=True)
+        )
+
+    def _render_first(self, pipeline: Pipeline) -> list[NDArray[Any]]:
+        return render_first(self.catalog, self.max_errors, pipeline, self.labels.annotation, self.labels.map_fill)

@@ -2,7 +2,7 @@
 
 from recio._data.dataset import Dataset
 from recio._engine.config import Config
-from recio._imaging import listing
+from recio._transforms import listing
 
 
 def describe(dataset: Dataset, config: Config, framework: str | None, host_bytes: int, device_bytes: int) -> str:
@@ -15,7 +15,7 @@ def describe(dataset: Dataset, config: Config, framework: str | None, host_bytes
         f"Outputs, as {library} arrays on the {'GPU' if is_on_gpu else 'CPU'}:",
     ]
     for index, (output, size) in enumerate(zip(pipeline.outputs, config.sizes, strict=True)):
-        name = f"images[{index}]" if pipeline.has_views else "images"
+        name = f"images[{index}]" if pipeline.nest != 0 else "images"
         lines.append(f"  {name}: {(config.batch_size, *output.shape(*size))} {output.element_type}")
     kind = "none" if config.labels.is_absent else config.labels.kind
     on_device = f", and {device_bytes / 1e6:,.0f} MB on the GPU" if is_on_gpu else ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from recio._engine.batch import Batch
 from recio._errors import RecioError
-from recio._imaging.output import Output, numpy_dtype
+from recio._transforms.output import Output, numpy_dtype
 
 
 def import_framework(name: str) -> Any:

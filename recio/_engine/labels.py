@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._arguments import one_of, whole_number
-from recio._imaging.annotation import NAMES as ANNOTATION_NAMES
+from recio._transforms.annotation import NAMES as ANNOTATION_NAMES
 
 _KINDS = ("class", "vector", "boxes", "segmentation")  # `enum label_kind`
 _LEAST_BOX_VALUES = 5

@@ -28,9 +28,9 @@ from recio._engine.meta import OBJECT_BYTES_PER_BYTE, decode_rows
 from recio._engine.ring import map_slot, new_ring
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
 from recio._errors import Failure, LocatedError, RecioError
-from recio._imaging.pipeline import Callbacks, use_workspace
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._storage.open_file import Traffic
+from recio._transforms.pipeline import Callbacks, use_workspace
 from recio._wording import counted
 
 _NO_TRAFFIC = Traffic()

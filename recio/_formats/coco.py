@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from recio._codecs.pillow_opening import open_image
 from recio._data.boxes import Boxes, boxes_from
 from recio._data.cells import Categorical, RowError, Rows, Texts
 from recio._data.columns import Column, Computed, Files
@@ -22,7 +23,6 @@ from recio._formats.columns import keys_in, naming_rows
 from recio._formats.file_kinds import refuse_other_kinds
 from recio._formats.flags import Flags
 from recio._formats.image_files import ImageFinder, maps_for
-from recio._imaging.pillow_opening import open_image
 from recio._recordio.classes import checked_classes
 from recio._storage.text import read_blocks
 from recio._wording import counted

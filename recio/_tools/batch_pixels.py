@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._imaging.foreign import Finisher
-from recio._imaging.output import Output
+from recio._transforms.output import Output
 
 _CHANNEL_COUNTS = (3, 1, 4)  # the likeliest first
 
@@ -34,7 +33,7 @@ def rgb_views(images: Any, output: Output | None, rows: int) -> list[NDArray[np.
     if (output.layout if output else _layout_of(images, values.shape[-3:])) == "NCHW":
         values = np.moveaxis(values, -3, -1)
     levels = _levels(values[..., :3], output)
-    if output and (output.finisher.color if isinstance(output.finisher, Finisher) else output.color) == "bgr":
+    if output and (output.finisher or output).color == "bgr":
         levels = levels[..., ::-1]
     pixels = np.broadcast_to(levels, (*levels.shape[:-1], 3))
     return list(pixels.swapaxes(0, 1)) if pixels.ndim == 5 else [pixels]

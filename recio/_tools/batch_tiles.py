@@ -9,6 +9,7 @@ from recio._drawing.captions import ids_text, label_text, meta_lines, objects_te
 from recio._drawing.tiles import Tile, natural_zoom, scaled
 from recio._engine.batch import Batch, Origin, origin_of
 from recio._tools.batch_pixels import on_host, rgb_views
+from recio._transforms.nesting import flattened
 
 _MOST_SIDE = 256
 _LEAST_BOX_VALUES = 5
@@ -18,7 +19,7 @@ def batch_tiles(batch: Batch, count: int) -> list[Tile]:
     """Tiles of the first real rows. A batch of nothing but filler shows that, marked as such."""
     origin, real_rows = origin_of(batch), _row_count(batch) - batch.pad
     rows = min(real_rows or batch.pad, count)
-    arrays = _as_list(batch.images)
+    arrays = flattened(batch.images)[0]
     outputs = origin.outputs if len(origin.outputs) == len(arrays) else [None] * len(arrays)
     views = [view for array, output in zip(arrays, outputs, strict=True) for view in rgb_views(array, output, rows)]
     zoom = natural_zoom(max(max(view.shape[1:3]) for view in views), _MOST_SIDE)
@@ -47,7 +48,7 @@ def _as_list(arrays: Any) -> list[Any]:
 
 
 def _row_count(batch: Batch) -> int:
-    counts = [len(array) for array in (*_as_list(batch.images), *_as_list(batch.labels))]
+    counts = [len(array) for array in (*flattened(batch.images)[0], *_as_list(batch.labels))]
     if set(counts) != {len(batch.keys)}:
         raise ValueError(
             f"the batch's images and labels have {counts} rows, and its keys {len(batch.keys)}. Give all one length."

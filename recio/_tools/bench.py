@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from recio import _native
 from recio._arguments import one_of
+from recio._codecs.decoding import ValueRange
 from recio._cpus import thread_count
 from recio._formats.readers import Source, as_dataset
-from recio._imaging.decoding import ValueRange
 from recio._loader import Loader
 from recio._order.orders import Shuffle
 from recio._wording import counted

@@ -20,7 +20,6 @@ from recio._formats.readers import Source
 from recio._formats.shards import membership_of
 from recio._formats.tar import Archive
 from recio._formats.tix import tix_path, write_tix
-from recio._imaging.pipeline import thread_workspace
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.idx import Index, idx_line
@@ -31,6 +30,7 @@ from recio._storage.output_files import OutputFiles, explained
 from recio._tools.files import files_of
 from recio._tools.parallel import each_file, ordered_map
 from recio._tools.survey import Survey, survey
+from recio._transforms.pipeline import thread_workspace
 from recio._wording import counted
 
 _log = logging.getLogger("recio")

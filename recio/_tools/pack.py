@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from recio import _native
 from recio._arguments import whole_number
+from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
 from recio._cpus import thread_count
 from recio._data.catalog import Catalog
 from recio._data.cells import factorized
@@ -28,7 +29,6 @@ from recio._errors import FlattenedError, LocatedError, UnsuitableError
 from recio._formats.flags import Flags
 from recio._formats.readers import Classes, RecordFile, Source, as_dataset
 from recio._formats.shards import leftovers, shard_path, val_path
-from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._order.orders import permuted
 from recio._order.seeds import checked_seed
 from recio._progress_bars import progress_bar

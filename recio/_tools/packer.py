@@ -11,19 +11,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._codecs.pillow_codec import describe_image, is_deep
 from recio._data.boxes import detection_label
 from recio._data.catalog import Catalog
 from recio._data.headers import header_of, upright_map, upright_objects
 from recio._data.segmentation import decode_map, encode_map
 from recio._errors import LocatedError, StorageError
-from recio._imaging.pillow_codec import describe_image, is_deep
-from recio._imaging.pipeline import WHOLE_IMAGE, RenderError, thread_workspace
 from recio._recordio.detection_labels import parse_objects, real_objects
 from recio._recordio.footer import Body, decode_meta, encode_meta, join_body, split_body
 from recio._recordio.frames import ImageFields, Label, pack_image
 from recio._storage.output_files import explained
 from recio._tools.reencode import Reencoder
 from recio._tools.writing import Prepared, prepare
+from recio._transforms.pipeline import WHOLE_IMAGE, RenderError, thread_workspace
 
 _PROGRESSIVE_MARKER = b"\xff\xc2"
 

@@ -14,7 +14,6 @@ from recio._data.checksums import Checksums, Verdict
 from recio._data.headers import header_of
 from recio._data.segmentation import check_map_size, decode_map
 from recio._errors import Failure, Key, LocatedError, StorageError
-from recio._imaging.pipeline import WHOLE_IMAGE, RenderError
 from recio._progress_bars import progress_bar
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
@@ -27,6 +26,7 @@ from recio._storage.open_file import OpenFile
 from recio._tools.parallel import ordered_map
 from recio._tools.sampling import holds_boxes
 from recio._tools.survey import DAMAGED, survey
+from recio._transforms.pipeline import WHOLE_IMAGE, RenderError
 from recio._wording import there_are
 
 _TASK_RECORDS, _MOST_BYTES_AT_ONCE = 32, 16 << 20

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from recio._codecs.decoding import Decoding
+from recio._codecs.pillow_codec import describe_image
 from recio._data.dataset import Dataset
 from recio._data.headers import upright_map, upright_objects
 from recio._data.segmentation import Ids
 from recio._drawing.captions import ids_text, label_text, meta_lines, objects_text
 from recio._drawing.tiles import TILE_SIDE, Tile, failed_tile, scaled, tinted
 from recio._errors import Key, LocatedError, UnsuitableError
-from recio._imaging.decode import decode
-from recio._imaging.decoding import Decoding
-from recio._imaging.pillow_codec import describe_image
 from recio._loader import Loader
 from recio._order.orders import permuted
 from recio._order.seeds import checked_seed
 from recio._recordio.detection_labels import parse_objects
 from recio._tools.sampling import is_detection_set
+from recio._transforms.decode import decode
 from recio.transforms import RandomHorizontalFlip, RandomResizedCrop
 
 MOST_TILES = 600

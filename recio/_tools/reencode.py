@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._arguments import one_of, whole_number
+from recio._codecs.decoding import Decoding
 from recio._data.boxes import clipped
 from recio._data.segmentation import Ids
 from recio._errors import Failure
-from recio._imaging.compiler import compile_pipeline
-from recio._imaging.decoding import Decoding
-from recio._imaging.pipeline import RenderError
+from recio._transforms.compiler import Wanted, compile_pipeline
+from recio._transforms.pipeline import RenderError
 from recio.transforms import CenterCrop, Resize
 
 _DEFAULT_QUALITY = 95
@@ -32,7 +32,7 @@ class Reencoder:
         if resize is not None:
             side = whole_number("resize", resize, 1, _MAX_JPEG_SIDE)
             steps = [Resize(side), CenterCrop(side)] if center_crop else [Resize(side)]
-        self._pipeline = compile_pipeline(steps, "bgr", "NHWC", None, decoding)
+        self._pipeline = compile_pipeline(steps, Wanted(decoding, "bgr"))
 
     def reencode(self, data: bytes) -> bytes:
         import cv2

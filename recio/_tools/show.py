@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image
 
 from recio._arguments import whole_number
+from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
 from recio._data.dataset import Dataset, Record
 from recio._drawing.sheet import Painter
 from recio._drawing.tiles import TILE_SIDE
 from recio._engine.batch import Batch, origin_of
 from recio._errors import Key
 from recio._formats.readers import Source, as_dataset
-from recio._imaging.decoding import WHITE, Background, Decoding, ValueRange
 from recio._loader import Loader
 from recio._storage.output_files import OutputFiles, explained
 from recio._tools.batch_tiles import batch_tiles

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recio._imaging.pillow_codec import describe_image
-from recio._imaging.pipeline import thread_workspace
+from recio._codecs.pillow_codec import describe_image
 from recio._recordio.frames import unpack_image
 from recio._recordio.rix import Entry
+from recio._transforms.pipeline import thread_workspace
 
 BASELINE = "JPEG"
 DAMAGED = "damaged JPEG"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from recio._codecs.pillow_codec import describe_image
 from recio._errors import LocatedError
 from recio._formats.image_files import EXTRAS_FOLDER
 from recio._formats.readers import RecordFile
-from recio._imaging.pillow_codec import describe_image
 from recio._progress_bars import progress_bar
 from recio._recordio.classes import classes_path, encode_classes
 from recio._recordio.footer import Body

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from accelerate.data_loader import DataLoaderStateMixin
+from accelerate.utils import send_to_device
 
 from recio._engine.batch import Batch
 from recio._loader import Loader
@@ -41,7 +42,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self.loader, self.gradient_state = loader, accelerator.gradient_state
         self._device, self._non_blocking = accelerator.device if moves else None, accelerator.non_blocking
         self._trims, self._finish = trims, finish
-        self._batches_to_skip = 0
+        self._batch_transform, self._batches_to_skip = loader._arguments["batch_transform"], 0
         self.rows = self.real_rows = 0  # of the batch that was given last
 
     def __getattr__(self, name: str) -> Any:
@@ -58,7 +59,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
             return
         self.begin()
         try:
-            for batch in self.loader:
+            for batch in self.loader._pass() if self._batch_transform else self.loader:
                 self.end_of_dataloader = not self.loader._progress._consumed.place
                 yield self._as_given(batch)
         finally:
@@ -76,6 +77,10 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         self.rows = len(batch.keys)
         if self._device is not None:
             batch = batch.to(self._device, self._non_blocking)
+        if self._batch_transform:  # which may make tensors of its own, as a tokeniser does
+            result = self._batch_transform(batch)
+            is_placed = self._device is None or isinstance(result, Batch)
+            return result if is_placed else send_to_device(result, self._device, self._non_blocking)
         return self._finish(batch) if self._finish else batch
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from recio._imaging.decoding import AS_OPENCV, AS_OPENCV_GRAY, Decoded, Decoding, UndecodableError
-from recio._imaging.output import Output, Pixels
-from recio._imaging.pillow_codec import CMYK_JPEG, describe_image
-from recio._imaging.pipeline import Pipeline, RenderError, SampleMaker, decode_in_python
+from recio._codecs.decoding import AS_OPENCV, AS_OPENCV_GRAY, Decoded, Decoding, UndecodableError
+from recio._codecs.pillow_codec import CMYK_JPEG, describe_image
+from recio._transforms.output import Output, Pixels
+from recio._transforms.pipeline import Pipeline, RenderError, SampleMaker, decode_in_python
 
 _COLORS = {1: "gray", 3: "rgb", 4: "rgba"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._imaging.decoding import UndecodableError
+from recio._codecs.decoding import UndecodableError
 from recio._recordio.detection_labels import parse_objects
 from recio.mx import _opencv
 from recio.mx._decoding import with_alpha

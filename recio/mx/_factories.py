@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from recio._data.catalog import Catalog
 from recio._data.rec_part import RecPart
 from recio._engine.labels import LabelFormat
-from recio._imaging.pipeline import Pipeline
-from recio._steps import core
+from recio._transforms import core
+from recio._transforms.pipeline import Pipeline
 from recio.mx import _opencv
 from recio.mx._decoding import decoding_pipeline, making_pipeline
 from recio.mx._det_record_iter_steps import DetectionMaker

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from recio._arguments import whole_number
+from recio._codecs.decoding import UndecodableError
 from recio._cpus import thread_count
 from recio._errors import DecodeError, LocatedError
 from recio._formats.image_files import image_path
 from recio._formats.lst import Line, lst_line, read_lst
-from recio._imaging.decoding import UndecodableError
 from recio._progress_bars import progress_bar
 from recio._recordio.writer import RecWriter
 from recio._storage.output_files import OutputFiles, explained

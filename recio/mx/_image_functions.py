@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from recio._imaging.decoding import UndecodableError
+from recio._codecs.decoding import UndecodableError
 from recio.mx import _opencv
 from recio.mx._arrays import NDArray, wrap
 from recio.mx._decoding import decode_rgb

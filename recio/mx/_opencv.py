@@ -6,8 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recio._codecs.decoding import Decoded
+from recio._transforms import core
+from recio._transforms.output import Output
+from recio._transforms.pipeline import Pipeline
+
 Image = NDArray[Any]
 
+_LEVELS = np.arange(256).reshape(256, 1, 1)
 NEAREST, BILINEAR, BICUBIC, AREA, LANCZOS = range(5)
 AUTOMATIC, AT_RANDOM = 9, 10
 METHODS = (NEAREST, BILINEAR, BICUBIC, AREA, LANCZOS, AUTOMATIC, AT_RANDOM)
@@ -42,18 +48,15 @@ def warp(image: Image, matrix: NDArray[np.float32], width: int, height: int, met
         return cv2.warpAffine(image, matrix, (width, height), flags=method, borderValue=(fill,) * 4).reshape(
             height, width, -1
         )
-    # OpenCV 5 changed its bilinear warp. This is the earlier one, which works in 32nds of a pixel.
-    inverse = cv2.invertAffineTransform(matrix.astype(np.float64))
-    xs, ys = np.arange(width), np.arange(height)[:, None]
-    x, y = ((np.rint(1024 * (a * xs)) + np.rint(1024 * (b * ys + c)) + 16).astype(np.int64) >> 5 for a, b, c in inverse)
-    padded = np.pad(image, ((1, 1), (1, 1), (0, 0)), constant_values=fill).astype(np.int32)
-    total = np.full((height, width, image.shape[2]), 512, np.int32)
-    for down, y_weight in enumerate((32 - (y & 31), y & 31)):
-        for right, x_weight in enumerate((32 - (x & 31), x & 31)):
-            rows = np.clip((y >> 5) + down + 1, 0, padded.shape[0] - 1)
-            columns = np.clip((x >> 5) + right + 1, 0, padded.shape[1] - 1)
-            total += padded[rows, columns] * (x_weight * y_weight).astype(np.int32)[..., None]
-    return (total >> 10).astype(np.uint8)
+    # OpenCV 5 changed its bilinear warp. The core has the earlier one, which works in 32nds of a pixel.
+    inverse = tuple(map(tuple, cv2.invertAffineTransform(matrix.astype(np.float64)).tolist()))
+    step = core.OpencvWarp(width, height, inverse, fraction_bits=5, mode="constant", fill=(fill,) * 3)
+
+    def warped(part: Image) -> Image:
+        output = Output((step,), "gray" if part.shape[2] == 1 else "rgb")
+        return Pipeline((output,)).render(Decoded(part))[0]
+
+    return np.dstack([warped(image[..., :3]), warped(image[..., 3:])]) if image.shape[2] == 4 else warped(image)
 
 
 def shift_hls(image: Image, hue: int, lightness: int, saturation: int) -> Image:
@@ -62,6 +65,18 @@ def shift_hls(image: Image, hue: int, lightness: int, saturation: int) -> Image:
 
     if image.shape[2] == 1:
         return np.asarray(np.clip(image.astype(int) + lightness, 0, 255), np.uint8)
-    hls = cv2.cvtColor(np.ascontiguousarray(image[..., :3]), cv2.COLOR_RGB2HLS) + np.array([hue, lightness, saturation])
-    hls[..., 0] %= 180
-    return np.dstack([cv2.cvtColor(hls.clip(0, 255).astype(np.uint8), cv2.COLOR_HLS2RGB), image[..., 3:]])
+    shifted = _LEVELS + np.array([hue, lightness, saturation])
+    shifted[..., 0] %= 180
+    hls = cv2.LUT(cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_RGB2HLS), shifted.clip(0, 255).astype(np.uint8))
+    return cv2.cvtColor(hls, cv2.COLOR_HLS2RGB)
+
+
+def by_level(image: Image, function: Callable[[Image], Image]) -> Image:
+    """Applies a function of each channel's level, through a table. The result has its channels first."""
+    import cv2
+
+    table = np.broadcast_to(function(_LEVELS.astype(np.uint8)), (256, 1, image.shape[2]))
+    planes = np.empty((image.shape[2], *image.shape[:2]), table.dtype)
+    for channel, plane in enumerate(cv2.split(image)):
+        cv2.LUT(plane, np.ascontiguousarray(table[..., channel]), planes[channel])
+    return planes

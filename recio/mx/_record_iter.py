@@ -15,9 +15,9 @@ from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
 from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
-from recio._imaging.pipeline import Pipeline
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._order.ranks import Shard
+from recio._transforms.pipeline import Pipeline
 from recio.mx import random
 from recio.mx._arrays import wrap
 from recio.mx._errors import MXNetError, as_mxnet_error

@@ -1,12 +1,13 @@
 """ImageRecordIter's steps on OpenCV, for the settings that the C core does not cover."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recio._imaging.decoding import UndecodableError
+from recio._codecs.decoding import UndecodableError
 from recio.mx import _opencv
 from recio.mx._decoding import with_alpha
 from recio.mx._opencv import Image
@@ -75,9 +76,11 @@ class ClassificationMaker:
             image = self._warp(image, draws)
         if s.pad:
             image = np.pad(image, ((s.pad, s.pad), (s.pad, s.pad), (0, 0)), constant_values=s.fill_value)
-        image = self._normalize(self._recolor(self._crop(image, draws), draws), draws)
+        image = self._recolor(self._crop(image, draws), draws)
+        normalize = functools.partial(self._normalize, draws=draws)
+        planes = normalize(image).transpose(2, 0, 1) if self._mean.ndim > 1 else _opencv.by_level(image, normalize)
         mirrors = s.mirror or (s.rand_mirror and draws.up_to(1))
-        return (image[:, ::-1] if mirrors else image).transpose(2, 0, 1), labels
+        return planes[..., ::-1] if mirrors else planes, labels
 
     def _warp(self, image: Image, draws: Draws) -> Image:
         s, single = self._settings, np.float32
@@ -154,7 +157,7 @@ class ClassificationMaker:
         if s.pca_noise:
             light = PCA_DIRECTIONS @ (draws.generator.normal(0, s.pca_noise, 3) * PCA_STRENGTHS)
             colors = (colors + light[: self.channels]).clip(0, 255).astype(np.uint8)
-        return np.dstack([colors, alpha])
+        return np.dstack([colors, alpha]) if alpha.size else colors
 
     def _normalize(self, image: Image, draws: Draws) -> Image:
         s = self._settings

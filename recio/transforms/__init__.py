@@ -1,7 +1,7 @@
 """The steps of a Loader's `transform` list, with torchvision's names, arguments and distributions."""
 
-from recio._steps.detection import Letterbox, RandomIoUCrop, RandomZoomOut, ScaleJitter
-from recio._steps.effects import (
+from recio._transforms.steps.detection import Letterbox, RandomIoUCrop, RandomZoomOut, ScaleJitter
+from recio._transforms.steps.effects import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
@@ -14,7 +14,7 @@ from recio._steps.effects import (
     RandomPosterize,
     RandomSolarize,
 )
-from recio._steps.geometry import (
+from recio._transforms.steps.geometry import (
     CenterCrop,
     Pad,
     RandomCrop,
@@ -23,10 +23,10 @@ from recio._steps.geometry import (
     RandomVerticalFlip,
     Resize,
 )
-from recio._steps.normalize import Normalize
-from recio._steps.policies import AutoAugment, RandAugment, TrivialAugmentWide
-from recio._steps.warps import RandomAffine, RandomRotation
-from recio._steps.wrappers import PIL, RandomApply, RandomChoice, Views
+from recio._transforms.steps.normalize import Normalize
+from recio._transforms.steps.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from recio._transforms.steps.warps import RandomAffine, RandomRotation
+from recio._transforms.steps.wrappers import PIL, RandomApply, RandomChoice, Views
 from recio.transforms._compose import Compose
 
 __all__ = [

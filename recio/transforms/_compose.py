@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from recio._codecs.decoding import WHITE, Background, Decoded, Decoding, ValueRange
+from recio._codecs.pillow_codec import decoded_from
 from recio._errors import Failure, FlattenedError
-from recio._imaging.compiler import compile_pipeline
-from recio._imaging.decoding import WHITE, Background, Decoded, Decoding, ValueRange
-from recio._imaging.pillow_codec import decoded_from
-from recio._imaging.pipeline import Pipeline, RenderError
+from recio._transforms.adapters import warn_of_slow_steps
+from recio._transforms.compiler import Wanted, compile_pipeline
+from recio._transforms.pipeline import Pipeline, RenderError
 
 Picture = bytes | bytearray | memoryview | Image.Image | NDArray[np.uint8]
 
@@ -32,12 +33,17 @@ class Compose(list[object]):
         background: Background = WHITE,
         value_range: ValueRange = None,
     ) -> None:
-        super().__init__(steps if isinstance(steps, Iterable) else [steps])
+        super().__init__(
+            steps
+            if isinstance(steps, list | tuple) or (isinstance(steps, Iterable) and not callable(steps))
+            else [steps]
+        )
+        self._is_whole = len(self) == 1 and self[0] is steps  # and so gets a Pillow image
         self._decoding = Decoding.checked(exif, background, value_range)
         self._compiled: tuple[list[object], Pipeline] | None = None
 
     def __call__(self, image: Picture, rng: np.random.Generator | int | None = None) -> Any:
-        """A height x width x channels array, or with Views a list of them.
+        """A height x width x channels array, with channels first if a step makes a tensor; or with views several.
 
         `image` is encoded bytes, of which only the crop is decoded, a Pillow image, or a uint8 array of that layout.
         Without `rng` the draws come from Python's `random`, which differs between forked workers.
@@ -54,7 +60,7 @@ class Compose(list[object]):
             raise error from error.__cause__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (list(self),), self._decoding.arguments()
+        return type(self), (self._given(),), self._decoding.arguments()
 
     def __setstate__(self, arguments: dict[str, Any]) -> None:
         self._decoding = Decoding.checked(**arguments)
@@ -62,10 +68,14 @@ class Compose(list[object]):
     def __repr__(self) -> str:
         return f"Compose({super().__repr__()})"
 
+    def _given(self) -> object:
+        return self[0] if self._is_whole and len(self) == 1 else list(self)
+
     def _pipeline(self, example: bytes | Decoded) -> Pipeline:
         compiled = self._compiled
         if not compiled or len(compiled[0]) != len(self) or not all(map(operator.is_, compiled[0], self)):
-            pipeline = compile_pipeline(self, "rgb", "NHWC", None, self._decoding, lambda trial: trial.render(example))
+            pipeline = compile_pipeline(self._given(), Wanted(self._decoding), lambda trial: trial.render(example))
+            warn_of_slow_steps(pipeline.listing)
             compiled = self._compiled = list(self), pipeline
         return compiled[1]
 

@@ -32,7 +32,6 @@ def photos(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in LOCAL_PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_snippets(page, photos, monkeypatch):
-    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")  # or importing it asks the network
     for name in ("train.rec", "val.rec"):
         recio.pack("photos", name)
     names = {"model": lambda images: np.zeros((len(images), 3))}

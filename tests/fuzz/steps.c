@@ -1,6 +1,6 @@
-/* The steps' arguments, out to the limits that recio/_steps/ allows. Input: a seed, which chooses the steps
- * and the picture, then the arguments. A picture of one colour, with that as every fill, shows a read outside
- * it even within the scratch memory. */
+/* The steps' arguments, out to the limits that recio/_transforms/ allows. Input: a seed, which chooses the
+ * steps and the picture, then the arguments. A picture of one colour, with that as every fill, shows a read
+ * outside it even within the scratch memory. */
 #include <float.h>
 
 #include "target.h"
@@ -130,6 +130,37 @@ static bool vary(struct step *step, struct input *input)
         step->affine.scale = positive_range(input);
         step->affine.translate[0] = step->affine.translate[1] = number(input, 0, 1);
         return true;
+    case STEP_OPENCV_AFFINE:
+        memset(step->opencv_affine.warping.fill, LEVEL, MAX_PLANES);
+        step->opencv_affine.degrees = range(input, -DEGREES_LIMIT, DEGREES_LIMIT);
+        for (int axis = 0; axis < 2; axis++) {
+            step->opencv_affine.scale[axis] = positive_range(input);
+            step->opencv_affine.shear[axis] = range(input, -DEGREES_LIMIT, DEGREES_LIMIT);
+            step->opencv_affine.translate[axis] = range(input, -DEGREES_LIMIT, DEGREES_LIMIT);
+        }
+        return true;
+    case STEP_OPENCV_WARP:
+        memset(step->opencv_warp.warping.fill, LEVEL, MAX_PLANES);
+        for (int at = 0; at < 6; at++)
+            step->opencv_warp.matrix[at / 3][at % 3] = number(input, -DBL_MAX, DBL_MAX);
+        return true;
+    case STEP_PAD_TO:
+        step->pad_to.size = size_of(input);
+        step->pad_to.multiple = size_of(input);
+        memset(step->pad_to.padding.fill, LEVEL, MAX_PLANES);
+        return true;
+    case STEP_NOISE:
+        step->noise.mean = range(input, -FACTOR_LIMIT, FACTOR_LIMIT);
+        step->noise.deviation = range(input, 0, FACTOR_LIMIT);
+        return false;
+    case STEP_HOLES:
+        step->holes.width = range(input, 0, SIDE_LIMIT);
+        step->holes.height = range(input, 0, SIDE_LIMIT);
+        return false;
+    case STEP_BRIGHTNESS_CONTRAST:
+    case STEP_SHIFT_HSV:
+        return false;
+    case STEP_OPENCV_JITTER:
     case STEP_COLOR_JITTER:
     case STEP_MXNET_JITTER:
         for (int each = 0; each < JITTER_ADJUSTMENTS; each++)
@@ -177,7 +208,8 @@ FUZZ_TARGET
     struct output *output = &room.output;
     output->format.element_type = UINT8;
     /* A warp's arguments matter in combination, so it gets more than its share. */
-    while (size % 2 && output->step_count && output->steps[0].kind != STEP_AFFINE)
+    while (size % 2 && output->step_count &&
+           output->steps[0].kind != (size % 8 < 4 ? STEP_AFFINE : STEP_OPENCV_AFFINE))
         output->steps[0] = random_step(&random, false, LONGEST_SIDE);
     output->step_count = size % 4 == 1 ? MIN(output->step_count, 1) : output->step_count;
     bool stays_flat = true;

@@ -345,6 +345,33 @@ static size_t run_warp_bicubic(const struct kernels *table, uint8_t *out)
     return run_warp(table->warp_bicubic, out);
 }
 
+static size_t run_warp_packed(const struct kernels *table, uint8_t *out)
+{
+    enum { COUNT = 2 * WARP_CHUNK, SIDE = 16 };
+    int32_t places[2 * COUNT];
+    for (int at = 0; at < 2 * COUNT; at++)
+        places[at] = (int16_t)load_le16(problem.bytes + 2 * at) / 4;
+    const struct packed_source source = {
+        (const void *)problem.bytes, SIDE, {(SIDE - 2) * 256, (SIDE - 2) * 256}};
+    table->warp_packed((uint8_t *[]){out, out + COUNT, out + 2 * COUNT}, &source, places, places + COUNT,
+                       COUNT);
+    return 3 * COUNT;
+}
+
+static size_t run_pack_words(const struct kernels *table, uint8_t *out)
+{
+    table->pack_words((void *)out, PLANES, problem.width);
+    return 4 * PLANE;
+}
+
+static size_t run_shift_hsv(const struct kernels *table, uint8_t *out)
+{
+    memcpy(out, problem.bytes, 3 * PLANE);
+    const int shifts[3] = {problem.bytes[0] - 128, problem.bytes[1] - 128, problem.bytes[2] - 128};
+    table->shift_hsv(out, out + PLANE, out + 2 * PLANE, shifts, problem.width);
+    return 3 * PLANE;
+}
+
 static size_t run_reverse(const struct kernels *table, uint8_t *out)
 {
     table->reverse(out + 65, PLANES[0], problem.width);
@@ -396,6 +423,9 @@ static const struct check {
     {"deinterleave", draw_bytes, run_deinterleave},
     {"warp_bilinear", draw_bytes, run_warp_bilinear},
     {"warp_bicubic", draw_bytes, run_warp_bicubic},
+    {"warp_packed", draw_bytes, run_warp_packed},
+    {"pack_words", draw_bytes, run_pack_words},
+    {"shift_hsv", draw_bytes, run_shift_hsv},
     {"reverse", draw_bytes, run_reverse},
     {"interleave", draw_bytes, run_interleave},
     {"to_float32", draw_affine, run_to_float32},

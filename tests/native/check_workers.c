@@ -215,6 +215,7 @@ int main(int count, char **paths)
     struct step crop = {STEP_RANDOM_RESIZED_CROP, 1,
                         .resized_crop = {{{SIDE, SIDE}, {BILINEAR, 1}}, {{0.1, 1}, {0.5, 2}}}};
     struct pipeline *pipeline = calloc(1, sizeof *pipeline + OUTPUTS * sizeof(struct route));
+    pipeline->route_count = OUTPUTS;
     while (pipeline->output_count < OUTPUTS)
         pipeline->routes[pipeline->output_count++].output = (struct output){&crop, 1, {3}};
 

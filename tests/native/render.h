@@ -56,19 +56,19 @@ static inline struct step random_step(struct random *random, bool is_last, int l
     const int kind =
         between(random, 0, 4) ? between(random, 0, is_last ? STEP_ERASE_OUTPUT : STEP_ERASE) : STEP_ADJUST;
     const struct size size = {between(random, 1, longest_side), between(random, 1, longest_side)};
-    const struct resize resize = {size, {between(random, NEAREST, OPENCV_BILINEAR), between(random, 0, 3)}};
-    const struct padding padding = {between(random, 0, 9),
-                                    between(random, 0, 9),
-                                    between(random, 0, 9),
-                                    between(random, 0, 9),
-                                    between(random, 0, PAD_SYMMETRIC),
-                                    {1, 1, (uint8_t)between(random, 1, 2)}};
+    const struct resize resize = {size, {between(random, NEAREST, OPENCV_AREA), between(random, 0, 3)}};
+    const struct padding padding = {between(random, 0, 9),        between(random, 0, 9),
+                                    between(random, 0, 9),        between(random, 0, 9),
+                                    between(random, 0, PAD_WRAP), {1, 1, (uint8_t)between(random, 1, 2)}};
     const struct random_shape shape = {{0.01, 1}, {0.5, 2}};
     const struct mxnet_crop mxnet_crop = {resize, between(random, 0, 1), {1, size.width}};
     const struct step jitter = {.jitter = {{0.5, 1.5}, {0.5, 1.5}, {0.5, 1.5}, {-0.5, 0.5}}};
     const double center = between(random, 0, 2) ? NAN : random_number(random, 99);
-    const struct warping warping = {
-        between(random, NEAREST, BICUBIC), {1, 1, padding.fill[2]}, {center, center}};
+    const struct warping warping = {between(random, NEAREST, BICUBIC),
+                                    {1, 1, padding.fill[2]},
+                                    {center, center},
+                                    padding.mode,
+                                    padding.left};
     const struct motion motion = {
         warping,
         random_amount(random, kind == STEP_ROTATE ? 400 : 2, (struct range){-INFINITY, INFINITY}),
@@ -85,14 +85,37 @@ static inline struct step random_step(struct random *random, bool is_last, int l
         [STEP_RESIZE_SHORTER] = {.resize_shorter = {size.width, size.height, resize.resampling}},
         [STEP_RESIZE_KEEP_RATIO] = {.keep_ratio = {resize, padding.left / 9.0, 0.5, 0.5, shape.ratio,
                                                    shape.ratio, padding.top % 2}},
-        [STEP_RESIZE_TO_FIT] = {.to_fit = {resize, shape.ratio, padding.top % 2}},
+        [STEP_RESIZE_TO_FIT] = {.to_fit = {resize, shape.ratio, padding.top % 2, padding.left % 2,
+                                           padding.right % 2, padding.bottom * 20}},
         [STEP_ZOOM_OUT] = {.zoom_out = {{1, MIN(scale, 3)}, {1, 1, padding.fill[2]}}},
         [STEP_IOU_CROP] = {.iou_crop = {shape, {{0, 0.3, 0.9, 1}, 1 + padding.left % 4}, padding.top}},
-        [STEP_DROP_SMALL_BOXES] = {.least_box = {padding.left, padding.top}},
+        [STEP_DROP_SMALL_BOXES] = {.least_box = {padding.left, padding.top, .ratio = 9}},
         [STEP_CENTER_CROP] = {.frame = {size, padding}},
         [STEP_RANDOM_CROP_OR_PAD] = {.frame = {size, padding}},
         [STEP_TRIM] = {.trimmed_border = padding.left},
-        [STEP_RANDOM_CROP] = {.crop_size = size},
+        [STEP_RANDOM_CROP] = {.random_crop = {size, padding.top % 2}},
+        [STEP_CENTER_CUT] = {.cut_size = size},
+        [STEP_PAD_TO] =
+            {.pad_to = {size, {1 + padding.left, 1 + padding.top}, {center, 0.5}, padding.top % 2, padding}},
+        [STEP_OPENCV_AFFINE] = {.opencv_affine = {warping,
+                                                  {0, 360},
+                                                  {{scale, scale}, shape.ratio},
+                                                  {{0, padding.top * 5}, {0, 45}},
+                                                  {{-1, 1}, {0, 2}},
+                                                  padding.top % 2,
+                                                  padding.left % 2,
+                                                  padding.right % 2}},
+        [STEP_OPENCV_WARP] = {.opencv_warp = {warping, size, {{scale, 0.3, center}, {-0.2, 1, -9}}}},
+        [STEP_OPENCV_JITTER] = jitter,
+        [STEP_BRIGHTNESS_CONTRAST] = {.brightness_contrast = {{-1, scale}, {-1, 1}, padding.top % 2}},
+        [STEP_SHIFT_HSV] = {.hsv = {{-200, 200}, {-300, 300}, {-300, 300}}},
+        [STEP_NOISE] = {.noise = {{-300, 300}, {0, scale}, padding.top % 2}},
+        [STEP_HOLES] = {.holes = {{0, 5},
+                                  {0, scale},
+                                  {0.1, 30},
+                                  padding.top % 2,
+                                  padding.left % HOLE_FILLINGS,
+                                  {1, 2, 3}}},
         [STEP_RANDOM_RESIZED_CROP] = {.resized_crop = {resize, shape}},
         [STEP_PAD] = {.pad = padding},
         [STEP_PAD_IF_NEEDED] = {.frame = {size, padding}},
@@ -110,12 +133,12 @@ static inline struct step random_step(struct random *random, bool is_last, int l
                                     {0, padding.right * 10},
                                     {0.5, 0.5}}},
         [STEP_APPLY] = {.applied_steps = padding.left},
-        [STEP_CHOOSE] = {.choice = {padding.left, padding.top, padding.right % 2}},
+        [STEP_CHOOSE] = {.choice = {padding.left, padding.top, padding.right % 2, padding.bottom % 2}},
         [STEP_ADJUST] = {.adjust = {adjustment, amount}},
         [STEP_COLOR_JITTER] = jitter,
         [STEP_MXNET_JITTER] = jitter,
         [STEP_LIGHTING] = {.lighting_deviation = 0.5},
-        [STEP_BLUR] = {.blur = {size, {0.01, 1}}},
+        [STEP_BLUR] = {.blur = {size, {0.01, 1}, padding.top % 2 * 3.5}},
         [STEP_ERASE] = {.erase = {shape, .fill = {1, 2, 3}}},
         [STEP_ERASE_OUTPUT] = {.erase = {shape, padding.top % 2,
                                          .values = {padding.left % 2 ? NAN : 0.5, 1.5, 0.5}}},
@@ -123,6 +146,7 @@ static inline struct step random_step(struct random *random, bool is_last, int l
     struct step step = steps[kind];
     step.kind = kind;
     step.probability = 0.8;
+    step.rules = (struct label_rules){padding.top % 2, -100, padding.left % 2, padding.right % 2 * 0.3};
     return step;
 }
 

@@ -56,7 +56,12 @@ def later_steps():
 
 
 def objects():
-    options = {"transform": later_steps(), "labels": "segmentation", "meta": True, "shuffle": "stream"}
+    options = {
+        "transform": [each for each in later_steps() if each is not np.negative],
+        "labels": "segmentation",
+        "meta": True,
+        "shuffle": "stream",
+    }
     yield "loader with maps", (loader := recio.Loader(EXTRAS, 2, **options))
     yield "batch with meta", next(iter(loader))
     yield "record with a map", recio.RecordFile(EXTRAS)[2]

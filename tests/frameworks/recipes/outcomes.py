@@ -33,7 +33,8 @@ def theirs(transform, count, image=IMAGE):
 def ours(transform, count, image=IMAGE):
     """A step that ran in Python would warn, which is an error in tests."""
     compose, rng = T.Compose([transform]), np.random.default_rng(0)
-    return [compose(image, rng) for _ in range(count)]
+    results = (compose(image, rng) for _ in range(count))
+    return [each if each.shape[2] in (1, 3) else each.transpose(1, 2, 0) for each in results]
 
 
 def same_frequencies(first, second, levels=0):

@@ -59,6 +59,7 @@ FIXED = {
     "pad": [v2.CenterCrop(100), v2.Pad((3, 9, 20, 1), FILL)],
     "scale jitter": [v2.ScaleJitter((300, 120), (1.37, 1.37), EXACT)],
     "random resize": [v2.RandomResize(77, 78, EXACT)],
+    "shortest size": [v2.RandomShortestSize(131, 160, EXACT), v2.ConvertBoundingBoxFormat("XYXY")],
     "rotation": [v2.RandomRotation((33, 33), fill=FILL)],
     "off-centre": [v2.RandomRotation((-70, -70), center=(80, 50), fill=FILL)],
     "affine": [v2.RandomAffine((25, 25), None, (0.8, 0.8), (12, 12, -7, -7), fill=FILL)],
@@ -181,15 +182,20 @@ def test_the_usual_dicts_by_type_run_in_c(path):
         recio.Loader(path, 1, transform=steps, labels="segmentation", label_fill=-100)
 
 
+class OwnResize(v2.Resize):
+    def transform(self, inpt, params):
+        return v2.functional.vertical_flip(super().transform(inpt, params))
+
+
 def test_v2s_other_steps_get_the_labels_in_python(path):
     steps = [
         v2.CenterCrop(140),
-        v2.RandomShortestSize(70, interpolation=EXACT),
-        v2.RandomPhotometricDistort(),
+        OwnResize(70, interpolation=EXACT),
+        v2.JPEG(90),
         v2.Pad(3, FILL),
     ]
     _, mask, boxes = v2.Compose(steps)(Image.fromarray(PIXELS), tv_tensors.Mask(IDS), their_boxes())
-    with pytest.warns(UserWarning, match="run in Python.*RandomShortestSize"):
+    with pytest.warns(UserWarning, match="run in Python.*OwnResize"):
         [(_, ours)] = our_draws(path, steps)
     with pytest.warns(UserWarning, match="run in Python"):
         [batch] = recio.Loader(path, 1, transform=steps, labels="segmentation")
@@ -197,9 +203,8 @@ def test_v2s_other_steps_get_the_labels_in_python(path):
     assert np.array_equal(batch.labels[0], mask)
 
 
-@pytest.mark.filterwarnings("ignore:these steps run in Python")
 def test_another_box_format_is_refused(path):
-    with pytest.raises(recio.RecioError, match="always xmin, ymin, xmax, ymax"):
+    with pytest.raises(ValueError, match="always xmin, ymin, xmax, ymax"):
         recio.Loader(path, 1, transform=[v2.ConvertBoundingBoxFormat("CXCYWH")], labels="boxes")
 
 

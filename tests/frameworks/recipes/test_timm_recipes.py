@@ -228,7 +228,7 @@ def test_separate_parts_are_one_list():
 def test_augmix_runs_in_python():
     transform = timm.data.create_transform(24, is_training=True, auto_augment="augmix-m5")
     with pytest.warns(UserWarning, match="run in Python.*AugMixAugment"):
-        assert T.Compose(transform)(IMAGE).shape == (24, 24, 3)
+        assert T.Compose(transform)(IMAGE).shape == (3, 24, 24)
 
 
 def test_an_operation_of_the_users_runs_in_python():

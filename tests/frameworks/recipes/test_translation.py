@@ -134,7 +134,7 @@ def to_rgb(image):
         (V.Lambda(ImageOps.mirror), "Lambda"),
         (V.Pad(-2), "at least 0"),
         (V.Resize(9, V.InterpolationMode.HAMMING), "hamming"),
-        (V.RandomApply([V.Pad(1), Darker()], 1), "for its Darker"),
+        (V.RandomApply([V.Pad(1), Darker()], 1), "Darker"),
     ],
 )
 def test_an_unknown_step_gets_a_pillow_image_and_its_neighbours_stay_in_c(rec, step, reason):
@@ -144,8 +144,8 @@ def test_an_unknown_step_gets_a_pillow_image_and_its_neighbours_stay_in_c(rec, s
 
 def test_an_unknown_argument_is_not_dropped(rec):
     step = V.RandomInvert(1)
-    step.forward = ImageOps.flip
-    assert check_slow(step, rec, "does not know its `forward`") == ["RandomInvert"]
+    step.strength = 2
+    assert check_slow(step, rec, "does not know its `strength`") == ["RandomInvert"]
 
 
 def test_single_steps_stand_among_arrays_callables(load):
@@ -209,7 +209,7 @@ def test_views_mix_all_of_these(rec):
 @pytest.mark.parametrize(
     ("steps", "options", "message"),
     [
-        ([V.FiveCrop(3)], {}, "use T.Views"),
+        ([V.Lambda(str)], {}, "must end in images"),
         ([V.ToTensor()], {"dtype": "uint8"}, "cannot hold"),
         (FINISHED[0], {"dtype": "uint8"}, "cannot hold"),
         ([V.ToTensor(), torch.flatten], {"color": "bgr"}, "no channels to swap"),
@@ -242,4 +242,4 @@ def test_loaders_and_data_sets_pickle(rec):
     transform = V.Compose([V.RandAugment(), Darker(), V.ToTensor(), V.Lambda(torch.sin)])
     loader = recio.Loader(rec, 6, transform=transform)
     assert np.array_equal(next(iter(pickle.loads(pickle.dumps(loader)))).images, next(iter(loader)).images)
-    assert pickle.loads(pickle.dumps(recio.ImageDataset(rec, transform)))[0][0].shape == (32, 40, 3)
+    assert pickle.loads(pickle.dumps(recio.ImageDataset(rec, transform)))[0][0].shape == (3, 32, 40)

@@ -1,0 +1,1 @@
+"""The decoders that run in Python, for what the core declines, and the choices that all decoders share."""

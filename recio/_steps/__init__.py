@@ -1,1 +1,0 @@
-"""The steps that users list, and the core's steps that they become."""
