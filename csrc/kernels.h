@@ -54,6 +54,9 @@ struct kernels {
      * `quant` is in IDCT order (jpeg/pixels.h). */
     void (*idct)(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step, int count,
                  const int16_t *quant);
+    /* Exact. The same to `side` x `side` samples, where that is 4 or 2. */
+    void (*idct_reduced)(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step,
+                         int count, const int16_t *quant, int side);
     void (*ycc_to_rgb)(uint8_t *const rgb[3], const uint8_t *const ycc[3], int width);
     void (*ycc_half_to_rgb)(uint8_t *const rgb[3], const uint8_t *luma, const struct half_chroma *chroma,
                             int width);

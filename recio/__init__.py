@@ -8,6 +8,7 @@ from recio._formats.readers import RecordFile, read_coco, read_folder, read_tabl
 from recio._formats.record_writer import RecordWriter
 from recio._formats.verification import VerificationSet
 from recio._engine.batch import Batch
+from recio._engine.geometry import Geometry
 from recio._errors import DecodeError, FormatError, RecioError
 from recio._transforms.decode import decode
 from recio._loader import Loader
@@ -26,6 +27,7 @@ __all__ = [
     "Dataset",
     "DecodeError",
     "FormatError",
+    "Geometry",
     "ImageDataset",
     "Loader",
     "RecioError",

@@ -64,6 +64,10 @@ class UnsuitableError(LocatedError, ValueError):
     """Sound data that does not suit what was asked for. Skipping it would hide a mistake."""
 
 
+class WrongSizeError(UnsuitableError):
+    """An image does not have the size of the others in its batch."""
+
+
 class FlattenedError(UnsuitableError):
     """Deep samples would lose their content as bytes."""
 
@@ -140,7 +144,10 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         "the record fails its checksum in the .rix, so it has changed since it was indexed. If that was meant, run "
         f"`recio index`. Otherwise: {COPY_OR_REPAIR}",
     ),
-    "BAD_FOOTER": (FormatError, f"the footer, which holds its segmentation map and meta, is damaged. {COPY_OR_REPAIR}"),
+    "BAD_FOOTER": (
+        FormatError,
+        f"the footer, which holds its map, meta or second picture, is damaged. {COPY_OR_REPAIR}",
+    ),
     "NEWER_FOOTER": (LocatedError, "its footer is of a version that this recio does not read. Upgrade recio."),
     "EMPTY_IMAGE": (DecodeError, "the image is empty (0 bytes)."),
     "TOO_MANY_PIXELS": (
@@ -156,7 +163,12 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
         "{reason}. Pass value_range=(low, high), the samples that become 0 and 255, or pack with --value-range.",
     ),
     "CALLABLE_FAILED": (LocatedError, "a step of transform raised {reason}. Its traceback is above."),
-    "WRONG_SIZE": (UnsuitableError, "the image comes out at {width}x{height}, unlike the first one."),
+    "WRONG_SIZE": (WrongSizeError, "the image comes out at {width}x{height}, unlike the first one."),
+    "ABOVE_BOUND": (
+        UnsuitableError,
+        "the image comes out at {width}x{height}, larger than could be foreseen. End the transform with a step that "
+        "runs in C and limits both sides, such as T.Resize(800, max_size=1333).",
+    ),
     "CROP_TOO_LARGE": (UnsuitableError, "the crop does not fit in the {width}x{height} image."),
     "NO_MAP": (
         UnsuitableError,
@@ -164,6 +176,16 @@ _MESSAGES: dict[str, tuple[type[LocatedError], str]] = {
     ),
     "BAD_MAP": (DecodeError, "the segmentation map is no intact PNG with a palette or in gray. Pack the record again."),
     "MAP_SIZE": (UnsuitableError, "the image is {width}x{height}, and its segmentation map has another size."),
+    "NO_PAIR": (
+        UnsuitableError,
+        'it has no second picture. Pack with --paired, or choose other `labels` than "paired".',
+    ),
+    "BAD_PAIR": (DecodeError, "its second picture cannot be decoded. Save that again."),
+    "PAIR_SIZE": (UnsuitableError, "the image is {width}x{height}, and its second picture has another aspect ratio."),
+    "PAIR_SCALE": (
+        UnsuitableError,
+        "its second picture comes out at {width}x{height}, at another scale than the first one's. Give all pairs one.",
+    ),
     "NOT_A_CLASS": (UnsuitableError, 'the label {label} is not a class number. Pass labels="vector".'),
     "TOO_MANY_VALUES": (
         UnsuitableError,

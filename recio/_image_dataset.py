@@ -1,6 +1,5 @@
 """ImageDataset, for those who keep torch's DataLoader."""
 
-import functools
 import random
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -9,13 +8,13 @@ import numpy as np
 
 from recio import _native
 from recio._caching import cached_property
-from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
-from recio._data.first_image import render_first
-from recio._errors import UnsuitableError
+from recio._codecs.decoding import WHITE, Background, Decoded, Decoding, ValueRange
+from recio._data.first_image import render_first, render_record
+from recio._engine.labels import LabelFormat
 from recio._formats.readers import Source, as_dataset
 from recio._transforms.adapters import warn_of_slow_steps
 from recio._transforms.compiler import Wanted, compile_pipeline
-from recio._transforms.pipeline import Pipeline, RenderError
+from recio._transforms.pipeline import Pipeline
 
 _BAD_RECORDS_PASSED = 100
 
@@ -29,14 +28,16 @@ else:
 
 
 class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
-    """A map-style data set for torch's DataLoader. An item is an RGB image and the record's class or labels.
+    """A map-style data set for torch's DataLoader. An item is an RGB image and the record's labels.
 
-    The image is height x width x channels, unless the transform makes a tensor.
+    The image is height x width x channels, unless the transform makes a tensor. Boxes come as in `Batch.targets`.
     `source` is a Dataset or what RecordFile takes, and the rest what Loader takes. Loader itself is faster.
     Random steps draw from Python's `random`, which the DataLoader seeds in each worker.
     """
 
     __module__ = "recio"
+
+    _layout: str | None = None
 
     def __init__(
         self,
@@ -49,9 +50,6 @@ class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
     ) -> None:
         self._records = as_dataset(source)
         self._records._catalog.refuse_unloadable()
-        if self._records._labelling.kind == "boxes":
-            problem = "its labels are boxes, which an ImageDataset cannot give. Use a Loader."
-            raise UnsuitableError(problem, self._records._labelling.path)
         transform = list(transform) if isinstance(transform, Iterator) else transform
         self._arguments: dict[str, Any] = {
             "transform": transform,
@@ -64,31 +62,60 @@ class ImageDataset(_Dataset):  # type: ignore[misc, valid-type, unused-ignore]
     def __getstate__(self) -> dict[str, Any]:
         """One that was migrated has a pipeline and no arguments."""
         return {
-            name: value for name, value in vars(self).items() if name != "_pipeline" or "_arguments" not in vars(self)
+            name: value
+            for name, value in vars(self).items()
+            if name != "_labels" and (name != "_pipeline" or "_arguments" not in vars(self))
         }
 
     @cached_property
     def _pipeline(self) -> Pipeline:
-        given = self._arguments
-        decoding = Decoding.checked(given["exif"], given["background"], given["value_range"])
-        try_out = functools.partial(render_first, self._records._catalog, _BAD_RECORDS_PASSED)
-        pipeline = compile_pipeline(given["transform"], Wanted(decoding), try_out)
+        labels = self._labels.annotation, self._labels.map_fill
+
+        def try_out(pipeline: Pipeline) -> object:
+            return render_first(self._records._catalog, _BAD_RECORDS_PASSED, pipeline, *labels)
+
+        pipeline = compile_pipeline(self._arguments["transform"], self._wanted, try_out)
         warn_of_slow_steps(pipeline.listing)
         return pipeline
+
+    @property
+    def _wanted(self) -> Wanted:
+        decoding = Decoding.checked(*(self._arguments[name] for name in ("exif", "background", "value_range")))
+        return Wanted(decoding, layout=self._layout, annotation=self._labels.annotation)
+
+    @cached_property
+    def _labels(self) -> LabelFormat:
+        """Where the kind is in doubt, all values. One that was migrated has steps that take no labels."""
+        kind = self._records._labelling.kind
+        asked = "vector" if not kind else "class" if kind == "segmentation" and "_arguments" not in vars(self) else None
+        return LabelFormat(asked, None, 0) if asked else LabelFormat.for_data(self._records, None, None, None, False)
 
     def __len__(self) -> int:
         return len(self._records)
 
     def __getitem__(self, position: int) -> tuple[Any, Any]:
-        labels, body = self._records._undecoded(position)
-        key = _native.random_key(random.getrandbits(64), position % len(self))  # ranks may have one seed
-        try:
-            image = self._pipeline.delivered(self._pipeline.render(body.image, key))
-        except RenderError as error:
-            raise self._records._catalog.error(position % len(self), error.failure) from error.failure.cause
-        if self._records._labelling.kind == "class" and np.ndim(labels):  # it may stand in a detection label's header
-            return image, int(self._records.labels[position])
-        if isinstance(labels, np.ndarray) and self._records._labelling.kind in ("vector", None):
-            return image, labels
-        label = float(np.ravel(labels)[0])
-        return image, int(label) if label.is_integer() else label
+        catalog, labels, pipeline = self._records._catalog, self._labels, self._pipeline
+        position = self._records._checked(position)
+        key = _native.random_key(random.getrandbits(64), position)  # ranks may have one seed
+        record = catalog.record(position)
+        outputs, annotation = render_record(
+            catalog, position, record, pipeline, labels.annotation, labels.map_fill, key
+        )
+        images, values = pipeline.delivered(outputs), np.ravel(record[0]).astype(np.float32)
+        if labels.kind == "class" and np.ndim(record[0]):  # it may stand in a detection label's header
+            return images, int(self._records.labels[position])
+        if not annotation:
+            return images, labels.of_item(values) if labels.kind == "vector" else _as_class(values[0])
+        if labels.kind == "boxes":
+            rows, size = annotation.values, pipeline.outputs[0].size_of(outputs[0].shape)
+            return images, {
+                "boxes": rows[:, 1:5] * np.array(size * 2, np.float32),
+                "labels": rows[:, 0].astype(np.int64) + 1,
+            }
+        if pipeline.paired:
+            return images, Pipeline((pipeline.paired,)).render(Decoded(annotation.values))[0]
+        return images, annotation.values.astype(np.int64)
+
+
+def _as_class(label: np.float32) -> float:
+    return int(label) if label.is_integer() else float(label)

@@ -19,18 +19,21 @@ from recio._codecs.decoding import WHITE, Background, Decoding, ValueRange
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
 from recio._data.dataset import Dataset
-from recio._data.labelling import has_only_two_levels
 from recio._engine.batch import Batch, Origin
-from recio._engine.config import MAX_PREFETCH, Config, Recipe
+from recio._engine.config import MAX_PREFETCH, Config, Shapes
 from recio._engine.description import describe
 from recio._engine.fetch_limits import FetchLimits, is_slow, warn_of_single_requests
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
+from recio._engine.layout import STACKS, Stack
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, sampled_meta_bytes
+from recio._engine.pixel_cache import PixelCache, checked_size
+from recio._engine.recipe import Recipe
 from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._formats.readers import Source, as_dataset
 from recio._habits import refuse_habits
+from recio._order.buckets import BucketPlan
 from recio._order.epoch_plan import EpochPlan, Position, order_key
 from recio._order.group import Group, PassCheck
 from recio._order.orders import Order, Shuffle
@@ -42,12 +45,10 @@ from recio._transforms.adapters import warn_of_slow_steps
 from recio._transforms.compiler import Wanted
 from recio._transforms.output import numpy_dtype
 from recio._transforms.pipeline import Pipeline
-from recio._transforms.programs import Size
 
 _log = logging.getLogger("recio")
 
 _MAX_BATCH_SIZE = 1 << 24
-_IGNORED_CLASS = 255  # as in Pascal VOC and Cityscapes
 _OWN_TOTALS = ("batches", "images", "skipped", "copy_nanoseconds", "wait_nanoseconds", "bytes_fetched", "requests")
 TOTALS = (*_native.COUNTERS.split(), *_OWN_TOTALS)
 
@@ -74,12 +75,14 @@ class Loader:
         shard: "auto" or (rank, world_size), to divide each epoch among ranks. All take the same number of steps.
         last_batch: "partial" makes it shorter, "drop" leaves it out, and "pad" fills it with samples whose
             `batch.mask` is False.
-        labels: "class" gives int64 (B,), "vector" float32 (B, width), "boxes" float32 (B, objects, 5 or more), and
-            "segmentation" int64 (B, H, W). By default the kind that the records have, and their class if they have
-            several.
+        labels: "class" gives int64 (B,), "vector" float32 (B, width), "boxes" float32 (B, objects, 5 or more),
+            "segmentation" int64 (B, H, W), and "paired" the second pictures, like the images. By default the kind that
+            the records have, and their class if they have several.
         label_width: A fixed number of values or boxes a row. By default, the batch's most.
         label_fill: What fills a short vector (0), or a segmentation's padding (255, or 0 if 255 is the object).
         meta: Gives each row's dict, such as its caption, in `batch.meta`.
+        stack: For images of differing sizes: "pad" pads them below and to the right, and False gives lists.
+        geometry: Gives each row's original size, and the map from its pixels to the output's, in `batch.geometry`.
         color: "rgb", "bgr" or "gray".
         layout: "NCHW" or "NHWC".
         dtype: By default float32 with Normalize or ToTensor, and otherwise uint8. Also "float16" and "bfloat16".
@@ -87,6 +90,9 @@ class Loader:
         framework: "torch" or "jax". By default, NumPy arrays on the CPU and CuPy arrays on a GPU.
         threads: By default, this rank's share of the CPUs.
         prefetch: How many batches are made ahead. By default at least 3.
+        pixel_cache: Bytes of memory that keep images as they are after the first steps that draw nothing, so that later
+            epochs neither read nor decode them. The batches stay the same.
+        draft: Lets a JPEG be decoded at 1/2, 1/4 or 1/8 of its size where a resize needs no more, as Pillow's draft().
         on_error: "skip" logs a bad record and leaves it out of its batch, instead of raising.
         max_errors: How many records an epoch may skip.
         exif: Turns images as their EXIF orientation says.
@@ -112,10 +118,12 @@ class Loader:
         sampler: Sampler | Collection[int] | None = None,
         shard: ShardArgument = None,
         last_batch: Literal["pad", "drop", "partial"] = "partial",
-        labels: Literal["class", "vector", "boxes", "segmentation"] | None = None,
+        labels: Literal["class", "vector", "boxes", "segmentation", "paired"] | None = None,
         label_width: int | None = None,
         label_fill: float | None = None,
         meta: bool = False,
+        stack: Stack = True,
+        geometry: bool = False,
         color: Literal["rgb", "bgr", "gray"] = "rgb",
         layout: Literal["NCHW", "NHWC"] = "NCHW",
         dtype: DTypeLike | None = None,
@@ -123,6 +131,8 @@ class Loader:
         framework: Literal["torch", "jax"] | None = None,
         threads: int | None = None,
         prefetch: int | None = None,
+        pixel_cache: float | None = None,
+        draft: bool = False,
         on_error: Literal["raise", "skip"] = "raise",
         max_errors: int = 100,
         exif: bool = True,
@@ -145,7 +155,8 @@ class Loader:
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
         if framework:
             import_framework(framework)
-        decoding = Decoding.checked(exif, background, value_range, color)
+        decoding = replace(Decoding.checked(exif, background, value_range, color), draft=bool(draft))
+        self._cache_bytes = checked_size(pixel_cache)
         one_of("layout", layout, ("NCHW", "NHWC"))
         if not (batch_transform is None or callable(batch_transform)):
             raise TypeError(f"batch_transform must be a function of a batch, not {batch_transform!r}")
@@ -155,20 +166,25 @@ class Loader:
         (catalog := self._dataset._catalog).refuse_unloadable()
         self._arguments: dict[str, Any] = arguments | {"source": self._dataset, "batch_size": batch_size}
         self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
-        kind, shape = self._dataset._labelling.settled(labels), None if labels else self._dataset._labelling.shape
-        stated_fill = label_fill
-        if label_fill is None:
-            label_fill = _IGNORED_CLASS if kind == "segmentation" and not has_only_two_levels(catalog) else 0
-        label_format = LabelFormat.of(kind, shape, label_width, float(label_fill), bool(meta))
-        map_fill = None if stated_fill is None else label_format.map_fill
-        wanted = Wanted(decoding, color, layout, dtype, label_format.annotation, map_fill)
-        self._recipe = Recipe(catalog, wanted, label_format, max_errors)
-        pipeline, sizes = self._compiled(transform)
-        config = Config(catalog, pipeline, sizes, label_format, batch_size, max_errors if skips else None, threads, 1)
-        self._config = replace(config, prefetch=prefetch or config.default_prefetch(), fetches=is_slow(catalog))
+        label_format = LabelFormat.for_data(self._dataset, labels, label_width, label_fill, bool(meta))
+        map_fill = None if label_fill is None else label_format.map_fill
+        wanted = Wanted(decoding, color, layout, dtype, label_format.annotation, map_fill, bool(geometry))
+        self._recipe = Recipe(
+            catalog, wanted, label_format, max_errors, STACKS[STACKS.index(one_of("stack", stack, STACKS))]
+        )
+        pipeline, shapes = self._compiled(transform)
+        config = Config(catalog, pipeline, shapes, label_format, batch_size, max_errors if skips else None, threads, 1)
+        self._config = replace(
+            config,
+            prefetch=prefetch or config.default_prefetch(),
+            fetches=is_slow(catalog),
+            gives_geometry=bool(geometry),
+        )
+        self._config = replace(self._config, pixel_cache=self._cache_for(pipeline))
         warn_of_slow_steps(pipeline.listing)
         warn_of_single_requests(catalog, self._order)
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
+        self._counted: tuple[object, int] = None, 0
         self._check_shard(self._sharding.stated)
         self._totals = (0,) * len(TOTALS)
         self._widest_label_bytes = OBJECT_BYTES_PER_BYTE * sampled_meta_bytes(catalog) if meta else 0
@@ -244,7 +260,7 @@ class Loader:
 
     def __len__(self) -> int:
         """The steps of a whole epoch, which are the same on every rank."""
-        return len(self._plan(self._order, Position(0), self._check_shard(self._sharding.current())))
+        return self._steps(self._check_shard(self._sharding.current()))
 
     def __iter__(self) -> Iterator[Batch]:
         return self._pass(self._arguments.get("batch_transform"))
@@ -273,14 +289,16 @@ class Loader:
 
         If `wait_seconds`, which your loop spent in next(), is a small part of the run, loading is not the bottleneck.
         """
+        held, count = self._config.pixel_cache.held if self._config.pixel_cache else (0, 0)
         return {
             name.replace("_nanoseconds", "_seconds"): total / 1e9 if name.endswith("_nanoseconds") else total
             for name, total in zip(TOTALS, self._totals, strict=True)
-        }
+        } | {"pixel_cache_images": count, "pixel_cache_bytes": held}
 
     def describe(self) -> str:
         """The source, each step with where it runs (C, GPU or Python), the outputs, the threads and the memory."""
-        return describe(self._dataset, self._config, self._framework, self.memory_bound, self.device_memory_bound)
+        memory = self.memory_bound, self.device_memory_bound
+        return describe(self._dataset, self._config, self._framework, self._last_batch == "drop", *memory)
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
         """A context in which the loader makes no CUDA calls, as capturing a CUDA graph requires."""
@@ -336,19 +354,34 @@ class Loader:
                 self._stop()
             raise
 
-    def _compiled(self, transform: object, earlier: Config | None = None) -> tuple[Pipeline, tuple[Size, ...]]:
-        pipeline, sizes = self._recipe.compiled(transform, earlier)
+    def _compiled(self, transform: object, earlier: Config | None = None) -> tuple[Pipeline, Shapes]:
+        pipeline, shapes = self._recipe.compiled(transform, earlier)
+        if shapes.buckets and (self._order.by_batches or self._sharding.of_sampler):
+            raise ValueError(
+                "T.Buckets makes the batches, and the same number on every rank. So its sampler must give single "
+                'records, and all ranks\' together: pass shard="auto" instead of a distributed sampler.'
+            )
         if self._framework != "torch":
             for output in pipeline.outputs:
                 numpy_dtype(output.element_type)
-        return pipeline, sizes
+        return pipeline, shapes
 
     def _follow(self, transform: object) -> None:
         """Takes the transform as it is now. If it is as before, the threads go on with what they have made ahead."""
-        pipeline, sizes = self._compiled(transform, self._config)
-        if (pipeline, sizes) != (self._config.pipeline, self._config.sizes):
+        pipeline, shapes = self._compiled(transform, self._config)
+        if pipeline.buckets != self._config.pipeline.buckets and self._progress._next_pass.place:
+            raise ValueError(
+                "the loader stands in the middle of an epoch, where its buckets cannot change. Call set_epoch."
+            )
+        if (pipeline, shapes) != (self._config.pipeline, self._config.shapes):
             warn_of_slow_steps(pipeline.listing, self._config.pipeline.listing)
-            self._configure(pipeline=pipeline, sizes=sizes)
+            self._configure(pipeline=pipeline, shapes=shapes, pixel_cache=self._cache_for(pipeline))
+
+    def _cache_for(self, pipeline: Pipeline) -> PixelCache | None:
+        """One that holds the results of other steps is dropped."""
+        if (cache := self._config.pixel_cache) and cache.lead == pipeline.lead:
+            return cache
+        return PixelCache(self._cache_bytes, len(self._dataset), pipeline.lead) if self._cache_bytes else None
 
     def _configure(self, **changes: Any) -> None:
         config = replace(self._config, **changes)
@@ -371,11 +404,25 @@ class Loader:
         vars(self).pop("_stored", None)
 
     def _fingerprint(self) -> str:
-        return f"{self._config.catalog.fingerprint}-{self._order.name}"
+        buckets = self._config.shapes.buckets
+        return f"{self._config.catalog.fingerprint}-{self._order.name}" + (f"-{buckets.name}" if buckets else "")
 
     def _plan(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
-        seed, draws = self._progress._seed, self._progress._draws
-        return EpochPlan(order, seed, start, self.batch_size, shard, self._last_batch, draws)
+        given = order, self._progress._seed, start, self.batch_size, shard, self._last_batch, self._progress._draws
+        return BucketPlan(*given, buckets=buckets) if (buckets := self._config.shapes.buckets) else EpochPlan(*given)
+
+    def _with_its_order(self, plan: EpochPlan) -> EpochPlan:
+        """This reads a user's sampler."""
+        return replace(plan, order=self._order.for_epoch(plan.start.epoch, order_key(plan.seed, plan.start.epoch)))
+
+    def _steps(self, shard: Shard) -> int:
+        """Of a whole epoch. With buckets they take counting, and with a sampler too they differ between epochs."""
+        varies = self._config.shapes.buckets and self._order.repeats
+        plan = self._plan(self._order, Position(self._progress._consumed.epoch if varies else 0), shard)
+        if plan != self._counted[0] or not plan.is_listed:
+            (whole := self._with_its_order(plan) if varies else replace(plan)).check_partial()
+            self._counted = plan, len(whole)
+        return self._counted[1]
 
     def _seed_by_default(self, seed: int) -> None:
         """Instead of one that was drawn."""
@@ -413,9 +460,7 @@ class Loader:
             check.at_second_batch()
 
     def _check_shard(self, shard: Shard) -> Shard:
-        whole_epoch = self._plan(self._order, Position(0), shard)
-        whole_epoch.check_partial()
-        if not len(whole_epoch) and (self._last_batch == "drop" or len(self._order)):
+        if not self._steps(shard) and (self._last_batch == "drop" or len(self._order)):
             raise ValueError(
                 f'last_batch="{self._last_batch}" leaves no step of {self.batch_size * shard.world_size} samples from '
                 f'{len(self._order)}. Lower batch_size, or use "pad".'
@@ -425,6 +470,7 @@ class Loader:
     def _skip_in_next_pass(self, steps: int) -> int:
         """Counts from the epoch's start, so it adds nothing to a loaded position. Returns the steps that are left."""
         plan = self._next_plan(self._sharding.current())
+        plan = self._with_its_order(plan) if plan.is_listed else plan
         if plan.start.place or not steps:
             return len(plan)
         # A state that was saved after an epoch's last batch already stands at the next epoch.
@@ -452,8 +498,8 @@ class Loader:
         if self._config.fetches:
             self._order.check_ranks(shard.world_size)
         self._share_seed(shard)
-        (plan := self._next_plan(shard)).check_partial()  # before a loaded position is lost
         self._follow(self.transform)
+        (plan := self._with_its_order(self._next_plan(shard))).check_partial()  # before a loaded position is lost
         self._current_pass = this_pass
         is_outdated = self._sharding.begin_pass(shard) or self._scheduled is not self._config
         if is_outdated or self._scheduler is None or self._scheduler.has_stopped:
@@ -461,7 +507,6 @@ class Loader:
             self._share_cpus()
             self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
             self._scheduled, self._origin = self._config, Origin.of(self._dataset, self._config)
-        plan = replace(plan, order=self._order.for_epoch(plan.start.epoch, order_key(plan.seed, plan.start.epoch)))
         self._progress._begin_pass(plan.start, plan.order.checksum)
         if len(plan):
             self._scheduler.go_to(plan)
@@ -498,3 +543,5 @@ class Loader:
             self._scheduler.stop()
         if self._closed:
             self._config.catalog.release()
+            for cache in filter(None, (self._config.pixel_cache, self._scheduled.pixel_cache)):
+                cache.release()

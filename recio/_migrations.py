@@ -139,7 +139,7 @@ def _steps_of(stage: _OldStage) -> list[core.Step]:
 def _upgrade_loader(loader: Loader, state: State) -> None:
     """It held the engine, and not the arguments that would make another."""
     dataset, progress, config = state["_dataset"], state["_progress"], state.get("_config") or state["_recipe"]
-    (epoch, place), fingerprint = progress._consumed, f"{dataset._catalog.fingerprint}-{state['_order'].name}"
+    (epoch, place, _), fingerprint = progress._consumed, f"{dataset._catalog.fingerprint}-{state['_order'].name}"
     saved = {"version": 1, "seed": progress._seed, "epoch": epoch, "position": place, "fingerprint": fingerprint}
     vars(loader).update(_arguments={"source": dataset, "batch_size": config.batch_size}, _stored={"state": saved})
 

@@ -74,7 +74,16 @@ class File:
     def expect_probes(self, probes: bytes, /) -> None: ...
 
 class Pipeline:
-    def __init__(self, routes: tuple[Any, ...], outputs: int, shared: Any, decoding: tuple[Any, ...], /) -> None:
+    def __init__(
+        self,
+        routes: tuple[Any, ...],
+        outputs: int,
+        shared: Any,
+        paired: Any,
+        decoding: tuple[Any, ...],
+        lead_steps: int,
+        /,
+    ) -> None:
         """A route is its Python stage, its head and its output. One that Python finishes may make all outputs."""
 
 class Workspace:
@@ -119,20 +128,26 @@ class Engine:
         regions: tuple[Any, ...],
         batch_size: int,
         labels: tuple[int, int, float, bool],
+        stacking: int,
+        gives_placements: bool,
+        pixel_cache: NDArray[Any] = ...,
+        cached_positions: int = 0,
         /,
     ) -> None: ...
     def stop(self) -> None: ...
     def has_stopped(self) -> bool: ...
-    def submit(self, requests: _Bytes, slot: Lease, key: int, awaits_data: bool, /) -> int:
+    def submit(self, requests: _Bytes, slot: Lease, layout: int, key: int, awaits_data: bool, /) -> int:
         """Queues a job, and returns its ticket. A request is a position and a draw."""
 
-    def collect(self, ticket: int, /) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:
+    def collect(
+        self, ticket: int, maps: Lease, /
+    ) -> tuple[list[tuple[int, _Failure]], list[int], _Result | None] | None:
         """Waits for the oldest job: the rows that failed, those that do not match the .rix, and the result.
 
         If there are any such rows there is no result, and the job stays the oldest until it is mended.
         """
 
-    def mend(self, ticket: int, is_left_out: NDArray[Any], requests: NDArray[Any], /) -> None:
+    def mend(self, ticket: int, is_left_out: NDArray[Any], requests: NDArray[Any], layout: int, /) -> None:
         """Takes rows out of the job, and has others made behind those that stay."""
 
     def cancel(self) -> int | None:

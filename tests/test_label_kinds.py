@@ -46,8 +46,8 @@ def test_a_first_label_that_is_no_class_gives_its_own_kind(tmp_path, labels, kin
     with pytest.raises(ValueError, match="no classes"):
         _ = recio.RecordFile(path).num_classes
     if kind == "boxes":
-        with pytest.raises(ValueError, match="Use a Loader"):
-            recio.ImageDataset(path)
+        [target] = next(iter(recio.Loader(path, 1, sampler=[1]))).targets()
+        np.testing.assert_equal(recio.ImageDataset(path)[1][1], target)
     else:
         assert np.array_equal(recio.ImageDataset(path)[1][1], labels[1])
 

@@ -44,7 +44,7 @@ def test_a_steps_attributes_are_its_arguments():
                 step if isinstance(step, list) else getattr(step, "transforms", getattr(step, "views", ()))
             )
 
-    listed = [*pickled.every_step(), *pickled.later_steps(), T.RandomIoUCrop(), T.PIL(abs)]
+    listed = [*pickled.every_step(), *pickled.later_steps(), T.RandomIoUCrop(), T.PIL(abs), T.Buckets([8, (4, 9)])]
     steps = [step for step in all_in(listed) if type(step).__name__ in T.__all__ and not isinstance(step, list)]
     assert {type(step).__name__ for step in steps} == set(T.__all__) - {"Compose"}
     for step in steps:

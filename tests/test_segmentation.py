@@ -204,5 +204,5 @@ def test_the_bound_counts_maps_and_meta(tmp_path):
         recio.Loader(path, 100, transform=[FIT], prefetch=2, **options).memory_bound
         for options in ({"labels": "class"}, {"labels": "segmentation"}, {"labels": "class", "meta": True})
     )
-    assert maps - plain >= 4 * 100 * 40 * 40 * 8
+    assert maps - plain >= 100 * 40 * 40 * (2 * 8 + 4 * 3)  # two batches of int64, and four as the workers keep them
     assert meta - plain >= 4 * 100 * 9999

@@ -28,10 +28,15 @@
     X(UNDECODABLE)                                                                                           \
     X(CALLABLE_FAILED)                                                                                       \
     X(WRONG_SIZE)                                                                                            \
+    X(ABOVE_BOUND)                                                                                           \
     X(CROP_TOO_LARGE)                                                                                        \
     X(NO_MAP)                                                                                                \
     X(BAD_MAP)                                                                                               \
     X(MAP_SIZE)                                                                                              \
+    X(NO_PAIR)                                                                                               \
+    X(BAD_PAIR)                                                                                              \
+    X(PAIR_SIZE)                                                                                             \
+    X(PAIR_SCALE)                                                                                            \
     X(NOT_A_CLASS)                                                                                           \
     X(TOO_MANY_VALUES)                                                                                       \
     X(BAD_BOX)                                                                                               \

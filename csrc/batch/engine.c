@@ -5,57 +5,114 @@
 /* Asking about a file is a round trip on some network file systems. */
 enum { FILES_CHECKED_PER_JOB = 4 };
 
-static struct target target_of(const struct region *region, const struct job *job, int64_t row)
+static struct placement *placement_of(const struct job *job, int64_t row, int index)
 {
+    return &job->placements[row * job->region_count + index];
+}
+
+static struct target target_of(const struct engine *engine, const struct job *job, int64_t row, int index)
+{
+    const struct region *region = &job->layout[index];
     return (struct target){
         job->slot + region->offset + row * region->row_bytes,
         region->size,
         (size_t)region->row_bytes,
         region->erasures_offset < 0 ? NULL
                                     : (void *)(job->slot + region->erasures_offset + row * ERASURES_BYTES),
+        engine->stacking != STACK_EQUAL,
+        placement_of(job, row, index),
     };
 }
 
-static enum status store_map(struct sample *sample, struct target target)
+/* Those whose rows the workers write. */
+static int regions_in_slot(const struct engine *engine)
+{
+    return region_count(engine) - (engine->labels.kind == LABELS_SEGMENTATION);
+}
+
+static enum status keep_map(const struct engine *engine, struct job *job, int row, struct sample *sample)
 {
     const struct planar_picture *map = &sample->annotation.drawn;
-    if (map->picture.width != target.size.width || map->picture.height != target.size.height)
-        return fail_with(&sample->failure, STATUS_WRONG_SIZE, map->picture.width, map->picture.height);
-    id_map_to_ids(map, target.pixels, target.bytes / plane_size(map));
+    const int index = job->region_count - 1;
+    struct target room = {.size = job->layout[index].size,
+                          .may_be_smaller = engine->stacking != STACK_EQUAL,
+                          placement_of(job, row, index)};
+    TRY(target_take(&room, (struct size){map->picture.width, map->picture.height}, &sample->failure));
+    const size_t bytes = plane_size(map) * map->picture.planes;
+    if (!(job->maps[row] = (struct kept_map){malloc(bytes), map->picture.planes}).pixels)
+        return STATUS_NO_MEMORY;
+    memcpy(job->maps[row].pixels, map->pixels, bytes);
     sample_lap(sample, &sample->counters->resample_nanoseconds);
     return STATUS_OK;
 }
 
-static enum status make_row(struct engine *engine, struct job *job, int row, struct sample *sample)
+static enum status read_record(const struct engine *engine, const struct job *job, int row,
+                               struct sample *sample)
 {
     const struct request *request = &job->requests[row];
     const struct part *part = catalog_part(&engine->catalog, request->entry);
-    const int64_t part_row = request->entry - part->first;
     enum status status =
-        part_read(part, part_row, request->label_row, job->fetched ? &job->fetched[row] : NULL,
-                  sample->workspace, &sample->record);
+        part_read(part, request->entry - part->first, request->label_row,
+                  job->fetched ? &job->fetched[row] : NULL, sample->workspace, &sample->record);
     sample->failure.details[0] = errno;
     sample->counters->bytes_read += sample->record.stored_bytes;
     sample_lap(sample, &sample->counters->read_nanoseconds);
     if (status == STATUS_FETCH_FAILED)
         sample->python->explain(sample);
-    TRY(status);
+    return status;
+}
 
-    /* Keyed by the record itself, not by its place in the epoch or the index, unless a sampler may repeat it.
-     */
-    uint64_t key = random_key(job->random_key, (uint64_t)(part - engine->catalog.parts));
-    sample->random.state =
-        random_key(random_key(key, (uint64_t)(part->offsets ? part->offsets[part_row] : part_row)),
-                   (uint64_t)request->draw);
-    for (int index = 0; index < engine->pipeline->output_count; index++)
-        sample->targets[index] = target_of(&engine->regions[index], job, row);
-    const struct footer *footer = &sample->record.footer;
-    TRY(labels_find_annotation(&engine->labels, footer, sample));
-    TRY(sample_make(sample));
+/* Keyed by the record itself, not by its place in the epoch or the index, unless a sampler may repeat it. */
+static struct random random_for(const struct engine *engine, const struct job *job,
+                                const struct request *request)
+{
+    const struct part *part = catalog_part(&engine->catalog, request->entry);
+    const int64_t row = request->entry - part->first;
+    const uint64_t key = random_key(job->random_key, (uint64_t)(part - engine->catalog.parts));
+    return (struct random){random_key(random_key(key, (uint64_t)(part->offsets ? part->offsets[row] : row)),
+                                      (uint64_t)request->draw)};
+}
+
+static void begin_drawing(const struct engine *engine, const struct job *job, int row, struct sample *sample)
+{
+    sample->random = random_for(engine, job, &job->requests[row]);
+    sample->is_past_lead = false;
+    for (int index = 0; index < regions_in_slot(engine); index++)
+        sample->targets[index] = target_of(engine, job, row, index);
+}
+
+static enum status draw_row(const struct engine *engine, const struct job *job, int row,
+                            struct sample *sample)
+{
+    const int64_t position = job->requests[row].position;
+    const struct cached *found = pixel_cache_find(&engine->cache, position), *cached = found;
+    if (!found) {
+        TRY(read_record(engine, job, row, sample));
+        TRY(pixel_cache_add(&engine->cache, position, &engine->labels, sample, &cached));
+    }
+    if (cached) {
+        begin_drawing(engine, job, row, sample);
+        const enum status status = pixel_cache_make(cached, &engine->labels, sample);
+        sample->counters->pixel_cache_hits += found && status == STATUS_OK;
+        if (status != STATUS_DECLINED)
+            return status;
+        sample->stored = (struct annotation){0};
+        TRY(read_record(engine, job, row, sample));
+    }
+    begin_drawing(engine, job, row, sample);
+    TRY(labels_find_annotation(&engine->labels, &sample->record.footer, sample));
+    return sample_make(sample);
+}
+
+static enum status make_row(struct engine *engine, struct job *job, int row, struct sample *sample)
+{
+    TRY(draw_row(engine, job, row, sample));
     if (sample->annotation.kind == ANNOTATION_MAP)
-        TRY(store_map(sample, target_of(&engine->regions[engine->pipeline->output_count], job, row)));
-    return labels_keep(&engine->labels, &sample->record.image, footer, &sample->annotation.boxes,
-                       &job->row_labels[row], &sample->failure);
+        TRY(keep_map(engine, job, row, sample));
+    if (sample->annotation.kind == ANNOTATION_PAIR)
+        TRY(sample_store_pair(sample, &sample->targets[job->region_count - 1]));
+    return labels_keep(&engine->labels, &sample->record.image, &sample->record.footer,
+                       &sample->annotation.boxes, &job->row_labels[row], &sample->failure);
 }
 
 /* After the reads, as a file that is copied over an open one could have records at the same offsets. */
@@ -70,6 +127,16 @@ static void check_files(struct engine *engine, struct job *job)
         failure->status = part_check_unchanged(checked = part);
         failure->details[0] = errno;
     }
+}
+
+/* The rows move together, as an array of the largest one's size. */
+static void pad_rows(const struct engine *engine, const struct job *job, int index)
+{
+    const struct region *region = &job->layout[index];
+    const struct size padded = largest_size(placement_of(job, 0, index), job->count, job->region_count);
+    for (int row = 0; row < job->count; row++)
+        pad_row(region, job->slot + region->offset + row * region_bytes(region, padded), padded,
+                target_of(engine, job, row, index).pixels, placement_of(job, row, index)->size, NULL);
 }
 
 static void complete(struct engine *engine, struct job *job)
@@ -87,11 +154,14 @@ static void complete(struct engine *engine, struct job *job)
         labels_join(&engine->labels, job->row_labels, job->count, &job->labels, &culprit, &failure);
     if ((job->has_failures = failure.status != STATUS_OK))
         job->outcomes[culprit].failure = failure;
+    for (int index = 0;
+         engine->stacking == STACK_PADDED && !job->has_failures && index < regions_in_slot(engine); index++)
+        pad_rows(engine, job, index);
 }
 
 void engine_work(struct engine *engine, struct workspace *workspace, struct python *python)
 {
-    struct target targets[MAX_OUTPUTS];
+    struct target targets[MAX_OUTPUTS + 1];
     struct allowance *usual = workspace->scratch.allowance;
     workspace->scratch.allowance = &engine->allowance;
     for (struct job *job; (job = queue_join(&engine->queue));) {
@@ -105,6 +175,7 @@ void engine_work(struct engine *engine, struct workspace *workspace, struct pyth
             python->end_sample(python);
             scratch_reset(&workspace->scratch);
         }
+        counters.images_decoded -= counters.pixel_cache_hits;
         if (queue_leave(&engine->queue, job, &counters)) {
             if (!job->is_cancelled)
                 complete(engine, job);
@@ -118,10 +189,13 @@ static void move_row(const struct engine *engine, struct job *job, int from, int
 {
     job->requests[to] = job->requests[from];
     job->row_labels[to] = job->row_labels[from];
-    for (int index = 0; index < region_count(engine); index++) {
-        const struct region *region = &engine->regions[index];
-        struct target source = target_of(region, job, from), target = target_of(region, job, to);
-        memcpy(target.pixels, source.pixels, target.bytes);
+    job->maps[to] = job->maps[from];
+    memcpy(placement_of(job, to, 0), placement_of(job, from, 0),
+           (size_t)job->region_count * sizeof(struct placement));
+    for (int index = 0; index < regions_in_slot(engine); index++) {
+        struct target source = target_of(engine, job, from, index),
+                      target = target_of(engine, job, to, index);
+        memcpy(target.pixels, source.pixels, region_bytes(&job->layout[index], source.placement->size));
         if (target.erasures)
             memcpy(target.erasures, source.erasures, ERASURES_BYTES);
     }
@@ -132,17 +206,39 @@ void engine_mend(struct engine *engine, const bool *is_left_out, const struct re
     struct job *job = engine->queue.oldest;
     int kept = 0;
     for (int row = 0; row < job->count; row++) {
-        if (is_left_out[row])
+        if (is_left_out[row]) {
             row_labels_free(&job->row_labels[row]);
-        else if (kept++ < row)
+            free(job->maps[row].pixels);
+        } else if (kept++ < row) {
             move_row(engine, job, row, kept - 1);
+        }
     }
     memset(job->outcomes, 0, (size_t)job->count * sizeof *job->outcomes);
     memset(job->row_labels + kept, 0, (size_t)(job->count - kept) * sizeof *job->row_labels);
+    memset(job->maps + kept, 0, (size_t)(job->count - kept) * sizeof *job->maps);
     if (job->fetched)
         memset(job->fetched, 0, (size_t)job->count * sizeof *job->fetched);
     for (int index = 0; index < count; index++)
         job->requests[kept + index] = requests[index];
     if (!queue_repeat(&engine->queue, kept, kept + count))
         complete(engine, job);
+}
+
+void engine_write_maps(const struct engine *engine, const struct job *job, uint8_t *memory)
+{
+    const int index = job->region_count - 1;
+    const struct region *region = &job->layout[index];
+    const bool pads = engine->stacking == STACK_PADDED;
+    const struct size room =
+        pads ? largest_size(placement_of(job, 0, index), job->count, job->region_count) : region->size;
+    const int64_t fill = (int64_t)engine->labels.fill; /* it begins with its int32, on a little-endian CPU */
+    for (int row = 0; row < job->count; row++) {
+        const struct size size = placement_of(job, row, index)->size;
+        uint8_t *ids = memory + region->offset + row * region_bytes(region, room);
+        struct planar_picture map;
+        planar_picture_init(&map, job->maps[row].pixels, size.width, size.height, job->maps[row].planes);
+        id_map_to_ids(&map, ids, (size_t)region->pixel_bytes);
+        if (pads)
+            pad_row(region, ids, room, ids, size, &fill);
+    }
 }

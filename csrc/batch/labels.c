@@ -85,10 +85,15 @@ enum status labels_find_annotation(const struct label_format *format, const stru
         sample->stored.kind = ANNOTATION_BOXES;
         return find_boxes(&sample->record.image, &workspace->scratch, &sample->stored.boxes);
     }
+    if (format->kind == LABELS_PAIRED) {
+        sample->stored.kind = ANNOTATION_PAIR;
+        TRY(footer->status);
+        return footer->pair_size ? STATUS_OK : STATUS_NO_PAIR;
+    }
     if (format->kind != LABELS_SEGMENTATION)
         return STATUS_OK;
     sample->stored =
-        (struct annotation){ANNOTATION_MAP, (int32_t)format->fill, .map = &workspace->map.picture};
+        (struct annotation){ANNOTATION_MAP, (int32_t)format->fill, .picture = &workspace->map.picture};
     return open_map(footer, workspace);
 }
 
@@ -132,8 +137,8 @@ enum status labels_keep(const struct label_format *format, const struct image_re
         if (!row->meta.data)
             return STATUS_NO_MEMORY;
     }
-    if (format->kind == LABELS_SEGMENTATION) {
-        row->length = 1; /* one map, whatever else the record has */
+    if (format->kind >= LABELS_SEGMENTATION) {
+        row->length = 1; /* one picture, whatever else the record has */
         return STATUS_OK;
     }
     if (format->kind == LABELS_BOXES)

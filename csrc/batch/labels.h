@@ -7,7 +7,14 @@
 #include "record/record.h"
 
 /* Mirrored in recio/_engine/labels.py. */
-enum label_kind { LABELS_CLASS, LABELS_VECTOR, LABELS_BOXES, LABELS_SEGMENTATION, LABEL_KINDS };
+enum label_kind {
+    LABELS_CLASS,
+    LABELS_VECTOR,
+    LABELS_BOXES,
+    LABELS_SEGMENTATION,
+    LABELS_PAIRED,
+    LABEL_KINDS
+};
 
 struct label_format {
     int kind;
@@ -26,7 +33,7 @@ struct row_labels {
 
 /* The arrays are from malloc. */
 struct batch_labels {
-    void *labels; /* int64 classes, or float32 [row][width][item_values]. Maps are in the slot instead */
+    void *labels; /* int64 classes, or float32 [row][width][item_values]. Pictures lie elsewhere */
     size_t bytes;
     uint32_t width, item_values;
     int64_t *lengths_and_ids; /* [3][row], with the size of each row's meta last */

@@ -3,16 +3,20 @@
 #include <stdlib.h>
 #include <time.h>
 
-struct job *job_new(const struct request *requests, int count)
+struct job *job_new(const struct request *requests, int count, int region_count)
 {
-    size_t row_bytes = sizeof(struct request) + sizeof(struct outcome) + sizeof(struct row_labels);
+    size_t row_bytes = sizeof(struct request) + sizeof(struct outcome) + sizeof(struct row_labels) +
+                       sizeof(struct kept_map) + (size_t)region_count * sizeof(struct placement);
     struct job *job = calloc(1, sizeof *job + (size_t)count * row_bytes);
     if (!job)
         return NULL;
     job->count = count;
+    job->region_count = region_count;
     job->requests = memcpy(job + 1, requests, (size_t)count * sizeof *requests);
     job->outcomes = (struct outcome *)(job->requests + count);
     job->row_labels = (struct row_labels *)(job->outcomes + count);
+    job->maps = (struct kept_map *)(job->row_labels + count);
+    job->placements = (struct placement *)(job->maps + count);
     return job;
 }
 
@@ -20,6 +24,9 @@ void job_free(struct job *job)
 {
     for (int row = 0; !job->labels.bytes && row < job->count; row++) /* joining them has freed these */
         row_labels_free(&job->row_labels[row]);
+    for (int row = 0; row < job->count; row++)
+        if (job->maps[row].pixels)
+            free(job->maps[row].pixels);
     free(job->labels.meta.data);
     free(job->labels.labels);
     free(job->labels.lengths_and_ids);

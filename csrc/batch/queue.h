@@ -13,12 +13,18 @@
 struct request {
     int64_t entry;
     int64_t draw; /* tells apart the turns of a record that an epoch may repeat; otherwise -1 */
-    int64_t label_row;
+    int64_t label_row, position;
 };
 
 struct outcome {
     struct failure failure;
     bool rix_mismatch;
+};
+
+/* A row's map, in the planes of image/id_map.h. As ids it would take 8 times the room. */
+struct kept_map {
+    uint8_t *pixels; /* from malloc */
+    int planes;
 };
 
 /* One batch. Once it is finished, it belongs to the scheduler. */
@@ -28,10 +34,13 @@ struct job {
     uint64_t random_key;
     uint8_t *slot;
     void *owner; /* whatever keeps `slot` alive */
-    int count;
+    const struct region *layout;
+    int count, region_count;
     struct request *requests;
     struct outcome *outcomes;
     struct row_labels *row_labels;
+    struct kept_map *maps;
+    struct placement *placements; /* [row][region] */
     /* A job that awaits data holds up the workers until queue_supply. Then `fetched` has a value for each
      * row. */
     bool awaits_data;
@@ -58,7 +67,7 @@ struct queue {
     atomic_bool stopped;                                /* the one signal that ends a pass */
 };
 
-struct job *job_new(const struct request *requests, int count);
+struct job *job_new(const struct request *requests, int count, int region_count);
 void job_free(struct job *job);
 
 void queue_init(struct queue *queue);

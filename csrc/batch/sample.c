@@ -1,12 +1,7 @@
 #include "batch/sample.h"
 
 #include "batch/rix.h"
-
-/* What a route draws from its picture. */
-static const struct output *first_of(const struct route *route)
-{
-    return route->python_stage == NO_PYTHON_STAGE ? &route->output : &route->head;
-}
+#include "image/pair.h"
 
 /* Views do not move pixels when there is an annotation, so it ends with the steps that they share. */
 static int annotation_on(const struct sample *sample, int route)
@@ -21,6 +16,12 @@ static enum status plan_output(struct sample *sample, int route, const struct ou
                                const struct picture *picture, const struct trace *earlier, struct plan *plan)
 {
     struct boxes *boxes = annotation_on(sample, route) == ANNOTATION_BOXES ? &sample->annotation.boxes : NULL;
+    struct output rest;
+    if (sample->is_past_lead && output == pipeline_first_output(sample->pipeline)) {
+        rest = *output;
+        rest.first_step = sample->pipeline->lead_steps;
+        output = &rest;
+    }
     enum status status = output_plan(output, picture, earlier, boxes, &sample->random, plan);
     return fail_with(&sample->failure, status, plan->width, plan->height);
 }
@@ -34,45 +35,146 @@ static void count_drawing_time(struct sample *sample, struct picture *picture)
     sample_lap(sample, &sample->counters->resample_nanoseconds);
 }
 
+enum status target_take(struct target *target, struct size size, struct failure *failure)
+{
+    fail_with(failure, STATUS_OK, size.width, size.height);
+    if (target->may_be_smaller && (size.width > target->size.width || size.height > target->size.height))
+        return STATUS_ABOVE_BOUND;
+    if (!target->may_be_smaller && (size.width != target->size.width || size.height != target->size.height))
+        return STATUS_WRONG_SIZE;
+    target->size = size;
+    if (target->placement)
+        target->placement->size = size;
+    return STATUS_OK;
+}
+
+static void note_geometry(const struct trace *trace, struct placement *placement)
+{
+    if (!placement)
+        return;
+    placement->original = trace->original;
+    for (int at = 0; at < 6; at++)
+        placement->matrix[at / 3][at % 3] = (float)trace->matrix[at / 3][at % 3];
+}
+
+static int most_reduction(const struct sample *sample, const struct picture *picture, const struct plan *plan)
+{
+    return sample->pipeline->decoding.drafts && picture->reduce ? plan_most_reduction(plan) : 1;
+}
+
+static enum status reduce(struct sample *sample, struct picture *picture, int scale)
+{
+    TRY(picture->reduce(picture, scale));
+    sample->counters->draft_hits++;
+    return STATUS_OK;
+}
+
 static enum status draw(struct sample *sample, const struct output *output, struct picture *picture,
-                        const struct plan *plan, struct target *target)
+                        struct plan *plan, struct target *target)
 {
     struct scratch *scratch = &sample->workspace->scratch;
-    fail_with(&sample->failure, STATUS_OK, plan->width, plan->height);
     if (!target->pixels) {
         target->size = (struct size){plan->width, plan->height};
-        target->bytes = pixel_format_bytes(&output->format, plan->width, plan->height);
+        const size_t bytes = pixel_format_bytes(&output->format, plan->width, plan->height);
+        if (target->bytes && bytes > target->bytes)
+            return STATUS_ABOVE_BOUND;
+        target->bytes = bytes;
         scratch_reserve(scratch, target->bytes);
         if (!(target->pixels = malloc(target->bytes + ROW_SLACK)))
             return STATUS_NO_MEMORY;
     }
-    if (plan->width != target->size.width || plan->height != target->size.height)
-        return STATUS_WRONG_SIZE;
+    TRY(target_take(target, (struct size){plan->width, plan->height}, &sample->failure));
+    note_geometry(&plan->trace, target->placement);
     if (target->erasures)
         memcpy(target->erasures, plan->trace.erasures, sizeof plan->trace.erasures);
+    sample->may_be_reduced = picture->reduce && plan->pass_count == 1 && !plan->passes->resizes;
+    const struct axis x = plan->passes->x, y = plan->passes->y; /* which labels still need */
+    const int scale = most_reduction(sample, picture, plan);
+    if (scale > 1) {
+        TRY(reduce(sample, picture, scale));
+        plan_reduce_source(plan, scale);
+    }
     enum status status = output_draw(output, picture, plan, scratch, target->pixels);
+    plan->passes->x = x;
+    plan->passes->y = y;
     count_drawing_time(sample, picture);
     return status;
 }
 
 static enum status check_map_size(struct sample *sample, const struct picture *picture)
 {
-    const struct picture *map = sample->annotation.map;
+    const struct picture *map = sample->annotation.picture;
     const bool fits = map->width == picture->width && map->height == picture->height;
     return fail_with(&sample->failure, fits ? STATUS_OK : STATUS_MAP_SIZE, picture->width, picture->height);
 }
 
-/* It uses the plan up, so the image comes first. */
-static enum status draw_map(struct sample *sample, int route, struct plan *plan)
+static enum status draw_map(struct sample *sample, struct plan *plan)
 {
     struct annotation *annotation = &sample->annotation;
-    if (annotation_on(sample, route) != ANNOTATION_MAP)
-        return STATUS_OK;
-    enum status status =
-        id_map_draw(annotation->map, plan, annotation->fill, &sample->workspace->scratch, &annotation->drawn);
-    count_drawing_time(sample, annotation->map);
-    annotation->map = &annotation->drawn.picture;
+    enum status status = id_map_draw(annotation->picture, plan, annotation->fill, &sample->workspace->scratch,
+                                     &annotation->drawn);
+    count_drawing_time(sample, annotation->picture);
     return status == STATUS_OK || status == STATUS_NO_MEMORY ? status : STATUS_BAD_MAP;
+}
+
+static enum status draw_pair_from(struct sample *sample, struct picture *pair, const struct plan *plan)
+{
+    const int planes = sample->pipeline->paired.format.channels;
+    enum status status = pair_draw(pair, plan, planes ? planes : pair->planes, &sample->workspace->scratch,
+                                   &sample->annotation.drawn, &sample->annotation.is_resampled);
+    count_drawing_time(sample, pair);
+    return status;
+}
+
+/* The image has been drawn, so the second picture can have its decoder. It is stored the same way up. */
+static enum status decode_pair(struct sample *sample, const struct plan *plan)
+{
+    struct image_record *image = &sample->record.image;
+    image->body = sample->record.footer.pair;
+    image->body_size = sample->record.footer.pair_size;
+    struct opened opened;
+    enum status status =
+        codec_open(sample->workspace, image->body, image->body_size, &sample->pipeline->decoding, &opened);
+    if (status == STATUS_OK) {
+        opened.picture->orientation = sample->annotation.orientation;
+        status = draw_pair_from(sample, opened.picture, plan);
+    }
+    if (status != STATUS_DECLINED)
+        return status;
+    TRY(sample->python->decode(sample, &opened.picture));
+    sample_lap(sample, &sample->counters->decode_nanoseconds);
+    opened.picture->orientation = sample->annotation.orientation;
+    return draw_pair_from(sample, opened.picture, plan);
+}
+
+static enum status draw_pair(struct sample *sample, const struct plan *plan)
+{
+    struct picture *pair = sample->annotation.picture;
+    const enum status status = pair ? draw_pair_from(sample, pair, plan) : decode_pair(sample, plan);
+    const bool is_its_own_fault = status != STATUS_OK && status != STATUS_NO_MEMORY &&
+                                  status != STATUS_PAIR_SIZE && status != STATUS_TOO_MANY_PIXELS;
+    return fail_with(&sample->failure, is_its_own_fault ? STATUS_BAD_PAIR : status, plan->source.width,
+                     plan->source.height);
+}
+
+/* It uses the plan up, so the image comes first. */
+static enum status draw_label(struct sample *sample, int route, struct plan *plan)
+{
+    const int kind = annotation_on(sample, route);
+    if (kind != ANNOTATION_MAP && kind != ANNOTATION_PAIR)
+        return STATUS_OK;
+    TRY(kind == ANNOTATION_MAP ? draw_map(sample, plan) : draw_pair(sample, plan));
+    sample->annotation.picture = &sample->annotation.drawn.picture;
+    return STATUS_OK;
+}
+
+enum status sample_store_pair(struct sample *sample, struct target *target)
+{
+    struct picture *pair = &sample->annotation.drawn.picture;
+    struct plan plan;
+    plan_begin(&plan, pair->width, pair->height, 1);
+    const enum status status = draw(sample, &sample->pipeline->paired, pair, &plan, target);
+    return status == STATUS_WRONG_SIZE || status == STATUS_ABOVE_BOUND ? STATUS_PAIR_SCALE : status;
 }
 
 /* `plan` is that of the route's first part, and ends as that of its last. */
@@ -82,12 +184,12 @@ static enum status follow_route(struct sample *sample, int index, struct picture
     const struct route *route = route_at(sample, index);
     if (route->python_stage == NO_PYTHON_STAGE) {
         TRY(draw(sample, &route->output, picture, plan, target));
-        return draw_map(sample, index, plan);
+        return draw_label(sample, index, plan);
     }
 
     struct target head = {0};
     enum status status = draw(sample, &route->head, picture, plan, &head);
-    if (status != STATUS_OK || (status = draw_map(sample, index, plan)) != STATUS_OK) {
+    if (status != STATUS_OK || (status = draw_label(sample, index, plan)) != STATUS_OK) {
         free(head.pixels);
         return status;
     }
@@ -98,6 +200,9 @@ static enum status follow_route(struct sample *sample, int index, struct picture
              : route->python_stage == PYTHON_FINISHES ? sample->python->finish(sample, index, head)
                                                       : sample->python->make(sample, head);
     sample_lap(sample, &sample->counters->callable_nanoseconds);
+    const bool fills_all = route->python_stage == PYTHON_FINISHES && sample->pipeline->route_count == 1;
+    for (int output = 0; output < (fills_all ? sample->pipeline->output_count : 1); output++)
+        note_geometry(&plan->trace, target[output].placement);
     if (status != STATUS_OK || route->python_stage != PYTHON_TRANSFORMS)
         return status;
     const struct trace of_head = plan->trace;
@@ -105,7 +210,7 @@ static enum status follow_route(struct sample *sample, int index, struct picture
         TRY(check_map_size(sample, picture));
     TRY(plan_output(sample, index, &route->output, picture, &of_head, plan));
     TRY(draw(sample, &route->output, picture, plan, target));
-    return draw_map(sample, index, plan);
+    return draw_label(sample, index, plan);
 }
 
 static enum status make_one(struct sample *sample, int index, struct picture *picture,
@@ -138,12 +243,19 @@ static enum status make_views(struct sample *sample, struct picture *picture, co
     if (!views)
         return STATUS_NO_MEMORY;
     const uint64_t key = sample->random.state;
-    struct rect needed = {0};
+    int scale = 8;
     for (int index = 0; index < pipeline->route_count; index++) {
         sample->random.state = index ? random_key(key, (uint64_t)index) : key;
         TRY(plan_output(sample, index, first_of(&pipeline->routes[index]), picture, earlier,
                         &views[index].plan));
         views[index].random = sample->random;
+        scale = MIN(scale, most_reduction(sample, picture, &views[index].plan));
+    }
+    TRY(scale > 1 ? reduce(sample, picture, scale) : STATUS_OK);
+    struct rect needed = {0};
+    for (int index = 0; index < pipeline->route_count; index++) {
+        if (scale > 1)
+            plan_reduce_source(&views[index].plan, scale);
         const struct rect region = plan_source_region(&views[index].plan);
         needed = index ? around(needed, region) : region;
     }
@@ -171,19 +283,21 @@ static enum status make_outputs(struct sample *sample, struct picture *picture, 
                                               : make_views(sample, picture, earlier);
 }
 
-static enum status make_shared_and_outputs(struct sample *sample, struct picture *picture)
+static enum status make_shared_and_outputs(struct sample *sample, struct picture *picture,
+                                           const struct trace *earlier)
 {
     const struct pipeline *pipeline = sample->pipeline;
-    if (!pipeline->has_shared && pipeline->route_count > 1 && sample->annotation.kind == ANNOTATION_MAP) {
+    if (!pipeline->has_shared && pipeline->route_count > 1 && sample->annotation.kind >= ANNOTATION_MAP) {
         struct plan upright;
         plan_begin(&upright, picture->width, picture->height, picture->orientation);
-        TRY(draw_map(sample, SHARED_ROUTE, &upright));
+        TRY(make_outputs(sample, picture, earlier));
+        return draw_label(sample, SHARED_ROUTE, &upright);
     }
     if (!pipeline->has_shared)
-        return make_outputs(sample, picture, NULL);
+        return make_outputs(sample, picture, earlier);
 
     struct target shared = {0};
-    enum status status = make_one(sample, SHARED_ROUTE, picture, NULL, &shared);
+    enum status status = make_one(sample, SHARED_ROUTE, picture, earlier, &shared);
     if (status == STATUS_OK) {
         const struct trace of_shared = sample->trace;
         struct planar_picture start;
@@ -201,10 +315,11 @@ static enum status begin_annotation(struct sample *sample, const struct picture 
 {
     struct annotation *annotation = &sample->annotation;
     *annotation = sample->stored;
-    if (annotation->kind == ANNOTATION_MAP) {
-        annotation->map->orientation = picture->orientation;
+    annotation->orientation = picture->orientation;
+    if (annotation->picture)
+        annotation->picture->orientation = picture->orientation;
+    if (annotation->kind == ANNOTATION_MAP)
         return check_map_size(sample, picture);
-    }
     const size_t bytes = (size_t)annotation->boxes.count * annotation->boxes.object_values * sizeof(float);
     if (bytes && !(annotation->boxes.values = scratch_alloc(&sample->workspace->scratch, bytes)))
         return STATUS_NO_MEMORY;
@@ -213,15 +328,43 @@ static enum status begin_annotation(struct sample *sample, const struct picture 
     return STATUS_OK;
 }
 
+static enum status make_all(struct sample *sample, struct picture *picture, const struct trace *earlier)
+{
+    TRY(make_shared_and_outputs(sample, picture, earlier));
+    if (sample->annotation.kind == ANNOTATION_BOXES)
+        boxes_catch_up(&sample->annotation.boxes, &sample->trace);
+    return STATUS_OK;
+}
+
 enum status sample_make_from(struct sample *sample, struct picture *picture)
 {
     if (!sample->pipeline->decoding.applies_exif)
         picture->orientation = 1;
     TRY(begin_annotation(sample, picture));
-    TRY(make_shared_and_outputs(sample, picture));
-    if (sample->annotation.kind == ANNOTATION_BOXES)
-        boxes_catch_up(&sample->annotation.boxes, &sample->trace);
+    return make_all(sample, picture, NULL);
+}
+
+/* The lead is planned again, which costs little, and leaves the boxes and the draws as they would be. */
+static __attribute__((noinline)) enum status retrace_lead(struct sample *sample, struct size stored,
+                                                          int orientation)
+{
+    struct output lead = *pipeline_first_output(sample->pipeline);
+    lead.step_count = sample->pipeline->lead_steps;
+    struct plan plan;
+    TRY(plan_output(sample, SHARED_ROUTE, &lead,
+                    &(struct picture){stored.width, stored.height, 0, orientation}, NULL, &plan));
+    sample->trace = plan.trace;
     return STATUS_OK;
+}
+
+enum status sample_make_after_lead(struct sample *sample, struct picture *picture, struct size stored,
+                                   int orientation)
+{
+    TRY(begin_annotation(sample, picture));
+    TRY(retrace_lead(sample, stored, orientation));
+    sample->is_past_lead = true;
+    const struct trace of_lead = sample->trace;
+    return make_all(sample, picture, &of_lead);
 }
 
 /* Checks the record against its entry, whatever its codec, and gives the hints if they are to be trusted. */

@@ -148,6 +148,21 @@ static bool is_plain_map(struct bytes png)
            (png.data[COLOR_AT] == PALETTE || (png.data[COLOR_AT] == GRAY && png.data[DEPTH_AT] >= 8));
 }
 
+/* Python converts a second picture that is turned or an array, and explains one of another shape. */
+static enum status read_pair(const struct table *table, int64_t row, struct size of_image,
+                             struct storage *storage, struct workspace *workspace, struct record *record)
+{
+    struct bytes pair;
+    struct size size;
+    const enum status status = column_read(&table->pairs, row, storage, &workspace->scratch, &pair);
+    TRY(status == STATUS_IMAGE_UNREADABLE ? STATUS_DECLINED : status);
+    TRY(measure(&(struct record){{.body = pair.data, pair.size}}, workspace, &size));
+    record->footer = (struct footer){.pair = pair.data, .pair_size = pair.size};
+    record->stored_bytes += (int64_t)pair.size;
+    return (int64_t)size.width * of_image.height == (int64_t)size.height * of_image.width ? STATUS_OK
+                                                                                          : STATUS_DECLINED;
+}
+
 static enum status read_natively(const struct table *table, int64_t row, struct storage *storage,
                                  struct workspace *workspace, struct record *record)
 {
@@ -162,12 +177,14 @@ static enum status read_natively(const struct table *table, int64_t row, struct 
     record->payload = image.data;
     record->stored_bytes = (int64_t)(record->payload_size = image.size);
     record->pixels = table->pixels;
-    if (!table->boxes.values && table->maps.kind == NO_COLUMN)
+    if (!table->boxes.values && table->maps.kind == NO_COLUMN && table->pairs.kind == NO_COLUMN)
         return STATUS_OK;
     struct size size;
     TRY(measure(record, workspace, &size));
     if (table->boxes.values)
         return read_boxes(&table->boxes, row, size, scratch, &record->image);
+    if (table->pairs.kind != NO_COLUMN)
+        return read_pair(table, row, size, storage, workspace, record);
     const enum status status = column_read(&table->maps, row, storage, scratch, &map);
     if (status == STATUS_IMAGE_UNREADABLE || (status == STATUS_OK && !is_plain_map(map)))
         return STATUS_DECLINED;
@@ -240,5 +257,6 @@ void table_read_ahead(const struct part *part, int64_t first_row, int64_t last_r
     for (int64_t row = first_row; row <= last_row; row++) {
         announce(&part->table->images, row);
         announce(&part->table->maps, row);
+        announce(&part->table->pairs, row);
     }
 }

@@ -42,7 +42,7 @@ struct pixel_shape {
 };
 
 struct table {
-    struct column images, maps, meta;
+    struct column images, maps, pairs, meta;
     const int64_t *meta_bounds; /* of the pieces of `meta` that each row has */
     struct pixel_shape pixels;
     struct box_column boxes;

@@ -17,6 +17,7 @@ struct decoding {
     uint8_t background[MAX_PLANES];
     int has_value_range; /* otherwise 16-bit samples keep their high byte */
     double low, high;
+    int drafts; /* a JPEG may be reduced as it is decoded */
 };
 
 #endif

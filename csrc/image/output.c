@@ -14,7 +14,7 @@ enum status output_plan(const struct output *output, const struct picture *pictu
     plan->boxes = boxes;
     if (earlier)
         plan->trace = *earlier;
-    return plan_steps(plan, output->steps, output->step_count, random);
+    return plan_steps(plan, output->steps, output->first_step, output->step_count, random);
 }
 
 static enum status draw_pass(struct picture *picture, const struct pass *pass,

@@ -11,6 +11,7 @@ struct output {
     int step_count;
     struct pixel_format format;
     int starts_gray; /* the steps get one plane */
+    int first_step;  /* those before it have been done */
 };
 
 /* Both see the picture in its orientation. `earlier`, if given, is what happened to it before, and

@@ -15,6 +15,8 @@ struct picture {
      * call. */
     enum status (*read)(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES]);
     int64_t nanoseconds; /* that a codec has spent in those two, for the caller to read and reset */
+    /* If it is given, and before `select`: makes the picture 2, 4 or 8 times smaller, with less work. */
+    enum status (*reduce)(struct picture *picture, int scale);
 };
 
 /* Whole planes, one after another. */

@@ -17,6 +17,7 @@ static struct axis whole_axis(int size)
 
 static void begin_pass(struct plan *plan)
 {
+    plan->trace.is_resized = false;
     plan->passes[plan->pass_count++] =
         (struct pass){.x = whole_axis(plan->width), .y = whole_axis(plan->height)};
 }
@@ -35,10 +36,34 @@ static void mirror(struct mapping *mapping)
     *mapping = (struct mapping){-mapping->scale, 1 - mapping->offset, 1 - mapping->high, 1 - mapping->low};
 }
 
+/* Along one axis, what was at v is now at scale * v + offset. */
+static void move_points(struct plan *plan, int axis, double scale, double offset)
+{
+    double *row = plan->trace.matrix[axis];
+    row[0] *= scale;
+    row[1] *= scale;
+    row[2] = row[2] * scale + offset;
+}
+
+/* They go the other way than the warp's matrix says. */
+static void warp_points(struct plan *plan, const double matrix[2][3])
+{
+    const double determinant = matrix[0][0] * matrix[1][1] - matrix[0][1] * matrix[1][0];
+    for (int column = 0; column < 3; column++) {
+        double *x = &plan->trace.matrix[0][column], *y = &plan->trace.matrix[1][column];
+        const double across = *x - (column == 2 ? matrix[0][2] : 0),
+                     down = *y - (column == 2 ? matrix[1][2] : 0);
+        *x = (matrix[1][1] * across - matrix[0][1] * down) / determinant;
+        *y = (matrix[0][0] * down - matrix[1][0] * across) / determinant;
+    }
+}
+
 static void set_window(struct plan *plan, struct rect window)
 {
     reframe(&plan->trace.x, plan->width, window.x, window.width);
     reframe(&plan->trace.y, plan->height, window.y, window.height);
+    plan->trace.matrix[0][2] -= window.x;
+    plan->trace.matrix[1][2] -= window.y;
     plan->width = window.width;
     plan->height = window.height;
 }
@@ -77,12 +102,17 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
     if (overshoots && resampling.antialias && width != plan->width &&
         plan->height - height > MAX(2 * (plan->width - width), 0))
         TRY(plan_resize(plan, plan->width, height, resampling));
-    if (last_pass(plan)->resizes) /* each resize rounds and blurs, so two never fold into one */
+    /* Each resize rounds and blurs, so two never fold into one. A flip after the first comes before the
+     * second, also if another plan has made the first. */
+    if (last_pass(plan)->resizes ||
+        (plan->trace.is_resized && (last_pass(plan)->x.flipped || last_pass(plan)->y.flipped)))
         begin_pass(plan);
     struct pass *pass = last_pass(plan);
-    pass->resizes = true;
+    pass->resizes = plan->trace.is_resized = true;
     pass->resampling = resampling;
     pass->resize_rules = plan->rules;
+    move_points(plan, 0, (double)width / plan->width, 0);
+    move_points(plan, 1, (double)height / plan->height, 0);
     resize_axis(&pass->x, plan->width = (int)width);
     resize_axis(&pass->y, plan->height = (int)height);
     return STATUS_OK;
@@ -108,6 +138,7 @@ void plan_flip(struct plan *plan, bool is_vertical)
 {
     (is_vertical ? &last_pass(plan)->y : &last_pass(plan)->x)->flipped ^= true;
     mirror(is_vertical ? &plan->trace.y : &plan->trace.x);
+    move_points(plan, is_vertical, -1, is_vertical ? plan->height : plan->width);
 }
 
 static bool only_copies(const struct pass *pass)
@@ -126,6 +157,7 @@ void plan_effect(struct plan *plan, struct effect effect)
     plan->effects[plan->effect_count++] = effect;
     if (effect.kind == EFFECT_WARP) {
         plan_warp_boxes(plan, &effect.warp);
+        warp_points(plan, (const double(*)[3])effect.warp.matrix);
         plan->width = effect.warp.size.width;
         plan->height = effect.warp.size.height;
     } else if (effect.kind == EFFECT_TRANSPOSE) {
@@ -134,6 +166,7 @@ void plan_effect(struct plan *plan, struct effect effect)
         plan->trace.x = plan->trace.y;
         plan->trace.y = x;
         plan->trace.transposed ^= true;
+        warp_points(plan, (const double[2][3]){{0, 1}, {1, 0}});
         plan->width = plan->height;
         plan->height = width;
     }
@@ -148,9 +181,14 @@ void plan_begin(struct plan *plan, int width, int height, int orientation)
         mirror(&x);
     if (turn.back_y)
         mirror(&y);
-    plan->trace = (struct trace){turn.transposes ? y : x, turn.transposes ? x : y, turn.transposes};
     plan->width = turn.transposes ? height : width;
     plan->height = turn.transposes ? width : height;
+    plan->source = (struct size){plan->width, plan->height};
+    plan->trace = (struct trace){turn.transposes ? y : x,
+                                 turn.transposes ? x : y,
+                                 turn.transposes,
+                                 .original = plan->source,
+                                 {{1, 0}, {0, 1}}};
     plan->boxes = NULL;
     plan->step_count = plan->erasure_count = plan->pass_count = plan->effect_count = 0;
     begin_pass(plan);
@@ -175,6 +213,32 @@ struct rect plan_source_region(const struct plan *plan)
     source_span(plan->passes, &plan->passes->x, &region.x, &region.width);
     source_span(plan->passes, &plan->passes->y, &region.y, &region.height);
     return region;
+}
+
+/* The reduced pixels are spread evenly over the side, as when Pillow resizes what `draft` has given. */
+static struct axis reduced_axis(struct axis axis, int side, int scale)
+{
+    const int64_t reduced = CEIL_DIV(side, scale);
+    const int start = (int)((axis.offset * reduced + side / 2) / side);
+    axis.length = (int)(((axis.offset + axis.length) * reduced + side / 2) / side) - start;
+    axis.offset = start;
+    return axis;
+}
+
+int plan_most_reduction(const struct plan *plan)
+{
+    const struct pass *pass = plan->passes;
+    int scale = pass->resizes ? 8 : 1;
+    while (scale > 1 && (reduced_axis(pass->x, plan->source.width, scale).length < pass->x.resized ||
+                         reduced_axis(pass->y, plan->source.height, scale).length < pass->y.resized))
+        scale /= 2;
+    return scale;
+}
+
+void plan_reduce_source(struct plan *plan, int scale)
+{
+    plan->passes->x = reduced_axis(plan->passes->x, plan->source.width, scale);
+    plan->passes->y = reduced_axis(plan->passes->y, plan->source.height, scale);
 }
 
 void plan_move_source(struct plan *plan, struct rect part)

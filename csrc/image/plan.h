@@ -103,7 +103,10 @@ struct erasure {
 /* What happened to a picture: its boxes follow this, and a GPU erases after it has normalised. */
 struct trace {
     struct mapping x, y;
-    bool transposed; /* x comes from the stored y */
+    bool transposed;      /* x comes from the stored y */
+    bool is_resized;      /* by the last pass */
+    struct size original; /* upright */
+    double matrix[2][3];  /* where its points are now, in pixels */
     struct erasure erasures[MAX_ERASURES];
 };
 
@@ -117,6 +120,7 @@ struct boxes {
 
 struct plan {
     struct boxes *boxes; /* NULL without any. They lag behind by `trace`, until a step needs them */
+    struct size source;  /* upright */
     int width, height;   /* of the result; after an error, of the image that the failing step got */
     const struct label_rules *rules; /* of the step that is being planned */
     struct trace trace;
@@ -127,13 +131,20 @@ struct plan {
 
 /* A plan without steps for a picture that is seen in this EXIF orientation. */
 void plan_begin(struct plan *plan, int width, int height, int orientation);
-enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random);
+/* From step `first` on. */
+enum status plan_steps(struct plan *plan, const struct step *steps, int first, int count,
+                       struct random *random);
 
 /* Moves and clips the boxes, drops those that nothing is left of, and starts the trace afresh. */
 void boxes_catch_up(struct boxes *boxes, struct trace *trace);
 
 /* A rectangle of the picture, seen upright, that holds every pixel that the plan reads. */
 struct rect plan_source_region(const struct plan *plan);
+/* By which of 1, 2, 4 and 8 its source can be reduced, and still not be enlarged. */
+int plan_most_reduction(const struct plan *plan);
+/* Makes the first pass read from a source that has been reduced so. Its window is rounded to the new pixels.
+ */
+void plan_reduce_source(struct plan *plan, int scale);
 /* Makes the plan read from a picture that is this part of the one that it was made for. */
 void plan_move_source(struct plan *plan, struct rect part);
 

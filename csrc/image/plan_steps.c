@@ -180,6 +180,21 @@ static const struct step *draw_alternative(const struct step *first, const struc
     return drawn;
 }
 
+/* With the arithmetic of recio/_order/buckets.py. */
+static const struct step *nearest_shape(const struct step *first, const struct step *end,
+                                        const struct plan *plan)
+{
+    const double ratio = (double)plan->trace.original.width / plan->trace.original.height;
+    const struct step *nearest = NULL;
+    double least = INFINITY;
+    for (const struct step *each = first; each < end; each = skip(each, end)) {
+        const double distance = MAX(ratio / each->probability, each->probability / ratio);
+        nearest = distance < least ? each : nearest;
+        least = MIN(distance, least);
+    }
+    return nearest;
+}
+
 static enum status walk_steps(const struct walk *walk, const struct step *step, const struct step *end);
 
 static enum status walk_choice(const struct walk *walk, const struct step *step, const struct step *end)
@@ -188,7 +203,9 @@ static enum status walk_choice(const struct walk *walk, const struct step *step,
     const struct choice *choice = &step->choice;
     const int draws = MIN(choice->draws, MAX_STEPS);
     for (int draw = 0; draw < draws; draw++) {
-        taken[draw] = draw_alternative(step + 1, end, taken, choice->distinct ? draw : 0, walk->random);
+        taken[draw] = choice->by_shape
+                          ? nearest_shape(step + 1, end, walk->plan)
+                          : draw_alternative(step + 1, end, taken, choice->distinct ? draw : 0, walk->random);
         if (taken[draw] && !choice->keeps_order)
             TRY(walk_steps(walk, taken[draw] + 1, skip(taken[draw], end)));
     }
@@ -213,9 +230,10 @@ static enum status walk_steps(const struct walk *walk, const struct step *step, 
     return STATUS_OK;
 }
 
-enum status plan_steps(struct plan *plan, const struct step *steps, int count, struct random *random)
+enum status plan_steps(struct plan *plan, const struct step *steps, int first, int count,
+                       struct random *random)
 {
     if (count)
-        TRY(walk_steps(&(struct walk){plan, steps, random}, steps, steps + count));
+        TRY(walk_steps(&(struct walk){plan, steps, random}, steps + first, steps + count));
     return (int64_t)plan->width * plan->height > MAX_PIXELS ? STATUS_TOO_MANY_PIXELS : STATUS_OK;
 }

@@ -274,6 +274,9 @@ struct adjust {
 struct choice {
     int count, draws, distinct;
     int keeps_order; /* those that are drawn happen in the list's order */
+    int by_shape;    /* instead of a draw: the weights are aspect ratios, and the nearest to the original's is
+                      * taken
+                      */
 };
 
 struct blur {

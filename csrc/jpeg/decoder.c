@@ -69,24 +69,25 @@ static void reconstruct(struct jpeg_decoder *decoder, const struct run *run)
     for (int block = 0; block < mcu->blocks; block++) {
         int component = mcu->component[block], across = component ? 1 : header->max_across;
         const struct sample_ring *ring = &decoder->samples.rings[component];
-        int x = 0, y = run->row * (component ? 1 : header->max_down) * BLOCK_SIDE;
+        const int side = ring->side;
+        int x = 0, y = run->row * ring->mcu_height;
         int first = decoder->samples.first_column, end = decoder->samples.end_column;
         if (component == 0) { /* luma needs no neighbours */
             x = block % across;
-            y += block / across * BLOCK_SIDE;
-            if (y + BLOCK_SIDE <= region->y || y >= region->y + region->height)
+            y += block / across * side;
+            if (y + side <= region->y || y >= region->y + region->height)
                 continue;
-            first = CEIL_DIV(region->x / BLOCK_SIDE - x, across);
-            end = CEIL_DIV(CEIL_DIV(region->x + region->width, BLOCK_SIDE) - x, across);
+            first = CEIL_DIV(region->x / side - x, across);
+            end = CEIL_DIV(CEIL_DIV(region->x + region->width, side) - x, across);
         }
         first = MAX(first, run->column);
         end = MIN(end, run->column + run->length);
         if (first < end)
-            kernels.idct(
-                ring_row(ring, y) + ((first - decoder->samples.first_column) * across + x) * BLOCK_SIDE,
-                ring->stride, across * BLOCK_SIDE,
+            jpeg_samples_transform(
+                &decoder->samples, component, ((first - decoder->samples.first_column) * across + x) * side,
+                y, across * side,
                 (int16_t *)run->coefficients + (first - run->column) * step + block * BLOCK_COEFFICIENTS,
-                step, end - first, decoder->samples.quant[component]);
+                step, end - first);
     }
 }
 
@@ -139,7 +140,7 @@ static enum status decode_rows(struct jpeg_decoder *decoder, int first, int last
 static enum status read_row(struct picture *picture, int y, const uint8_t *rows[MAX_PLANES])
 {
     struct jpeg_decoder *decoder = (struct jpeg_decoder *)picture;
-    if (decoder->samples.region.y + y >= decoder->ready_rows * decoder->header.max_down * BLOCK_SIDE - 1) {
+    if (decoder->samples.region.y + y >= decoder->ready_rows * decoder->samples.mcu_height - 1) {
         int first, last;
         jpeg_samples_needed(&decoder->samples, y, &first, &last);
         if (decoder->ready_rows <= last)
@@ -221,12 +222,19 @@ static enum status select_region(struct picture *picture, struct rect region)
     return STATUS_OK;
 }
 
+static enum status reduce(struct picture *picture, int scale)
+{
+    jpeg_samples_reduce(&((struct jpeg_decoder *)picture)->samples, picture, scale);
+    return STATUS_OK;
+}
+
 enum status jpeg_open(struct jpeg_decoder *decoder, const uint8_t *data, size_t size, struct scratch *scratch)
 {
     const struct jpeg_header *header = &decoder->header;
     enum status status = jpeg_parse_header(data, size, &decoder->header);
-    decoder->picture =
-        (struct picture){header->width, header->height, header->component_count, 1, select_region, read_row};
+    decoder->picture = (struct picture){header->width, header->height, header->component_count, 1,
+                                        select_region, read_row,       .reduce = reduce};
+    decoder->samples.side = BLOCK_SIDE;
     decoder->scratch = scratch;
     decoder->points = NULL;
     return status == STATUS_OK && !jpeg_is_baseline(header) ? STATUS_DECLINED : status;

@@ -104,7 +104,10 @@ static enum status decode_row(struct multiscan_decoder *decoder, int row, int fi
         const size_t size = point_bytes(scan);
         /* Without points, a row starts where the one before it ends. */
         const int count = decoder->points ? MIN(end * across, scan->mcus_across) : scan->mcus_across;
-        for (int y = row * down; y < MIN((row + 1) * down, scan->mcus_down); y++) {
+        const bool needs_only_dc =
+            decoder->samples.side == 1 && decoder->samples.rings[scan->components[0]].side == 1;
+        for (int y = row * down;
+             y < MIN((row + 1) * down, scan->mcus_down) && !(scan->first && needs_only_dc); y++) {
             if (decoder->points)
                 memcpy(&each->cursor, decoder->points + points_at + y * size, size);
             if (found)
@@ -140,9 +143,10 @@ static void reconstruct(const struct multiscan_decoder *decoder, int row)
         const struct block_rows *rows = &decoder->blocks[index];
         const struct sample_ring *ring = &samples->rings[index];
         for (int y = 0; y < rows->down; y++)
-            kernels.idct(ring_row(ring, (row * rows->down + y) * BLOCK_SIDE), ring->stride, BLOCK_SIDE,
-                         rows->coefficients[y * rows->stride + rows->first_wanted], BLOCK_COEFFICIENTS,
-                         (samples->end_column - samples->first_column) * rows->across, samples->quant[index]);
+            jpeg_samples_transform(samples, index, 0, (row * rows->down + y) * ring->side, ring->side,
+                                   rows->coefficients[y * rows->stride + rows->first_wanted],
+                                   BLOCK_COEFFICIENTS,
+                                   (samples->end_column - samples->first_column) * rows->across);
     }
     jpeg_samples_finish_row(samples, row);
 }
@@ -174,13 +178,21 @@ static enum status select_region(struct picture *picture, struct rect region)
     return jpeg_samples_select(&decoder->samples, &decoder->header, region, RING_MCU_ROWS, decoder->scratch);
 }
 
+static enum status reduce(struct picture *picture, int scale)
+{
+    jpeg_samples_reduce(&((struct multiscan_decoder *)picture)->samples, picture, scale);
+    return STATUS_OK;
+}
+
 enum status multiscan_open(struct multiscan_decoder *decoder, const uint8_t *data, size_t size,
                            struct scratch *scratch)
 {
     const struct jpeg_header *header = &decoder->header;
     const enum status status = jpeg_parse_header(data, size, &decoder->header);
     decoder->picture = (struct picture){
-        header->width, header->height, MIN(header->component_count, MAX_PLANES), 1, select_region, read_row};
+        header->width, header->height,  MIN(header->component_count, MAX_PLANES), 1, select_region,
+        read_row,      .reduce = reduce};
+    decoder->samples.side = BLOCK_SIDE;
     decoder->scratch = scratch;
     decoder->points = NULL;
     TRY(status);

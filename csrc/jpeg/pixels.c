@@ -52,6 +52,45 @@ static void idct_scalar(uint8_t *out, ptrdiff_t stride, int out_step, const int1
     }
 }
 
+static void reduced_pass(int16_t *out, int out_step, const int16_t in[BLOCK_SIDE], int side, uint32_t bias,
+                         int shift)
+{
+    for (int output = 0; output < side / 2; output++) {
+        const int16_t *weights = reduced_weights(side, output);
+        uint32_t even = 0, odd = 0;
+        for (int term = 0; term < 4; term++) {
+            even += (uint32_t)(weights[term] * in[term]);
+            odd += (uint32_t)(weights[term + 4] * in[term + 4]);
+        }
+        even = even * halvings_to(side) + (bias << halvings_to(side));
+        const int32_t sum = (int32_t)(even + odd) >> (shift + halvings_to(side));
+        const int32_t difference = (int32_t)(even - odd) >> (shift + halvings_to(side));
+        out[output * out_step] = (int16_t)CLAMP(sum, INT16_MIN, INT16_MAX);
+        out[(side - 1 - output) * out_step] = (int16_t)CLAMP(difference, INT16_MIN, INT16_MAX);
+    }
+}
+
+static void idct_reduced_scalar(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step,
+                                int count, const int16_t *quant, int side)
+{
+    for (; count; count--, in += in_step, out += out_step) {
+        int16_t line[BLOCK_SIDE], rows[4][BLOCK_SIDE];
+        for (int column = 0; column < BLOCK_SIDE; column++) {
+            for (int row = 0; row < BLOCK_SIDE; row++) {
+                const int index = row / 2 * 16 + 2 * column + row % 2;
+                line[row] = (int16_t)(in[zigzag_place(index)] * quant[index]);
+            }
+            reduced_pass((int16_t *)rows + column, BLOCK_SIDE, line, side, IDCT_COLUMN_BIAS,
+                         IDCT_COLUMN_SHIFT);
+        }
+        for (int y = 0; y < side; y++) {
+            reduced_pass(line, 1, rows[y], side, IDCT_ROW_BIAS, IDCT_ROW_SHIFT);
+            for (int x = 0; x < side; x++)
+                out[y * stride + x] = clamp_byte(line[x]);
+        }
+    }
+}
+
 ALWAYS_INLINE void store_rgb(uint8_t *const rgb[3], int x, int luma, int blue, int red)
 {
     const int half = 1 << 15;
@@ -78,6 +117,7 @@ static void ycc_half_to_rgb_scalar(uint8_t *const rgb[3], const uint8_t *luma,
 void kernels_add_jpeg_pixels(struct kernels *table)
 {
     table->idct = idct_scalar;
+    table->idct_reduced = idct_reduced_scalar;
     table->ycc_to_rgb = ycc_to_rgb_scalar;
     table->ycc_half_to_rgb = ycc_half_to_rgb_scalar;
 }

@@ -35,6 +35,37 @@ enum {
     IDCT_ROW_BIAS = (1 << (IDCT_ROW_SHIFT - 1)) + (128 << IDCT_ROW_SHIFT),
 };
 
+/* The same for 4 and for 2 outputs, which are the means of that many of the 8. Each halving doubles the
+ * scale. That of 2 outputs' even half has no room in 16 bits, so it counts twice. */
+static const int16_t QUARTET_WEIGHTS[2][BLOCK_SIDE] = {
+    {16384, 0, 15137, -6270, 20995, 7373, -4926, -4176},
+    {16384, 0, -15137, 6270, 8697, -17799, 11893, -1730},
+};
+static const int16_t DUET_WEIGHTS[BLOCK_SIDE] = {16384, 0, 0, 0, 29692, -10426, 6967, -5906};
+
+static inline const int16_t *reduced_weights(int side, int output)
+{
+    return side == 4 ? QUARTET_WEIGHTS[output] : DUET_WEIGHTS;
+}
+
+static inline int halvings_to(int side)
+{
+    return side == 4 ? 1 : 2;
+}
+
+/* Vector kernels take as many blocks as have 8 lines together, and leave them one below another in `square`.
+ */
+ALWAYS_INLINE void spread_reduced(uint8_t *out, ptrdiff_t stride, int out_step, const uint8_t *square,
+                                  int count, const int side)
+{
+    for (int block = 0; block < MIN(count, BLOCK_SIDE / side); block++) {
+        UNROLLED
+        for (int y = 0; y < side; y++)
+            memcpy(out + block * out_step + y * stride, square + (block * side + y) * BLOCK_SIDE,
+                   (size_t)side);
+    }
+}
+
 static inline int upsampled(const struct half_chroma *chroma, int plane, int x)
 {
     const uint8_t *near = chroma->near[plane] + x / 2, *far = chroma->far[plane] + x / 2;

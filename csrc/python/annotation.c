@@ -1,4 +1,4 @@
-/* Boxes and maps to and from Annotation in recio/_transforms/annotation.py. */
+/* Boxes, maps and second pictures to and from Annotation in recio/_transforms/annotation.py. */
 #include "python/bindings.h"
 
 PyObject *describe_annotation(const struct annotation *annotation)
@@ -7,17 +7,19 @@ PyObject *describe_annotation(const struct annotation *annotation)
         return none();
     const struct boxes *boxes = &annotation->boxes;
     const struct picture *map = &annotation->drawn.picture;
-    const bool is_map = annotation->kind == ANNOTATION_MAP;
-    const Py_ssize_t rows = is_map ? (uint32_t)map->height : boxes->count;
-    const Py_ssize_t columns = is_map ? (uint32_t)map->width : boxes->object_values;
-    const size_t bytes = (size_t)(rows * columns) * (is_map ? sizeof(int32_t) : sizeof(float));
+    const bool is_map = annotation->kind == ANNOTATION_MAP, is_pair = annotation->kind == ANNOTATION_PAIR;
+    const Py_ssize_t rows = is_map || is_pair ? (uint32_t)map->height : boxes->count;
+    const Py_ssize_t columns = is_map || is_pair ? (uint32_t)map->width : boxes->object_values;
+    const size_t bytes = (size_t)(rows * columns) * (is_pair  ? (size_t)map->planes
+                                                     : is_map ? sizeof(int32_t)
+                                                              : sizeof(float));
     void *values = malloc(MAX(bytes, 1));
     if (!values)
         return PyErr_NoMemory();
     if (is_map)
         WITHOUT_GIL(id_map_to_ids(&annotation->drawn, values, sizeof(int32_t)));
     else if (bytes)
-        memcpy(values, boxes->values, bytes);
+        memcpy(values, is_pair ? (void *)annotation->drawn.pixels : boxes->values, bytes);
     return Py_BuildValue("iNnni", annotation->kind, memory_adopt(values, bytes), rows, columns,
                          annotation->fill);
 }
@@ -26,9 +28,14 @@ PyObject *describe_annotation(const struct annotation *annotation)
 static enum status copy_in(const Py_buffer *values, struct annotation *annotation, struct scratch *scratch)
 {
     const int rows = (int)values->shape[0], columns = (int)values->shape[1];
-    if (annotation->kind == ANNOTATION_MAP) {
-        annotation->map = &annotation->drawn.picture;
+    annotation->picture = annotation->kind == ANNOTATION_BOXES ? NULL : &annotation->drawn.picture;
+    if (annotation->kind == ANNOTATION_MAP)
         return id_map_from_ids(&annotation->drawn, values->buf, (struct size){columns, rows}, scratch);
+    if (annotation->kind == ANNOTATION_PAIR) {
+        struct packed_picture pair;
+        packed_picture_init(&pair, values->buf, columns, rows, (int)values->shape[2], 1, scratch);
+        return planar_picture_copy(&annotation->drawn, &pair.picture, (struct rect){0, 0, columns, rows},
+                                   scratch);
     }
     annotation->boxes =
         (struct boxes){scratch_alloc(scratch, (size_t)values->len), (uint32_t)rows, (uint32_t)columns};
@@ -48,9 +55,13 @@ bool parse_annotation(PyObject *object, struct annotation *annotation, struct sc
         PyObject_GetBuffer(array, &values, PyBUF_ND))
         return false;
     const bool is_map = annotation->kind == ANNOTATION_MAP;
-    if ((!is_map && annotation->kind != ANNOTATION_BOXES) || values.ndim != 2 || values.itemsize != 4 ||
-        values.len / 4 > MAX_PIXELS || (is_map ? !values.len : values.shape[1] < LEAST_OBJECT_VALUES))
-        return misuse("these are no boxes and no map");
+    const bool is_pair = annotation->kind == ANNOTATION_PAIR && values.ndim == 3 && values.itemsize == 1 &&
+                         values.len && (values.shape[2] == 1 || values.shape[2] == 3) &&
+                         values.len / values.shape[2] <= MAX_PIXELS;
+    if (!is_pair &&
+        ((!is_map && annotation->kind != ANNOTATION_BOXES) || values.ndim != 2 || values.itemsize != 4 ||
+         values.len / 4 > MAX_PIXELS || (is_map ? !values.len : values.shape[1] < LEAST_OBJECT_VALUES)))
+        return misuse("these are no boxes, no map and no picture");
     enum status status;
     WITHOUT_GIL(status = copy_in(&values, annotation, scratch));
     return status == STATUS_OK || PyErr_NoMemory();

@@ -137,7 +137,7 @@ static enum status decode(struct sample *sample, struct picture **picture)
 
 static void reserve_for_map(struct sample *sample)
 {
-    if (sample->annotation.kind == ANNOTATION_MAP)
+    if (sample->annotation.kind >= ANNOTATION_MAP)
         scratch_reserve(&sample->workspace->scratch,
                         COPIES_OF_MAP * plane_size(&sample->annotation.drawn) * sizeof(int32_t));
 }
@@ -164,42 +164,49 @@ static bool copy_finished(PyObject *array, const struct target *target)
     BUFFER output = {0};
     if (PyObject_GetBuffer(array, &output, PyBUF_SIMPLE))
         return false;
-    if (target->pixels && (size_t)output.len != target->bytes)
+    if (target->pixels &&
+        (target->may_be_smaller ? (size_t)output.len > target->bytes : (size_t)output.len != target->bytes))
         return misuse("the sample has the wrong size");
     if (target->pixels)
-        WITHOUT_GIL(memcpy(target->pixels, output.buf, target->bytes));
+        WITHOUT_GIL(memcpy(target->pixels, output.buf, (size_t)output.len));
     return true;
 }
 
-static void take_finished(struct sample *sample, const struct target *targets, int count, PyObject *result)
+/* An exception counts for more than the status. */
+static enum status take_finished(struct sample *sample, struct target *targets, int count, PyObject *result)
 {
-    PyObject *arrays, *annotation;
+    PyObject *arrays, *annotation, *array;
     if (!PyArg_ParseTuple(result, "O!O", &PyList_Type, &arrays, &annotation) ||
         !parse_annotation(annotation, &sample->annotation, &sample->workspace->scratch))
-        return;
+        return STATUS_OK;
     for (int index = 0; index < count; index++) {
-        PyObject *array = PyList_GetItem(arrays, index);
-        if (!array || !copy_finished(array, &targets[index]))
-            return;
+        struct size size;
+        PyObject *item = PyList_GetItem(arrays, index);
+        if (!item || !PyArg_ParseTuple(item, "Oii", &array, &size.width, &size.height))
+            break;
+        TRY(targets[index].pixels ? target_take(&targets[index], size, &sample->failure) : STATUS_OK);
+        if (!copy_finished(array, &targets[index]))
+            break;
     }
+    return STATUS_OK;
 }
 
 static enum status finish(struct sample *sample, int route, struct target head)
 {
-    const struct target *targets = &sample->targets[route];
+    struct target *targets = &sample->targets[route];
     const int count = 1 + sample->pipeline->output_count - sample->pipeline->route_count;
     size_t bytes = 0;
     for (int index = 0; index < count; index++)
-        bytes += targets[index].bytes;
+        bytes += targets[index].may_be_smaller ? 0 : targets[index].bytes;
     scratch_reserve(&sample->workspace->scratch, COPIES_OF_RESULT * MAX(bytes, head.bytes * sizeof(float)));
     reserve_for_map(sample);
     struct callbacks *callbacks = enter_python(sample->python);
     PyObject *result = PyObject_CallMethod(callbacks->object, "finish", "iNKN", route, describe_head(head),
                                            (unsigned long long)sample->random.state,
                                            describe_annotation(&sample->annotation));
-    if (result)
-        take_finished(sample, targets, count, result);
-    return leave_python(sample, result, STATUS_CALLABLE_FAILED);
+    const enum status status = result ? take_finished(sample, targets, count, result) : STATUS_OK;
+    TRY(leave_python(sample, result, STATUS_CALLABLE_FAILED));
+    return status;
 }
 
 static void take_made(struct sample *sample, PyObject *result)
@@ -222,6 +229,7 @@ static void take_made(struct sample *sample, PyObject *result)
 
 static enum status make(struct sample *sample, struct target head)
 {
+    TRY(target_take(sample->targets, sample->targets->size, &sample->failure));
     scratch_reserve(&sample->workspace->scratch,
                     COPIES_OF_HEAD * head.bytes + COPIES_OF_RESULT * sample->targets->bytes);
     struct callbacks *callbacks = enter_python(sample->python);

@@ -66,10 +66,11 @@ static bool parse_table(PyObject *description, struct part *part)
         return PyErr_NoMemory();
     part->kind = part->storage ? &ARCHIVE_PART : &LOOSE_PART;
     table->make_payload = make_payload;
-    return PyArg_ParseTuple(description, "O&(iii)O&O&O&O&O&O", parse_column, &table->images,
+    return PyArg_ParseTuple(description, "O&(iii)O&O&O&O&O&O&O", parse_column, &table->images,
                             &table->pixels.width, &table->pixels.height, &table->pixels.planes, parse_column,
-                            &table->maps, parse_boxes, &table->boxes, parse_column, &table->meta, memory_of,
-                            &table->meta_bounds, memory_of, &table->is_unusual, &table->maker);
+                            &table->maps, parse_column, &table->pairs, parse_boxes, &table->boxes,
+                            parse_column, &table->meta, memory_of, &table->meta_bounds, memory_of,
+                            &table->is_unusual, &table->maker);
 }
 
 /* A CorePart of recio/_data/part.py. */

@@ -6,8 +6,10 @@ enum { SIGNAL_CHECK_MILLISECONDS = 50 };
 
 typedef struct {
     PyObject_HEAD struct engine engine;
-    PyObject *arguments; /* what the engine points into */
-    int64_t slot_bytes, batch_size;
+    PyObject *arguments;    /* what the engine points into */
+    struct region *layouts; /* from malloc */
+    int64_t layout_count, slot_bytes, map_bytes, batch_size;
+    int gives_placements;
     int users; /* calls that are under way, counted under the GIL */
 } Engine;
 
@@ -29,6 +31,10 @@ static void release_everything(Engine *self)
     for (struct job *job; (job = self->engine.queue.oldest); release_job(job))
         self->engine.queue.oldest = job->next;
     catalog_free(&self->engine.catalog);
+    free(self->layouts);
+    self->layouts = NULL;
+    free(self->engine.cache.lead);
+    self->engine.cache.lead = NULL;
     Py_CLEAR(self->arguments);
 }
 
@@ -47,30 +53,52 @@ static bool enter(Engine *self)
     return !self->engine.queue.stopped;
 }
 
-static bool parse_regions(Engine *self, PyObject *regions)
+static bool parse_region(Engine *self, PyObject *description, int index, struct region *region)
 {
     const struct pipeline *pipeline = self->engine.pipeline;
-    if (PyTuple_Size(regions) != region_count(&self->engine))
-        return misuse("each output needs a region");
-    for (int index = 0; index < region_count(&self->engine); index++) {
-        struct region *region = &self->engine.regions[index];
-        if (!PyArg_ParseTuple(PyTuple_GetItem(regions, index), "iiLLL", &region->size.width,
-                              &region->size.height, &region->offset, &region->row_bytes,
-                              &region->erasures_offset))
-            return false;
-        const struct size size = region->size;
-        const size_t drawn =
-            index < pipeline->output_count
-                ? pixel_format_bytes(&pipeline->routes[index].output.format, size.width, size.height)
-                : (size_t)size.width * size.height * sizeof(int32_t);
-        if (region->offset < 0 || region->row_bytes < (int64_t)drawn)
-            return misuse("an output does not fit its region");
-        self->slot_bytes = MAX(self->slot_bytes, region->offset + self->batch_size * region->row_bytes);
-        if (region->erasures_offset >= 0)
-            self->slot_bytes =
-                MAX(self->slot_bytes, region->erasures_offset + self->batch_size * ERASURES_BYTES);
-    }
+    if (!PyArg_ParseTuple(description, "iiLLLL", &region->size.width, &region->size.height, &region->offset,
+                          &region->row_bytes, &region->erasures_offset, &region->pixel_bytes))
+        return false;
+    const struct size size = region->size;
+    const bool is_output = index < pipeline->output_count,
+               is_map = !is_output && self->engine.labels.kind == LABELS_SEGMENTATION;
+    const int64_t pixels = (int64_t)size.width * size.height;
+    const struct output *output = is_output ? &pipeline->routes[index].output : &pipeline->paired;
+    if (size.width < 1 || size.height < 1 || pixels > MAX_PIXELS || region->offset < 0 ||
+        region->pixel_bytes < 1 || region->row_bytes < 1 ||
+        region->row_bytes / pixels % region->pixel_bytes || region->row_bytes % pixels ||
+        (is_map ? (region->pixel_bytes != 4 && region->pixel_bytes != 8) ||
+                      region->row_bytes / pixels != region->pixel_bytes
+                : region->row_bytes < (int64_t)pixel_format_bytes(&output->format, size.width, size.height)))
+        return misuse("an output does not fit its region");
+    int64_t *needed = is_map ? &self->map_bytes : &self->slot_bytes;
+    *needed = MAX(*needed, region->offset + self->batch_size * region->row_bytes);
+    if (region->erasures_offset >= 0)
+        *needed = MAX(*needed, region->erasures_offset + self->batch_size * ERASURES_BYTES);
     return true;
+}
+
+/* The regions of one layout after those of another. */
+static bool parse_layouts(Engine *self, PyObject *regions)
+{
+    const Py_ssize_t count = PyTuple_Size(regions), each = region_count(&self->engine);
+    if (!count || count % each ||
+        (self->engine.labels.kind == LABELS_PAIRED && !self->engine.pipeline->paired.format.channels))
+        return misuse("each output needs a region");
+    if (!(self->layouts = calloc((size_t)count, sizeof *self->layouts)))
+        return PyErr_NoMemory();
+    self->layout_count = count / each;
+    for (Py_ssize_t index = 0; index < count; index++)
+        if (!parse_region(self, PyTuple_GetItem(regions, index), (int)(index % each), &self->layouts[index]))
+            return false;
+    return true;
+}
+
+static const struct region *layout_at(const Engine *self, int number)
+{
+    if (number < 0 || number >= self->layout_count)
+        return (void *)misuse("there is no such layout");
+    return self->layouts + (size_t)number * region_count(&self->engine);
 }
 
 static bool initialize(Engine *self, PyObject *args)
@@ -79,17 +107,26 @@ static bool initialize(Engine *self, PyObject *args)
     struct label_format *labels = &engine->labels;
     Pipeline *pipeline;
     PyObject *parts, *regions;
+    BUFFER cache = {0};
     queue_init(&engine->queue);
     allowance_init(&engine->allowance);
     self->arguments = Py_NewRef(args);
-    if (!PyArg_ParseTuple(args, "O!O!O!L(iifp)", &PyTuple_Type, &parts, PipelineType, &pipeline,
+    if (!PyArg_ParseTuple(args, "O!O!O!L(iifp)ip|w*L", &PyTuple_Type, &parts, PipelineType, &pipeline,
                           &PyTuple_Type, &regions, &self->batch_size, &labels->kind, &labels->width,
-                          &labels->fill, &labels->keeps_meta))
+                          &labels->fill, &labels->keeps_meta, &engine->stacking, &self->gives_placements,
+                          &cache, &engine->cache.positions))
         return false;
-    if ((unsigned)labels->kind >= LABEL_KINDS || labels->width < 0 || self->batch_size > INT_MAX / 2)
+    if ((unsigned)labels->kind >= LABEL_KINDS || labels->width < 0 ||
+        (unsigned)engine->stacking >= STACKINGS || self->batch_size > INT_MAX / 2)
         return misuse("the labels or the batch size are out of range");
     engine->pipeline = pipeline->pipeline;
-    return parse_regions(self, regions) && parse_catalog(parts, &engine->catalog);
+    engine->cache.index = cache.buf;
+    engine->cache.bytes = cache.len;
+    if (cache.buf && (engine->cache.positions < 0 || engine->cache.positions > cache.len / 8 - 2))
+        return misuse("the cache has no room for its index");
+    if (cache.buf && !pixel_cache_init(&engine->cache, engine->pipeline))
+        return PyErr_NoMemory();
+    return parse_layouts(self, regions) && parse_catalog(parts, &engine->catalog);
 }
 
 static PyObject *engine_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
@@ -140,18 +177,20 @@ static PyObject *py_submit(Engine *self, PyObject *args)
 {
     BUFFER requests = {0}, slot = {0};
     unsigned long long key;
-    int awaits_data;
-    if (!PyArg_ParseTuple(args, "y*w*Kp", &requests, &slot, &key, &awaits_data))
+    int layout, awaits_data;
+    if (!PyArg_ParseTuple(args, "y*w*iKp", &requests, &slot, &layout, &key, &awaits_data))
         return NULL;
     if (self->engine.queue.stopped)
         return none();
-    if (!are_requests(self, &requests))
+    if (!are_requests(self, &requests) || !layout_at(self, layout))
         return NULL;
     if (slot.len < self->slot_bytes)
         return misuse("the slot is too small");
-    struct job *job = job_new(requests.buf, (int)ITEMS(requests, struct request));
+    struct job *job =
+        job_new(requests.buf, (int)ITEMS(requests, struct request), region_count(&self->engine));
     if (!job)
         return PyErr_NoMemory();
+    job->layout = layout_at(self, layout);
     job->random_key = key;
     job->awaits_data = awaits_data;
     job->slot = slot.buf;
@@ -204,16 +243,18 @@ static PyObject *list_rows(struct job *job, bool failed)
     return list;
 }
 
-static PyObject *describe_result(struct job *job)
+static PyObject *describe_result(const Engine *self, struct job *job)
 {
+    const Py_ssize_t placed = self->gives_placements * (Py_ssize_t)job->count * job->region_count;
     struct batch_labels labels = job->labels;
     job->labels.labels = job->labels.lengths_and_ids = NULL;
     job->labels.meta.data = NULL;
 #define AS_FORMAT(name) "L"
 #define AS_ARGUMENT(name) , (long long)job->counters.name
     return Py_BuildValue(
-        "NIINN(" COUNTER_NAMES(AS_FORMAT) ")", memory_adopt(labels.labels, labels.bytes), labels.width,
-        labels.item_values,
+        "NNIINN(" COUNTER_NAMES(AS_FORMAT) ")",
+        PyByteArray_FromStringAndSize((char *)job->placements, placed * (Py_ssize_t)sizeof *job->placements),
+        memory_adopt(labels.labels, labels.bytes), labels.width, labels.item_values,
         memory_adopt(labels.lengths_and_ids, COLUMNS_PER_ROW * (size_t)job->count * sizeof(int64_t)),
         labels.meta.data ? memory_adopt(labels.meta.data, labels.meta.size)
                          : none() COUNTER_NAMES(AS_ARGUMENT));
@@ -222,8 +263,11 @@ static PyObject *describe_result(struct job *job)
 static PyObject *py_collect(Engine *self, PyObject *args)
 {
     long long ticket;
-    if (!PyArg_ParseTuple(args, "L", &ticket))
+    BUFFER maps = {0};
+    if (!PyArg_ParseTuple(args, "L|w*", &ticket, &maps))
         return NULL;
+    if (maps.len < self->map_bytes)
+        return misuse("the maps do not fit");
     if (!enter(self))
         return none();
     if (!await_oldest(self, ticket))
@@ -232,8 +276,10 @@ static PyObject *py_collect(Engine *self, PyObject *args)
     if (job->has_failures)
         return leave(self, Py_BuildValue("NNO", list_rows(job, true), list_rows(job, false), Py_None));
     queue_remove(&self->engine.queue);
+    if (self->map_bytes)
+        WITHOUT_GIL(engine_write_maps(&self->engine, job, maps.buf));
     PyObject *result =
-        Py_BuildValue("NNN", list_rows(job, true), list_rows(job, false), describe_result(job));
+        Py_BuildValue("NNN", list_rows(job, true), list_rows(job, false), describe_result(self, job));
     release_job(job);
     return leave(self, result);
 }
@@ -242,11 +288,12 @@ static PyObject *py_mend(Engine *self, PyObject *args)
 {
     long long ticket;
     BUFFER flags = {0}, requests = {0};
-    if (!PyArg_ParseTuple(args, "Ly*y*", &ticket, &flags, &requests))
+    int layout;
+    if (!PyArg_ParseTuple(args, "Ly*y*i", &ticket, &flags, &requests, &layout))
         return NULL;
     if (!is_oldest(self, ticket))
         return none();
-    const struct job *job = self->engine.queue.oldest;
+    struct job *job = self->engine.queue.oldest;
     if (!queue_wait(&self->engine.queue, 0) || !job->has_failures || flags.len != job->count)
         return misuse("this job is not to be mended");
     const bool *is_left_out = flags.buf;
@@ -259,8 +306,11 @@ static PyObject *py_mend(Engine *self, PyObject *args)
     }
     if (kept + added < 1 || kept + added > (size_t)job->count)
         return misuse("the requests do not fit the job");
-    if (added && !are_requests(self, &requests))
+    if ((added && !are_requests(self, &requests)) || !layout_at(self, layout))
         return NULL;
+    if (kept && layout_at(self, layout) != job->layout)
+        return misuse("rows cannot change their layout");
+    job->layout = layout_at(self, layout);
     self->users++;
     WITHOUT_GIL(engine_mend(&self->engine, is_left_out, requests.buf, (int)added));
     return leave(self, none());

@@ -52,14 +52,14 @@ static bool parse_routes(PyObject *shared, PyObject *routes, struct pipeline *pi
 
 static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords UNUSED)
 {
-    PyObject *routes, *shared;
-    int count;
+    PyObject *routes, *shared, *paired;
+    int count, lead_steps;
     struct decoding decoding;
     uint8_t *background = decoding.background;
-    if (!PyArg_ParseTuple(args, "O!iO(ipp(bbb)p(dd))", &PyTuple_Type, &routes, &count, &shared,
+    if (!PyArg_ParseTuple(args, "O!iOO(ipp(bbb)p(dd)p)i", &PyTuple_Type, &routes, &count, &shared, &paired,
                           &decoding.convention, &decoding.applies_exif, &decoding.has_background,
                           &background[0], &background[1], &background[2], &decoding.has_value_range,
-                          &decoding.low, &decoding.high))
+                          &decoding.low, &decoding.high, &decoding.drafts, &lead_steps))
         return NULL;
     if (PyTuple_Size(routes) < 1 || PyTuple_Size(routes) > count || count > MAX_OUTPUTS ||
         (unsigned)decoding.convention >= CONVENTIONS)
@@ -70,10 +70,15 @@ static PyObject *pipeline_new(PyTypeObject *type, PyObject *args, PyObject *keyw
     if (!(self->pipeline = calloc(1, sizeof *self->pipeline + (size_t)count * sizeof(struct route))))
         PyErr_NoMemory();
     else
-        *self->pipeline =
-            (struct pipeline){decoding, shared != Py_None, .output_count = count, (int)PyTuple_Size(routes)};
-    if (!self->pipeline || !parse_routes(shared, routes, self->pipeline))
+        *self->pipeline = (struct pipeline){decoding, shared != Py_None, .output_count = count,
+                                            (int)PyTuple_Size(routes), lead_steps};
+    if (!self->pipeline || !parse_routes(shared, routes, self->pipeline) ||
+        !parse_output(paired, &self->pipeline->paired))
         Py_CLEAR(self);
+    else if (lead_steps < 0 || lead_steps > pipeline_first_output(self->pipeline)->step_count) {
+        misuse("the lead is out of range");
+        Py_CLEAR(self);
+    }
     return (PyObject *)self;
 }
 
@@ -88,6 +93,7 @@ static void dealloc(Pipeline *self)
     struct pipeline *pipeline = self->pipeline;
     for (int index = SHARED_ROUTE; pipeline && index < pipeline->output_count; index++)
         free_steps(index == SHARED_ROUTE ? &pipeline->shared : &pipeline->routes[index]);
+    free(pipeline ? pipeline->paired.steps : NULL);
     free(pipeline);
     free_object(self);
 }

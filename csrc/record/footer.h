@@ -9,8 +9,8 @@
 struct footer {
     enum status status; /* whether it is intact, or there is none, and of a known version */
     size_t image_size;  /* all of the body, without an intact footer */
-    const uint8_t *map, *meta;
-    size_t map_size, meta_size;
+    const uint8_t *map, *meta, *pair;
+    size_t map_size, meta_size, pair_size;
     bool has_checksum; /* unlike the parts that a table has gathered */
 };
 

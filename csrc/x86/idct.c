@@ -130,10 +130,70 @@ AVX2 static void idct_avx2(uint8_t *out, ptrdiff_t stride, int out_step, const i
     }
 }
 
+AVX2_INLINE __m256i weigh_reduced(const __m256i in[GROUPS], const int side, const int output, const int group)
+{
+    const int16_t *weights = &reduced_weights(side, output)[2 * group];
+    return _mm256_madd_epi16(in[group], repeat_pair(weights[0], weights[1]));
+}
+
+/* As idct_pass, with side / 2 registers of results. */
+AVX2_INLINE void reduced_pass(__m256i out[], const __m256i in[GROUPS], const int side, const int bias,
+                              const int shift)
+{
+    __m256i lines[4];
+    const __m256i first = weigh_reduced(in, side, 0, 0),
+                  turn = side == 4 ? weigh_reduced(in, side, 0, 1) : first;
+    const __m256i base = _mm256_add_epi32(first, _mm256_set1_epi32(bias << halvings_to(side)));
+    UNROLLED
+    for (int output = 0; output < side / 2; output++) {
+        const __m256i even = output ? _mm256_sub_epi32(base, turn) : _mm256_add_epi32(base, turn);
+        const __m256i odd =
+            _mm256_add_epi32(weigh_reduced(in, side, output, 2), weigh_reduced(in, side, output, 3));
+        lines[output] = _mm256_srai_epi32(_mm256_add_epi32(even, odd), shift + halvings_to(side));
+        lines[side - 1 - output] = _mm256_srai_epi32(_mm256_sub_epi32(even, odd), shift + halvings_to(side));
+    }
+    UNROLLED
+    for (int pair = 0; pair < side / 2; pair++)
+        out[pair] = _mm256_packs_epi32(lines[2 * pair], lines[2 * pair + 1]);
+}
+
+AVX2_INLINE void reduce_blocks(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in, int in_step,
+                               int count, const int16_t *quant, const int side)
+{
+    const int at_once = BLOCK_SIDE / side;
+    for (int done = 0; done < count; done += at_once) {
+        __m256i inputs[GROUPS], lines[GROUPS];
+        UNROLLED
+        for (int block = 0; block < at_once; block++) {
+            const int16_t *own = in + (ptrdiff_t)MIN(done + block, count - 1) * in_step;
+            UNROLLED
+            for (int group = 0; group < GROUPS; group++)
+                inputs[group] = _mm256_mullo_epi16(gather_group(own, group), load(quant + 16 * group));
+            reduced_pass(lines + block * side / 2, inputs, side, IDCT_COLUMN_BIAS, IDCT_COLUMN_SHIFT);
+        }
+        transpose_pairs(inputs, lines);
+        __m256i columns[GROUPS] = {0};
+        reduced_pass(columns, inputs, side, IDCT_ROW_BIAS, IDCT_ROW_SHIFT);
+        uint8_t square[BLOCK_COEFFICIENTS];
+        store_columns(square, BLOCK_SIDE, columns);
+        spread_reduced(out + done * out_step, stride, out_step, square, count - done, side);
+    }
+}
+
+AVX2 static void idct_reduced_avx2(uint8_t *out, ptrdiff_t stride, int out_step, const int16_t *in,
+                                   int in_step, int count, const int16_t *quant, int side)
+{
+    if (side == 4)
+        reduce_blocks(out, stride, out_step, in, in_step, count, quant, 4);
+    else
+        reduce_blocks(out, stride, out_step, in, in_step, count, quant, 2);
+}
+
 void kernels_add_idct_avx2(struct kernels *table)
 {
     build_shuffles();
     table->idct = idct_avx2;
+    table->idct_reduced = idct_reduced_avx2;
 }
 
 #endif

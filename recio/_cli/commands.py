@@ -20,7 +20,7 @@ from recio._tools.unpack import LIST_NAME, unpack
 from recio._wording import counted, printable
 
 SHUFFLES: dict[str, Shuffle] = {"full": True, "blocks": "blocks", "stream": "stream", "none": False}
-READING_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation", "split", "format")
+READING_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation", "paired", "split", "format")
 
 
 class ProblemsFoundError(Exception):
@@ -59,6 +59,11 @@ def run_bench(source: str, more: list[str], shuffle: str | None, **options: Any)
             f"first batch  {found.first_batch_seconds:.2f} s",
             f"memory       {found.peak_memory / 1e6:,.0f} MB at the peak, Python included",
             f"memory_bound {found.memory_bound / 1e6:,.0f} MB",
+            *(
+                []
+                if found.cache_share is None
+                else [f"pixel cache  {found.cache_share:.0%} of the images come from it"]
+            ),
             f"bottleneck   {found.bottleneck} ({shares})",
             *(f"advice       {line}" for line in advice),
         ]

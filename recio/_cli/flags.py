@@ -33,6 +33,7 @@ def _add_reading(flag: Callable[..., object]) -> None:
     flag(
         "--segmentation", metavar="FOLDER", help="each image's map of class ids; or a table's column, or a tar's member"
     )
+    flag("--paired", metavar="FOLDER", help="each image's second picture; or a table's column, or a tar's member")
 
 
 def _background(text: str) -> list[int] | None:
@@ -111,6 +112,8 @@ def new_parser() -> argparse.ArgumentParser:
     flag("--batch-size", type=int, default=128, metavar="N", help="default 128")
     flag("--shuffle", choices=run.SHUFFLES, help="default: full, or stream for a URL")
     flag("--seconds", type=float, default=5, help="how long to measure (default 5)")
+    flag("--pixel-cache", type=float, metavar="BYTES", help="keep decoded images, as in 8e9; an epoch fills it first")
+    flag("--draft", action="store_true", help="decode large JPEGs at 1/2, 1/4 or 1/8 of their size")
     _add_value_range(flag)
 
     flag = add("info", run.run_info, "describe a data set", "recio info train.rec --json")

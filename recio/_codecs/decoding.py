@@ -26,6 +26,7 @@ class Decoding:
     background: tuple[int, ...] | None = None  # RGB
     value_range: tuple[float, float] | None = None
     convention: int = AS_PILLOW
+    draft: bool = False
 
     @classmethod
     def checked(cls, exif: bool, background: Background, value_range: ValueRange, color: str = "rgb") -> "Decoding":
@@ -43,7 +44,8 @@ class Decoding:
 
     def for_core(self) -> tuple[Any, ...]:
         background, value_range = self.background or (0, 0, 0), self.value_range or (0, 0)
-        return self.convention, self.exif, bool(self.background), background, bool(self.value_range), value_range
+        levels = bool(self.background), background, bool(self.value_range), value_range
+        return self.convention, self.exif, *levels, self.draft
 
 
 class Decoded(NamedTuple):

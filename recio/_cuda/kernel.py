@@ -1,5 +1,6 @@
 """Compiling and launching finish.cu."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from recio._errors import RecioError
 from recio._transforms.output import ELEMENT_TYPES, Output
-from recio._transforms.programs import Size
 
 SOURCE = Path(__file__).with_name("finish.cu")
 OPTIONS = ("--fmad=false",)
@@ -21,31 +21,34 @@ _GRID_ROWS = 32
 class FinishKernel:
     """The kernel, set up for one output."""
 
-    def __init__(self, cupy: Any, output: Output, size: Size) -> None:
-        self._blocks = -(-size[0] * size[1] * output.channels // _BLOCK_THREADS)
+    def __init__(self, cupy: Any, output: Output) -> None:
+        self._output, self._kernel = output, _compiled(cupy, "recio_finish")
         self._settings = np.zeros(1, SETTINGS)
         element_type, erasures = ELEMENT_TYPES.index(output.element_type), output.most_erasures
-        self._settings["numbers"] = *size, output.channels, output.layout == "NHWC", element_type, erasures
+        self._settings["numbers"] = 0, 0, output.channels, output.layout == "NHWC", element_type, erasures
         self._settings["scale"], self._settings["bias"] = output.scale, output.bias
-        self._kernel = _compiled(cupy, "recio_finish")
 
-    def launch(self, stream: Any, out: int, source: int, erasures: int, rows: int) -> None:
+    def launch(self, stream: Any, out: int, source: int, erasures: int, shape: tuple[int, ...]) -> None:
         """Queues it on the stream. Python's own numbers would be passed as 64 bits, unchecked."""
-        arguments = np.uint64(out), np.uint64(source), np.uint64(erasures), np.int32(rows), self._settings
-        self._kernel((self._blocks, min(rows, _GRID_ROWS)), (_BLOCK_THREADS,), arguments, stream=stream)
+        settings = self._settings.copy()
+        settings["numbers"][0, :2] = self._output.size_of(shape)
+        arguments = np.uint64(out), np.uint64(source), np.uint64(erasures), np.int32(shape[0]), settings
+        self._kernel(_grid(shape), (_BLOCK_THREADS,), arguments, stream=stream)
 
 
 class WidenKernel:
-    """Makes int64 of a batch's int32 segmentation maps."""
+    """Makes int64 of int32 segmentation maps."""
 
-    def __init__(self, cupy: Any, size: Size) -> None:
-        self._pixels = size[0] * size[1]
+    def __init__(self, cupy: Any) -> None:
         self._kernel = _compiled(cupy, "recio_widen")
 
-    def launch(self, stream: Any, out: int, source: int, rows: int) -> None:
-        grid = -(-self._pixels // _BLOCK_THREADS), min(rows, _GRID_ROWS)
-        arguments = np.uint64(out), np.uint64(source), np.uint32(self._pixels), np.int32(rows)
-        self._kernel(grid, (_BLOCK_THREADS,), arguments, stream=stream)
+    def launch(self, stream: Any, out: int, source: int, erasures: int, shape: tuple[int, ...]) -> None:
+        arguments = np.uint64(out), np.uint64(source), np.uint32(math.prod(shape[1:])), np.int32(shape[0])
+        self._kernel(_grid(shape), (_BLOCK_THREADS,), arguments, stream=stream)
+
+
+def _grid(shape: tuple[int, ...]) -> tuple[int, int]:
+    return -(-math.prod(shape[1:]) // _BLOCK_THREADS), min(shape[0], _GRID_ROWS)
 
 
 def _compiled(cupy: Any, name: str) -> Any:

@@ -7,12 +7,14 @@ into a new array on the consumer's stream, and the slot's next copy waits for th
 import atexit
 import contextlib
 import functools
+import math
 import os
 import queue
 import threading
 import time
 import traceback
 import weakref
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from recio._cuda.device import on_device
@@ -21,7 +23,8 @@ from recio._cuda.kernel import FinishKernel, WidenKernel
 from recio._cuda.runtime import explained, import_cupy
 from recio._cuda.staging import DeviceSlot, Staging
 from recio._cuda.user_arrays import ARRAYS
-from recio._engine.config import Config, aligned
+from recio._engine.config import Config
+from recio._engine.layout import Format, Maps, Piece, aligned
 from recio._engine.scheduler import Delivery, Scheduler
 from recio._engine.threads import StoppedError, on_loader_thread, start_thread
 from recio._errors import RecioError
@@ -48,7 +51,7 @@ class CudaScheduler(Scheduler):
         device: int | None,
         framework: str | None,
     ) -> None:
-        self._outputs, self._gate = config.pipeline.outputs, gate
+        self._gate = gate
         if gate.is_closed:
             raise RecioError(_PAUSED)
         self._cupy = cupy = import_cupy()
@@ -63,11 +66,14 @@ class CudaScheduler(Scheduler):
         self._arrays.check_device(self.device)
         self._label_type = self._arrays.label_type("float32" if config.labels.kind in ("vector", "boxes") else "int64")
         with explained("starting"), on_device(self.device):
-            widens = host_config.map_region and self._label_type == "int64"
-            self._widen = WidenKernel(cupy, config.sizes[0]) if widens else None
+            self._formats = [Maps(self._label_type) if isinstance(each, Maps) else each for each in config.formats]
             self._kernels = [
-                None if output == on_host else FinishKernel(cupy, output, size)
-                for output, on_host, size in zip(self._outputs, host_config.pipeline.outputs, config.sizes, strict=True)
+                None
+                if format == on_host
+                else WidenKernel(cupy)
+                if isinstance(format, Maps)
+                else FinishKernel(cupy, format)
+                for format, on_host in zip(self._formats, host_config.formats, strict=True)
             ]
             self._staging = Staging(cupy, host_config, side_bytes)
         self._feeder: threading.Thread | None = None
@@ -92,13 +98,13 @@ class CudaScheduler(Scheduler):
             on_device(self.device),
         ):
             batch.lengths = self._arrays.on_host(batch.lengths)
-            *images, batch.labels, batch.mask = self._copy_out(arrival)
+            *pictures, batch.labels, batch.mask = self._copy_out(arrival)
             if self.has_stopped:  # by a signal handler, which could not wait for reads that were not yet queued
                 arrival.slot.consumed.synchronize()
                 self._discard_queued()
             else:
                 self._free_slots.put(arrival.slot)
-        batch.images = self._config.pipeline.delivered(images)
+        self._fill_in(batch, pictures)
         self.position = arrival.delivery.position_after
         return arrival.delivery
 
@@ -166,42 +172,56 @@ class CudaScheduler(Scheduler):
         start = time.perf_counter_ns()
         with self._gate.passage(self._engine.has_stopped), explained("copying a batch to the GPU"):
             self._cupy.cuda.Device(self.device).use()
-            addresses = self._staging.copy_in(slot, host_slot, [batch.labels, batch.mask])
+            addresses = self._staging.copy_in(slot, host_slot, self._spans(delivery), [batch.labels, batch.mask])
         delivery.copy_nanoseconds = time.perf_counter_ns() - start
         self._arrivals.put((plan, Arrival(slot, addresses, delivery)))
         return True
 
+    def _spans(self, delivery: Delivery) -> Iterator[tuple[int, int]]:
+        regions = zip(self._config.formats, self._config.layouts[delivery.layout], delivery.pieces, strict=True)
+        for format, region, pieces in regions:
+            yield from ((each.offset, _bytes_of(each, format)) for each in _listed(pieces))
+            if region.erasures_offset >= 0:
+                yield region.erasures_offset, region.end(len(delivery.batch.mask)) - region.erasures_offset
+
     def _copy_out(self, arrival: Arrival) -> list[Any]:
-        """The user's arrays: one for each output, then the labels and the mask."""
-        runtime, batch = self._cupy.cuda.runtime, arrival.delivery.batch
+        """The user's arrays: one or a list for each region, then the labels and the mask."""
+        runtime, delivery = self._cupy.cuda.runtime, arrival.delivery
         slot_at, labels_at, mask_at = arrival.addresses
-        rows = len(batch.mask)
         # Never entered: on CuPy 14.2, leaving `with stream:` undoes the user's `stream.use()`.
         stream = self._arrays.stream(self.device)
         arrays, copies = [], []
-        for output, region, kernel in zip(self._outputs, self._config.regions, self._kernels, strict=True):
-            shape = (rows, *output.shape(region.width, region.height))
-            images, address = self._arrays.empty(shape, output.element_type, self.device)
-            arrays.append(images)
-            if kernel:
-                kernel.launch(stream, address, slot_at + region.offset, slot_at + max(region.erasures_offset, 0), rows)
-            else:
-                copies.append((address, slot_at + region.offset, rows * region.row_bytes))
-        maps = self._config.map_region
-        shape = (rows, maps.height, maps.width) if maps else batch.labels.shape
-        labels, address = self._arrays.empty(shape, self._label_type, self.device)
-        if maps and self._widen:
-            self._widen.launch(stream, address, slot_at + maps.offset, rows)
-        elif maps:
-            copies.append((address, slot_at + maps.offset, rows * maps.row_bytes))
-        else:
-            copies.append((address, labels_at, batch.labels.nbytes))
-        mask, address = self._arrays.empty((rows,), "bool", self.device)
-        copies.append((address, mask_at, rows))
+        regions = zip(self._formats, self._config.layouts[delivery.layout], delivery.pieces, self._kernels, strict=True)
+        for format, region, pieces, kernel in regions:
+            for piece in _listed(pieces):
+                array, address = self._arrays.empty(piece.shape, format.element_type, self.device)
+                arrays.append(array)
+                if kernel:
+                    kernel.launch(
+                        stream, address, slot_at + piece.offset, slot_at + max(region.erasures_offset, 0), piece.shape
+                    )
+                else:
+                    copies.append((address, slot_at + piece.offset, _bytes_of(piece, format)))
+        for on_host, source in (delivery.batch.labels, labels_at), (delivery.batch.mask, mask_at):
+            array, address = self._arrays.empty(on_host.shape, on_host.dtype.name, self.device)
+            arrays.append(array)
+            copies.append((address, source, on_host.nbytes))
         for copy in copies:
             runtime.memcpyAsync(*copy, runtime.memcpyDeviceToDevice, stream.ptr)
         arrival.slot.consumed.record(stream)
-        return self._arrays.finish([*arrays, labels, mask], arrival.slot.consumed)
+        made = iter(self._arrays.finish(arrays, arrival.slot.consumed))
+        return [
+            *([next(made) for _ in each] if isinstance(each, list) else next(made) for each in delivery.pieces),
+            *made,
+        ]
+
+
+def _listed(pieces: Piece | list[Piece]) -> list[Piece]:
+    return pieces if isinstance(pieces, list) else [pieces]
+
+
+def _bytes_of(piece: Piece, format: Format) -> int:
+    return math.prod(piece.shape) * format.storage.itemsize
 
 
 _PAUSED = "the loader is paused, and a batch needs CUDA calls. Fetch it before `with loader.paused()`."

@@ -3,6 +3,7 @@
 import functools
 import os
 import weakref
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 
 from recio import _native
 from recio._cuda.runtime import explained
-from recio._engine.config import SPARE_SLOTS, Config, aligned
-from recio._engine.ring import new_ring
+from recio._engine.config import SPARE_SLOTS, Config
+from recio._engine.layout import aligned
 
 # One being read by the consumer's stream, one ready, one being copied into.
 DEVICE_SLOTS = 3
@@ -30,7 +31,7 @@ class Staging:
         self._side_at = aligned(config.slot_bytes)
         self._pinned: list[Any] = []  # a forked child must not be the one to free these
         pin = functools.partial(_pin, self._cuda, self._pinned)
-        self.ring = new_ring(config, pin)
+        self.ring = config.new_ring(pin)
         with explained(
             f"allocating {config.prefetch + SPARE_SLOTS} batches of {config.slot_bytes:,} bytes of pinned memory"
         ):
@@ -47,16 +48,22 @@ class Staging:
     def side_bytes(self) -> int:
         return len(self._side)
 
-    def copy_in(self, slot: DeviceSlot, host_slot: _native.Lease, others: list[NDArray[Any]]) -> list[int]:
-        """Returns their addresses on the device once they have arrived, when the host's slot is free again."""
+    def copy_in(
+        self, slot: DeviceSlot, host_slot: _native.Lease, spans: Iterable[tuple[int, int]], others: list[NDArray[Any]]
+    ) -> list[int]:
+        """Returns their addresses on the device once they have arrived, when the host's slot is free again.
+
+        `spans` are the offsets and sizes of what is in use of that.
+        """
         addresses, used = [slot.memory.ptr], 0
         for array in others:
             addresses.append(slot.memory.ptr + self._side_at + used)
             self._side[used : used + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
             used += aligned(array.nbytes)
         self._stream.wait_event(slot.consumed)
-        images = np.frombuffer(host_slot, np.uint8)
-        self._copy(addresses[0], images.ctypes.data, images.nbytes)
+        start = np.frombuffer(host_slot, np.uint8).ctypes.data
+        for offset, size in spans:
+            self._copy(addresses[0] + offset, start + offset, size)
         self._copy(addresses[1], self._side.ctypes.data, used)
         self._copied.record(self._stream)
         self._copied.synchronize()

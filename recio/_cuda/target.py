@@ -7,7 +7,8 @@ from recio._cuda.gate import Gate
 from recio._cuda.runtime import import_cupy
 from recio._cuda.scheduler import CudaScheduler
 from recio._cuda.staging import DEVICE_SLOTS
-from recio._engine.config import Config, aligned
+from recio._engine.config import Config
+from recio._engine.layout import aligned
 
 # Labels are staged in memory that is allocated once, so without label_width their length needs a limit.
 _UNSTATED_LABEL_VALUES = 4096
@@ -31,14 +32,17 @@ class CudaTarget:
     def configure(self, config: Config) -> None:
         """For the next `open`."""
         self._config, pipeline = config, config.pipeline
-        if not pipeline.maker:  # which, like a finisher, makes the final values on the host
+        # A maker, like a finisher, gives the final values on the host. Padding is 0 only in those.
+        if not pipeline.maker and config.shapes.stack is True:
             outputs = (each if each.finisher else replace(each, element_type="uint8") for each in pipeline.outputs)
-            pipeline = replace(pipeline, outputs=tuple(outputs))
+            paired = pipeline.paired and replace(pipeline.paired, element_type="uint8")
+            pipeline = replace(pipeline, outputs=tuple(outputs), paired=paired)
         self.host_config = replace(config, pipeline=pipeline, map_type="int32")  # half as much to copy
         width = config.labels.width or 0
         values = {
             "class": 2,  # an int64
-            "segmentation": 2,  # the maps are in the slot
+            "segmentation": 2,  # pictures are in the slot
+            "paired": 2,
             "vector": width or _UNSTATED_LABEL_VALUES,
             "boxes": max(width * _VALUES_PER_BOX, _UNSTATED_LABEL_VALUES),
         }[config.labels.kind]

@@ -20,14 +20,16 @@ from recio._data.labels import Labels
 from recio._data.part import CorePart, Part
 from recio._data.record_index import ConsecutiveKeys, ListedKeys, joined_keys
 from recio._errors import Failure, Key, LocatedError, UnsuitableError, passing_bad_records
+from recio._progress_bars import progress_bar
 from recio._recordio.frames import ImageFields, Label
-from recio._storage.waiting import all_at_once
+from recio._storage.waiting import all_at_once, each_in_turn_or_at_once
 
 Result = TypeVar("Result")
 Positions = NDArray[np.int64]
 
 # Its objects in Python and in the core, and its paths.
 _BYTES_PER_PART = 8192
+_HEADERS_AT_ONCE = 64
 
 
 def name_of(paths: Sequence[object]) -> str:
@@ -57,7 +59,13 @@ class Catalog:
 
     @property
     def nbytes(self) -> int:
-        held = [*(part.index for part in self.parts), *self.new_labels, self.selection, self.label_rows]
+        held = [
+            *(part.index for part in self.parts),
+            *self.new_labels,
+            self.selection,
+            self.label_rows,
+            vars(self).get("_headers"),
+        ]
         shared = sum({id(each): each.nbytes for each in held if each is not None}.values())
         joined = 0 if self._shares_index else self._keys.nbytes
         return shared + joined + sum(part.nbytes + _BYTES_PER_PART for part in self.parts)
@@ -197,6 +205,33 @@ class Catalog:
             return np.concatenate(self.of_each_part(lambda part: part.first_labels()))
         found = np.empty(len(self), np.float32)
         all_at_once(of_part, list(self.by_part())) if self.is_remote else list(map(of_part, self.by_part()))
+        return found
+
+    def sizes(self, is_upright: bool = True) -> NDArray[np.int64]:
+        """Each image's height and width. Both are 0 for a bad record."""
+        headers = self._headers
+        return np.where((headers[:, 2:] > 4) & is_upright, headers[:, :2], headers[:, 1::-1]).astype(np.int64)
+
+    @cached_property
+    def _headers(self) -> NDArray[np.int32]:
+        found, unknown = np.zeros((len(self), 3), np.int32), list[Positions]()
+        for number, positions, rows in self.by_part():
+            if (known := self.parts[number].known_headers()) is None:
+                unknown += np.array_split(positions, -(-len(positions) // _HEADERS_AT_ONCE))
+            else:
+                found[positions] = known[rows]
+
+        def read(positions: Positions) -> None:
+            for position in positions.tolist():
+                part, row = self.locate(position)
+                with passing_bad_records(), self.locating(position):
+                    found[position] = part.header(row)
+            bar.update(len(positions))
+
+        options: dict[str, Any] = {"desc": "sizes", "leave": False, "delay": 1}
+        with progress_bar(unit="images", quiet=not unknown, total=sum(map(len, unknown)), **options) as bar:
+            is_streamed = any(part.is_streamed for part in self.parts)
+            list(map(read, unknown)) if is_streamed else each_in_turn_or_at_once(read, unknown)
         return found
 
     def keys(self, positions: Positions) -> NDArray[Any]:

@@ -47,6 +47,10 @@ class Column(ABC):
     def header(self, row: int) -> Header:
         return header_of(self.read(row))
 
+    def known_headers(self) -> NDArray[Any] | None:
+        """Each row's width, height and orientation, if they need not be read."""
+        return np.broadcast_to([*self.shape[:2], 1], (len(self), 3)) if self.shape[0] else None
+
     def checksum(self, so_far: int) -> int:
         """Continues the data set's fingerprint."""
         return _native.crc32c(np.array([len(self), self.size(0)]), so_far)

@@ -37,7 +37,7 @@ class Record:
     """One image with its labels. `label` is a float, or a float32 array if it was stored as one.
 
     `data` is the encoded image. `segmentation` is a uint8 or uint16 array of class ids, and `meta` a dict; each is None
-    if the record has none.
+    if the record has none, as is `paired`, its encoded second picture.
     """
 
     __module__ = "recio"
@@ -50,11 +50,12 @@ class Record:
     # Any stands for None, here and in `classes`: users know whether their data has these, and need not check.
     segmentation: Ids | Any = field(default=None, repr=False)
     meta: dict[str, Any] | Any = field(default=None, repr=False)
+    paired: bytes | Any = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record):
             return NotImplemented
-        plain = operator.attrgetter("key", "id", "id2", "data", "meta")
+        plain = operator.attrgetter("key", "id", "id2", "data", "meta", "paired")
         return (
             plain(self) == plain(other)
             and np.array_equal(self.label, other.label, equal_nan=True)
@@ -90,6 +91,7 @@ class Dataset(Sequence[Record]):
         classes: The names of the classes in their order, or a file with one on each line. By default they are sorted.
         boxes: Rows of class, xmin, ymin, xmax, ymax, in pixels of the upright image.
         segmentation: Maps of class ids: paths, bytes or arrays.
+        paired: Second pictures, such as mattes, in one ratio with their images: paths, bytes or arrays.
         meta: A DataFrame, a dict of columns, or a list of dicts.
     """
 
@@ -107,9 +109,11 @@ class Dataset(Sequence[Record]):
         classes: Iterable[str] | str | os.PathLike[str] | None = None,
         boxes: Any = None,
         segmentation: Any = None,
+        paired: Any = None,
         meta: Any = None,
     ) -> None:
-        given = {"images": images, "labels": labels, "boxes": boxes, "segmentation": segmentation, "meta": meta}
+        given = {"images": images, "labels": labels, "boxes": boxes, "segmentation": segmentation}
+        given |= {"paired": paired, "meta": meta}
         entries, folder, names = plain_entries(given), Path(root or ""), given_classes(classes)
         self._catalog = Catalog([table_of_entries(entries, folder, names)])
         self._call = Call(Dataset, (), entries | {"root": os.fspath(folder.absolute()), "classes": names})
@@ -148,8 +152,10 @@ class Dataset(Sequence[Record]):
             return [self[each] for each in range(len(self))[position]]
         label, id, id2, data = self._catalog.record(position := self._checked(position))
         with self._catalog.locating(position):
-            (image, png, meta), key = split_body(data), self._catalog.key_at(position)
-            return Record(key, label, id, id2, image, decode_map(png) if png else None, decode_meta(meta))
+            (image, png, meta, paired), key = split_body(data), self._catalog.key_at(position)
+            return Record(
+                key, label, id, id2, image, decode_map(png) if png else None, decode_meta(meta), paired or None
+            )
 
     def __add__(self, other: "Dataset") -> "Dataset":
         """One after the other. Classes are matched by name: this one's keep their numbers, and new ones follow."""
@@ -193,7 +199,7 @@ class Dataset(Sequence[Record]):
         return chosen
 
     def with_labels(self, labels: Any, classes: Iterable[str] | str | os.PathLike[str] | None = None) -> "Dataset":
-        """The same images, maps and meta with other labels, of the kinds that `Dataset` takes."""
+        """The same images, maps, pairs and meta with other labels, of the kinds that `Dataset` takes."""
         cells, names = as_cells("labels", labels), given_classes(classes)
         if not len(cells) == len(self) > 0:
             raise ValueError(f"there are {len(cells):,} labels for {self!r}. Give one for each record.")
@@ -268,8 +274,7 @@ class Dataset(Sequence[Record]):
 
     @cached_property
     def _sizes(self) -> NDArray[np.int64]:
-        sizes = self._catalog.gathered(lambda part, rows: (part.header(row).upright_size[::-1] for row in rows))
-        return _read_only(np.array(sizes, np.int64).reshape(-1, 2))
+        return _read_only(self._catalog.sizes())
 
     @cached_property
     def _labelling(self) -> Labelling:

@@ -51,6 +51,7 @@ def table_of_entries(entries: dict[str, Any], root: Path, classes: list[str] | N
     makers: dict[str, Callable[[Any], Any]] = {
         "images": lambda cells: column_of("image", cells, root),
         "segmentation": lambda cells: column_of("map", cells, root, holds_ids=True),
+        "paired": lambda cells: column_of("second picture", cells, root),
         "labels": lambda cells: whole_labels(cells, classes),
         "boxes": lambda cells: _boxes(cells, classes or (made.get("labels") and made["labels"].classes)),
         "meta": lambda cells: (Rows(cells) if cells else None) if isinstance(cells, dict) else _dicts(cells),
@@ -62,7 +63,7 @@ def table_of_entries(entries: dict[str, Any], root: Path, classes: list[str] | N
             raise UnsuitableError(f"entry {error.row} of {name} {error.problem}.") from None
     path = root if isinstance(made["images"], Files) else IN_MEMORY
     others = {name: made[name] for name in ("labels", "boxes", "meta")}
-    return TablePart(path, made["images"], maps=made["segmentation"], classes=classes, **others)
+    return TablePart(path, made["images"], maps=made["segmentation"], pairs=made["paired"], classes=classes, **others)
 
 
 def _dicts(cells: Cells) -> Cells:

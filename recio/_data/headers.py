@@ -39,7 +39,7 @@ def header_of(image: bytes) -> Header:
 
 def upright_map(ids: NDArray[Any], orientation: int) -> NDArray[Any]:
     transposes, across, down = _TURNS.get(orientation, (0, 0, 0))
-    return (ids.T if transposes else ids)[:: -1 if down else 1, :: -1 if across else 1]
+    return (ids.swapaxes(0, 1) if transposes else ids)[:: -1 if down else 1, :: -1 if across else 1]
 
 
 def upright_objects(objects: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -85,9 +85,10 @@ def _by_samples(parts: list[Part]) -> Labelling:
     first_labels = {label for part in parts for label in part.sampled_first_labels}
     if any(np.isfinite(label) and label % 1 for label in first_labels):
         return Labelling("vector", parts[0].path)
-    # Records with nothing but a map get the label 0.
-    maps = first_labels == {0} and _sample(parts, 1, lambda part, row: split_body(part.record(row)[3]).segmentation)
-    return Labelling("segmentation" if maps and any(maps) else "class", parts[0].path)
+    # Records with nothing but a map or a second picture get the label 0.
+    bodies = _sample(parts, 1, lambda part, row: split_body(part.record(row)[3])) if first_labels == {0} else []
+    kinds = ["segmentation" if body.segmentation else "paired" if body.paired else "class" for body in bodies]
+    return Labelling((*kinds, "class")[0], parts[0].path)
 
 
 def _kind_of_several(sample: Sample, part: Part) -> str | None:

@@ -104,6 +104,10 @@ class Part(ABC):
     def header(self, row: int) -> Header:
         return header_of(self.record(row)[3])
 
+    def known_headers(self) -> NDArray[Any] | None:
+        """Each row's width, height and orientation, if an index has them."""
+        return None
+
     def meta(self, row: int) -> dict[str, Any] | None:
         return decode_meta(split_body(self.record(row)[3]).meta)
 

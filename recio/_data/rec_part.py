@@ -12,12 +12,12 @@ from recio import _native
 from recio._data.checksums import Checksums, Verdict
 from recio._data.part import CorePart, EntryRanges, Part
 from recio._data.record_index import RecordIndex, compact_keys, joined_keys
-from recio._errors import REBUILD_INDEX, Failure, FormatError, LocatedError
+from recio._errors import REBUILD_INDEX, Failure, FormatError, LocatedError, passing_bad_records
 from recio._recordio import frames
 from recio._recordio.classes import read_classes
 from recio._recordio.idx import Index, narrowed, read_idx
 from recio._recordio.insightface import image_rows
-from recio._recordio.opening import RECORDS_CHECKED_AT_OPEN, check_index, open_rec, scan_index
+from recio._recordio.opening import RECORDS_CHECKED_AT_OPEN, check_index, open_rec, sampled_rows, scan_index
 from recio._recordio.rix import Rix, UnusableRixError
 from recio._storage.open_file import OpenFile
 from recio._storage.urls import Place
@@ -132,6 +132,25 @@ class RecPart(Part):
             except UnusableRixError as problem:
                 self.give_up_rix(str(problem))
         return self.header_field("label")
+
+    def known_headers(self) -> NDArray[Any] | None:
+        if not (rix := self.rix()) or not (rix.rec_is_untouched or self.is_remote or self._has_headers(rix)):
+            return None
+        return self._headers_in(rix)
+
+    def _headers_in(self, rix: Rix) -> NDArray[Any] | None:
+        try:
+            headers = rix.headers()
+        except UnusableRixError as problem:
+            self.give_up_rix(str(problem))
+            return None
+        return headers if headers is None or self._rix_rows is None else headers[self._rix_rows]
+
+    def _has_headers(self, rix: Rix) -> bool:
+        """For a copy, whose time has changed: whether a few records match their entries."""
+        with passing_bad_records():
+            return not any(map(self.fails_checksum, sampled_rows(np.arange(len(self))))) and self.rix() is rix
+        return False
 
     def entry_ranges(self) -> EntryRanges | None:
         try:

@@ -16,9 +16,10 @@ from recio import _native
 from recio._caching import cached_property
 from recio._data.boxes import Boxes, detection_label, wrong_units
 from recio._data.cells import Cells, Rows, as_json
-from recio._data.columns import NO_COLUMN, Column, Files
+from recio._data.columns import IN_PYTHON, NO_COLUMN, Column, Files
 from recio._data.headers import Header, header_of
 from recio._data.labels import Labels, Problems
+from recio._data.pairs import shows_upright, stored_pair
 from recio._data.part import CorePart, Part
 from recio._data.record_index import ConsecutiveKeys, RecordIndex, compact_keys
 from recio._data.segmentation import refuse_soft_edges, stored_map
@@ -38,6 +39,7 @@ _SAMPLED_MAPS, _SAMPLED_BOXED_IMAGES = 4, 32
 
 class TablePart(Part):
     labels: Labels | None = None
+    pairs: Column | None = None
     checksummed_labels: NDArray[np.float32] | None = None
 
     def __init__(
@@ -49,6 +51,7 @@ class TablePart(Part):
         boxes: Boxes | None = None,
         crowds: Boxes | None = None,
         maps: Column | None = None,
+        pairs: Column | None = None,
         meta: Sequence[Any] | None = None,
         classes: list[str] | None = None,
         keys: NDArray[Any] | None = None,
@@ -59,7 +62,7 @@ class TablePart(Part):
     ) -> None:
         """`crowds` are boxes for the meta. A row that has one of the `problems` is a bad record."""
         super().__init__(path)
-        self.images, self.boxes, self.maps, self.metas = images, boxes, maps, meta
+        self.images, self.boxes, self.maps, self.pairs, self.metas = images, boxes, maps, pairs, meta
         self._crowds, self._origins, self._problems, self.description = crowds, origins, problems or {}, description
         self._names = images.names if names is None and isinstance(images, Files) else names
         self._classes = (boxes and boxes.classes) or classes
@@ -68,7 +71,7 @@ class TablePart(Part):
         sampled = sampled_rows(np.arange(count))
         # As for the packed file, since shuffle="blocks" depends on it.
         self.typical_record_bytes = sum(framed_size(images.size(row)) for row in sampled) // len(sampled)
-        self.label_kind = "boxes" if boxes else "segmentation" if maps else "none"
+        self.label_kind = "boxes" if boxes else "segmentation" if maps else "paired" if pairs else "none"
         if labels:
             self.set_labels(labels)
         self._check_samples()
@@ -85,7 +88,7 @@ class TablePart(Part):
 
     @property
     def nbytes(self) -> int:
-        columns = self.images, self.maps, self.labels, self.boxes.values if self.boxes else None
+        columns = self.images, self.maps, self.pairs, self.labels, self.boxes.values if self.boxes else None
         return sum(column.nbytes for column in columns if column is not None)
 
     def blamed(self, row: int, error: LocatedError) -> LocatedError:
@@ -105,6 +108,9 @@ class TablePart(Part):
 
     def header(self, row: int) -> Header:
         return self.images.header(row)
+
+    def known_headers(self) -> NDArray[Any] | None:
+        return self.images.known_headers()
 
     def meta(self, row: int) -> dict[str, Any] | None:
         found = None if self.metas is None else as_json(self.metas[row])
@@ -142,10 +148,13 @@ class TablePart(Part):
     def for_core(self, label_kind: str, keeps_meta: bool) -> CorePart:
         gives_boxes = self.boxes is not None and (label_kind == "boxes" or (label_kind == "vector" and not self.labels))
         maps = self.maps.for_core() if self.maps and label_kind == "segmentation" else (NO_COLUMN,)
+        # Arrays have no header, so Python makes them PNGs.
+        pairs = (IN_PYTHON,) if self.pairs and self.pairs.shape[0] else self.pairs and self.pairs.for_core()
+        pairs = pairs if pairs and label_kind == "paired" else (NO_COLUMN,)
         is_unusual = np.isin(np.arange(len(self)), list(self._problems)) if self._problems else None
         boxes = self.boxes.for_core() if self.boxes and gives_boxes else ()
         meta = self._meta_for_core() if keeps_meta else ((NO_COLUMN,), None)
-        table = self.images.for_core(), self.images.shape, maps, boxes, *meta, is_unusual, self._payload
+        table = self.images.for_core(), self.images.shape, maps, pairs, boxes, *meta, is_unusual, self._payload
         labels = self.labels.for_core() if self.labels and not gives_boxes else ()
         return CorePart(len(self), self.typical_record_bytes, labels=labels, table=table)
 
@@ -164,20 +173,18 @@ class TablePart(Part):
         if problem := self._problems.get(row):
             raise FormatError(problem)
         image = self.images.read(row)
-        header, png = header_of(image) if self.boxes or self.maps else Header(0, 0), b""
-        if self.maps and (data := self._map(row)):
+        header, png = header_of(image) if self.boxes or self.maps or self.pairs else Header(0, 0), b""
+        if self.maps and (data := _read(self.maps, row, "segmentation map")):
             is_upright = header.orientation != 1 and _settled(header, header_of(data)[:2], lambda: self._upright_maps)
             png = stored_map(data, header, is_upright)
-        return self._label(row, header), Body(image, png)
+        return self._label(row, header), Body(image, png, paired=self._pair(row, header))
 
-    def _map(self, row: int) -> bytes:
-        assert self.maps
-        try:
-            return self.maps.read(row)
-        except FormatError as error:
-            if error.path or not isinstance(self.maps, Files):
-                raise
-            raise FormatError(f"its segmentation map {self.maps.root / self.maps.names[row]} {error}") from None
+    def _pair(self, row: int, header: Header) -> bytes:
+        if not (self.pairs and (data := _read(self.pairs, row, "second picture"))):
+            return b""
+        is_upright = shows_upright(header, header_of(data))
+        is_upright = header.orientation != 1 and self._upright_pairs if is_upright is None else is_upright
+        return stored_pair(data, header, is_upright, _file_of(self.pairs, row))
 
     def _label(self, row: int, header: Header) -> Label:
         """With both, the labels go into the header of the boxes' detection label."""
@@ -201,6 +208,17 @@ class TablePart(Part):
         """Most programs that write maps ignore EXIF."""
         return bool(self._evidence(lambda row: self.maps.header(row)[:2] if self.maps else None))
 
+    @cached_property
+    def _upright_pairs(self) -> bool:
+        """As for maps."""
+        for row in range(len(self)):
+            with passing_bad_records():
+                if self.pairs and (header := self.header(row)).orientation > 4:
+                    pair = self.pairs.header(row)
+                    if pair.orientation == 1 and (found := shows_upright(header, pair)) is not None:
+                        return found
+        return False
+
     def _evidence(self, size_of: Callable[[int], tuple[int, int] | None]) -> bool | None:
         """Whether the labels are upright, as the first image tells whose sides swap when it is turned."""
         for row in range(len(self)):
@@ -216,10 +234,12 @@ class TablePart(Part):
 
     def _check_samples(self) -> None:
         """Refuses mistakes that concern all rows."""
-        for row in range(min(len(self), _SAMPLED_MAPS) if self.maps else 0):
+        for row in range(min(len(self), _SAMPLED_MAPS) if self.maps or self.pairs else 0):
             try:
                 with passing_bad_records():
-                    refuse_soft_edges(self._map(row))
+                    if self.maps:
+                        refuse_soft_edges(_read(self.maps, row, "segmentation map"))
+                    self._pair(row, self.header(row) if self.pairs else Header(0, 0))
             except LocatedError as error:
                 raise self.blamed(row, error) from None
         if self.boxes:
@@ -231,6 +251,19 @@ class TablePart(Part):
                     sizes[row] = self.boxes.claimed_size(row) or self.header(row).upright_size
             if problem := wrong_units(self.boxes, {row: size for row, size in sizes.items() if size[0]}):
                 raise FormatError(f"{problem}. Correct them, or pass corners in pixels to recio.Dataset.", self.path)
+
+
+def _file_of(column: Column, row: int) -> str:
+    return printable(column.root / column.names[row]) if isinstance(column, Files) else ""
+
+
+def _read(column: Column, row: int, name: str) -> bytes:
+    try:
+        return column.read(row)
+    except FormatError as error:
+        if error.path or not isinstance(column, Files):
+            raise
+        raise FormatError(f"its {name} {_file_of(column, row)} {error}") from None
 
 
 def _settled(header: Header, size: tuple[int, int], by_other_rows: Callable[[], bool]) -> bool:

@@ -20,7 +20,7 @@ class Mending:
     def __init__(self, config: Config, engine: _native.Engine, job: Job, skipped_before: int) -> None:
         self._catalog, self._max_errors, self._engine = config.catalog, config.max_errors, engine
         self._config, self._job, self._skipped_before = config, job, skipped_before
-        self._positions = job.positions
+        self._positions, self._layout = job.positions, job.layout
         self._next_place = len(job.positions) - job.real_rows  # the filler of a last batch has used the first places
         self._replaced = self._fruitless = 0
         self.skipped: list[LocatedError] = []
@@ -29,7 +29,7 @@ class Mending:
         real_rows = self._job.real_rows - len(self.skipped)
         positions, mask = self._positions, np.arange(len(self._positions)) < real_rows
         return self._job._replace(
-            positions=positions, keys=self._catalog.keys(positions), mask=mask, real_rows=real_rows
+            positions=positions, keys=self._catalog.keys(positions), mask=mask, real_rows=real_rows, layout=self._layout
         )
 
     def handle(self, ticket: int, failures: dict[int, Failure], rix_mismatches: list[int]) -> None:
@@ -48,11 +48,12 @@ class Mending:
         is_left_out = np.isin(np.arange(len(self._positions)), list(failures))
         # No model takes an empty batch, so that gets one row even where the others get shorter.
         self._replaced = len(failures) if self._job.plan.last_batch == "pad" else int(is_left_out.all())
-        places = np.arange(self._next_place, self._next_place + self._replaced)
+        layout = None if is_left_out.all() else self._layout
+        places, self._layout = self._job.plan.spare_places(layout, self._next_place, self._replaced)
         requests, positions = requests_for(self._job.plan, self._catalog, places)
         self._next_place += self._replaced
         self._positions = np.append(self._positions[~is_left_out], positions)
-        self._engine.mend(ticket, is_left_out, requests)
+        self._engine.mend(ticket, is_left_out, requests, self._layout)
 
     def _check_not_overwritten(self, position: int) -> None:
         """A record that was read while its file was being copied over looks truncated."""
@@ -74,9 +75,8 @@ class Mending:
         if failure.name == "MAP_SIZE":
             self._raise_with_both_sizes(position)
         if not failure.is_bad_record:
-            raise self._catalog.error(
-                position, failure, size_remedy(failure, self._config.pipeline, self._config.sizes)
-            )
+            sizes = self._config.shapes.sizes[self._layout]
+            raise self._catalog.error(position, failure, size_remedy(failure, self._config.pipeline, sizes))
         if self._max_errors is None:
             raise self._catalog.error(position, failure, SKIP_BAD_RECORDS)
         if self._skipped_before + len(self.skipped) == self._max_errors:

@@ -1,5 +1,6 @@
 """Batch, what a loader yields."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from recio._data.dataset import Dataset
 from recio._engine.config import Config
+from recio._engine.geometry import Geometry
 from recio._transforms.finishing import Finisher
 from recio._transforms.form import Form
-from recio._transforms.nesting import mapped
+from recio._transforms.nesting import flattened, mapped, mapped_beside
 from recio._transforms.output import Output
 
 
@@ -21,6 +23,8 @@ class Origin(NamedTuple):
     dataset: Dataset | None = None
     outputs: tuple[Output, ...] = ()
     label_kind: str | None = None
+    paired: Output | None = None
+    is_padded: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, config: Config) -> "Origin":
@@ -29,7 +33,13 @@ class Origin(NamedTuple):
             replace(each, head=None, python=None, finisher=_without_steps(each.finisher))
             for each in config.pipeline.outputs
         )
-        return cls(dataset._closed_twin(), tuple(outputs), config.labels.kind)
+        return cls(
+            dataset._closed_twin(),
+            tuple(outputs),
+            config.labels.kind,
+            config.pipeline.paired,
+            config.shapes.stack == "pad",
+        )
 
 
 def _without_steps(finisher: Finisher | None) -> Finisher | None:
@@ -52,7 +62,7 @@ class Batch(_WithOrigin):
     `images`, `labels` and `mask` are on the loader's device, in its framework. With views, `images` is a list or dict,
     and without any labels, `labels` is None. The last `pad` rows are filler, for which `mask` is False; `trim()` leaves
     them out. On the host are each row's key in `keys`, its position in `indices`, its number of label values or boxes
-    in `lengths`, and any dict in `meta`.
+    in `lengths`, any dict in `meta`, and its `sizes` and `geometry`. With stack=False, pictures are lists of rows.
     """
 
     __module__ = "recio"
@@ -70,6 +80,10 @@ class Batch(_WithOrigin):
     """How many label values, or boxes, each row has."""
     meta: list[dict[str, Any]] | Any = None
     """With `meta=True`, each row's dict. Otherwise None."""
+    sizes: Any = None
+    """Each row's height and width, without any padding. With views, a list or dict of such arrays."""
+    geometry: Geometry | Any = None
+    """With `geometry=True`, where the pixels came from. With views, a list or dict."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.images, self.labels))
@@ -84,13 +98,29 @@ class Batch(_WithOrigin):
         return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
-        images = self._each_output(lambda array: f"{tuple(array.shape)} {array.dtype}")
-        shapes = f"images {images}, labels {None if self.labels is None else tuple(self.labels.shape)}"
+        images = self._each_output(lambda rows: f"{_shape_of(rows)} {getattr(rows, 'dtype', '')}")
+        shapes = f"images {images}, labels {None if self.labels is None else _shape_of(self.labels)}"
         return f"<Batch: {shapes}, pad {self.pad}>"
 
     def trim(self) -> "Batch":
         """The real rows alone, without copying. There may be none."""
         return self._first_rows(len(self.keys) - self.pad)
+
+    def targets(self) -> list[dict[str, Any]]:
+        """For torchvision's detectors: a dict a row, with `boxes` in pixels and `labels` from 1, as 0 is background."""
+        if origin_of(self).label_kind not in ("boxes", None) or getattr(self.labels, "ndim", 0) != 3:
+            raise ValueError('targets() needs a batch with labels="boxes"')
+        targets, sizes = [], flattened(self.sizes)[0][0].tolist()
+        for rows, count, (height, width) in zip(self.labels, self.lengths.tolist(), sizes, strict=True):
+            boxes, classes = rows[:count, 1:5], rows[:count, 0] + 1
+            if hasattr(rows, "new_tensor"):
+                targets.append({"boxes": boxes * rows.new_tensor([width, height] * 2), "labels": classes.long()})
+            else:
+                arrays = sys.modules["cupy"] if hasattr(rows, "get") else np
+                targets.append(
+                    {"boxes": boxes * arrays.array([width, height] * 2, "f4"), "labels": classes.astype(int)}
+                )
+        return targets
 
     def to(self, device: Any, non_blocking: bool = False) -> "Batch":
         """A torch batch with `images`, `labels` and `mask` on `device`. The other fields stay on the host."""
@@ -100,7 +130,7 @@ class Batch(_WithOrigin):
         def moved(tensor: Any) -> Any:
             return None if tensor is None else tensor.to(device, non_blocking=non_blocking)
 
-        return self._with(images=self._each_output(moved), labels=moved(self.labels), mask=moved(self.mask))
+        return self._with(images=mapped(moved, self.images), labels=mapped(moved, self.labels), mask=moved(self.mask))
 
     def _first_rows(self, count: int) -> "Batch":
         """Only filler may be cut off."""
@@ -110,8 +140,20 @@ class Batch(_WithOrigin):
             for array in (self.labels, self.mask, self.keys, self.indices, self.lengths)
         )
         meta = self.meta and self.meta[:count]
+        sizes, geometry = (
+            mapped(lambda rows: None if rows is None else rows[:count], each) for each in (self.sizes, self.geometry)
+        )
         return self._with(
-            images=images, labels=labels, mask=mask, pad=pad, keys=keys, indices=indices, lengths=lengths, meta=meta
+            images=images,
+            labels=labels,
+            mask=mask,
+            pad=pad,
+            keys=keys,
+            indices=indices,
+            lengths=lengths,
+            meta=meta,
+            sizes=sizes,
+            geometry=geometry,
         )
 
     def _with(self, **changes: Any) -> "Batch":
@@ -120,7 +162,12 @@ class Batch(_WithOrigin):
         return batch
 
     def _each_output(self, function: Callable[[Any], Any]) -> Any:
-        return mapped(function, self.images)
+        """An output is an array, or a list of rows. Only `sizes` tells that from a list of views."""
+        return mapped_beside(function, self.images, self.sizes)
+
+
+def _shape_of(rows: Any) -> object:
+    return [tuple(each.shape) for each in rows] if isinstance(rows, list | tuple) else tuple(rows.shape)
 
 
 def origin_of(batch: Batch) -> Origin:

@@ -79,19 +79,23 @@ class FetchPlanner:
         self._entries = catalog.entries
         self._longest = longest_request - REQUEST_BYTES - _GAP_BYTES
 
-    def plan(self, positions: Places, first_row: int, most_bytes: int) -> tuple[Stretch, list[Request]]:
+    def plan(
+        self, positions: Places, to_read: NDArray[np.bool_], first_row: int, most_bytes: int
+    ) -> tuple[Stretch, list[Request]]:
         """The requests are in the order of their need. They take gaps along if that stays within `most_bytes`."""
         positions = self._entries(positions)
-        stretch, requests = self._plan(positions, first_row, _GAP_BYTES)
+        stretch, requests = self._plan(positions, to_read, first_row, _GAP_BYTES)
         if sum(request.size for request in requests) > most_bytes:
-            stretch, requests = self._plan(positions, first_row, 0)
+            stretch, requests = self._plan(positions, to_read, first_row, 0)
         return stretch, sorted(requests, key=lambda request: request.first_row)
 
-    def _plan(self, positions: Places, first_row: int, gap: int) -> tuple[Stretch, list[Request]]:
+    def _plan(
+        self, positions: Places, to_read: NDArray[np.bool_], first_row: int, gap: int
+    ) -> tuple[Stretch, list[Request]]:
         numbers = np.full((len(positions), 2), -1)
         stretch = Stretch(numbers, np.zeros_like(numbers), np.zeros_like(numbers), np.zeros(numbers.size + 1, np.int64))
         requests: list[Request] = []
-        by_position = np.argsort(positions)
+        by_position = np.flatnonzero(to_read)[np.argsort(positions[to_read])]
         cuts = positions[by_position].searchsorted(self._firsts[1:])
         for layout, first, rows in zip(self._layouts, self._firsts, np.split(by_position, cuts), strict=True):
             if layout and len(rows):

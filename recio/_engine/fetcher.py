@@ -107,7 +107,8 @@ class _Pass:
         if is_far_ahead or (places := next(self._unplanned, None)) is None:
             return False
         half_window = self._limits.pages * self._limits.page_bytes // 2
-        stretch, requests = self._fetcher.planner.plan(self._plan.records(places), self._planned_rows, half_window)
+        to_read = self._fetcher.to_read(positions := self._plan.records(places))
+        stretch, requests = self._fetcher.planner.plan(positions, to_read, self._planned_rows, half_window)
         self._stretches.append(stretch)
         self._waiting += requests
         self._planned_rows += len(places)
@@ -155,7 +156,7 @@ class Fetcher:
     """The scheduler's thread calls the methods up to `stop`, which any thread may call."""
 
     def __init__(self, config: Config, engine: _native.Engine, plan: EpochPlan) -> None:
-        self.engine = engine
+        self.engine, self.to_read = engine, config.to_read
         self.limits = FetchLimits.of(
             config.catalog, plan.order, plan.shard.world_size, config.batch_size, config.prefetch
         )

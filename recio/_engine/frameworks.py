@@ -2,12 +2,11 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from recio._engine.batch import Batch
 from recio._errors import RecioError
-from recio._transforms.output import Output, numpy_dtype
+from recio._transforms.output import numpy_dtype
 
 
 def import_framework(name: str) -> Any:
@@ -29,15 +28,14 @@ def host_array(array: Any, framework: str | None) -> Any:
     return array
 
 
-def hand_over(batch: Batch, images: list[Any], outputs: Sequence[Output], framework: str | None) -> list[Any]:
-    """Converts the batch's arrays, and returns its outputs converted."""
+def hand_over(batch: Batch, framework: str | None) -> None:
+    """Converts the batch's arrays, but for its pictures."""
     batch.labels, batch.mask = host_array(batch.labels, framework), host_array(batch.mask, framework)
     batch.lengths = host_array(batch.lengths, framework)
-    return [_host_images(array, output, framework) for array, output in zip(images, outputs, strict=True)]
 
 
-def _host_images(array: Any, output: Output, framework: str | None) -> Any:
-    if output.element_type != "bfloat16":
+def host_pictures(array: Any, element_type: str, framework: str | None) -> Any:
+    if element_type != "bfloat16":
         return host_array(array, framework)
     if framework == "torch":
         return host_array(array, framework).view(import_framework("torch").bfloat16)

@@ -18,6 +18,7 @@ _MOST_JOBS_PLANNED_AT_ONCE = 128
 class Job(NamedTuple):
     plan: EpochPlan
     step: int
+    layout: int
     key: int  # of the epoch's random steps
     requests: bytes
     positions: Places
@@ -29,7 +30,7 @@ class Job(NamedTuple):
 
 def requests_for(plan: EpochPlan, catalog: Catalog, places: Places) -> tuple[NDArray[np.int64], Places]:
     """A `struct request` of csrc/batch/queue.h for each place, and their positions."""
-    requests = np.empty((len(places), 3), np.int64)
+    requests = np.empty((len(places), 4), np.int64)
     if not len(places):
         return requests, places
     requests[:, 0] = catalog.entries(positions := plan.records(places))
@@ -38,6 +39,7 @@ def requests_for(plan: EpochPlan, catalog: Catalog, places: Places) -> tuple[NDA
     else:
         requests[:, 1] = positions if catalog.repeats else -1
     requests[:, 2] = 0 if catalog.label_rows is None else catalog.label_rows[positions]
+    requests[:, 3] = positions
     return requests, np.array(positions, np.int64)
 
 
@@ -52,12 +54,12 @@ def jobs_from(first: EpochPlan, catalog: Catalog, runs_on: bool) -> Iterator[Job
 def _jobs(plan: EpochPlan, catalog: Catalog, steps: range) -> list[Job]:
     places = plan.places(steps.start, len(steps))
     (requests, positions), mask = requests_for(plan, catalog, places), places < len(plan.order)
-    keys, real_rows = catalog.keys(positions), int(np.count_nonzero(mask))
-    jobs, first, end = [], plan.first_place(steps.start), 0
-    for step in steps:
-        after = plan.position_after(step + 1)
-        start, end = end, (after.place - first) // plan.shard.world_size if after.place else len(places)
-        rows, real = slice(start, end), max(min(real_rows, end) - start, 0)  # filler comes last
-        own = requests[rows].tobytes()
-        jobs.append(Job(plan, step, plan.augmentation_key, own, positions[rows], keys[rows], mask[rows], real, after))
+    keys, has_filler, jobs, end = catalog.keys(positions), not mask.all(), [], 0
+    for step, count in zip(steps, plan.row_counts(steps.start, len(steps)), strict=True):
+        rows, end = slice(end, end + count), end + count
+        own = requests[rows].tobytes(), positions[rows], keys[rows], mask[rows]
+        real_rows = int(np.count_nonzero(mask[rows])) if has_filler else count
+        jobs.append(
+            Job(plan, step, plan.layout(step), plan.augmentation_key, *own, real_rows, plan.position_after(step + 1))
+        )
     return jobs

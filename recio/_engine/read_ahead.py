@@ -38,4 +38,5 @@ def _follow(config: Config, engine: _native.Engine, first: EpochPlan, first_tick
             steps = min(chunk, len(plan) - step)
             asked += steps
             if asked + window >= begun:  # otherwise this thread has fallen behind the workers
-                engine.read_ahead(np.sort(config.catalog.entries(plan.records_to_read(step, steps))))
+                positions = plan.records_to_read(step, steps)
+                engine.read_ahead(np.sort(config.catalog.entries(positions[config.to_read(positions)])))

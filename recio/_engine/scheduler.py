@@ -14,18 +14,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recio import _native
 from recio._engine import read_ahead
 from recio._engine.bad_records import Mending
 from recio._engine.batch import Batch
-from recio._engine.config import Config
+from recio._engine.config import SPARE_SLOTS, Config
 from recio._engine.fetcher import Fetcher
-from recio._engine.frameworks import hand_over
+from recio._engine.frameworks import hand_over, host_pictures
+from recio._engine.geometry import Geometry
 from recio._engine.jobs import Job, jobs_from
 from recio._engine.labels import BadLabelError
+from recio._engine.layout import PLACEMENT, Format, Piece, pieces_of
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, decode_rows
-from recio._engine.ring import map_slot, new_ring
+from recio._engine.ring import map_slot
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
 from recio._errors import Failure, LocatedError, RecioError
 from recio._order.epoch_plan import EpochPlan, Position
@@ -42,6 +45,8 @@ class Delivery:
 
     batch: Batch
     position_after: Position
+    pieces: Sequence[Piece | list[Piece]]  # of each region
+    layout: int
     lengths_and_ids: _native.Memory
     label_bytes: int  # of a row, with its meta
     counters: tuple[int, ...]  # as in _native.COUNTERS
@@ -56,13 +61,14 @@ class Scheduler:
     def __init__(self, owner: object, config: Config, framework: str | None, ring: _native.Ring | None = None) -> None:
         """It stops when `owner` is dropped, or at exit. No thread starts before the owner holds it."""
         self._config, self._framework = config, framework
-        self._ring = ring or new_ring(config, map_slot)
+        self._ring = ring or config.new_ring(map_slot)
         self._engine = config.new_engine()
-        self._views = [
-            (output.shape(region.width, region.height), output.storage, region.offset)
-            for output, region in zip(config.pipeline.outputs, config.regions, strict=True)
+        self._map_ring = _native.Ring(map_slot, config.map_bytes, SPARE_SLOTS)
+        self._whole_batches = [
+            self._pieces_and_sizes(layout, [np.tile(size[::-1], (config.batch_size, 1)) for size in sizes])
+            for layout, sizes in enumerate(config.shapes.sizes if config.shapes.stack is True else ())
         ]
-        self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.pipeline.outputs)
+        self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.formats)
         # Into the next epoch, before its pass begins. Not with steps in Python, which the user may change in between.
         self._runs_on = not config.fetches and not config.pipeline.calls_users_steps
         self._threads: list[threading.Thread] = []
@@ -101,18 +107,18 @@ class Scheduler:
             ) from None
 
     def take(self) -> Delivery:
-        if (made := self._next_on_host()) is None:
+        config = self._config
+        maps = self._map_ring.lease() if config.map_bytes else None
+        if (made := self._next_on_host(maps)) is None:
             raise StoppedError
         delivery, slot = made
-        rows = len(delivery.batch.keys)
-        images: list[Any] = []
-        for shape, dtype, offset in self._views:
-            images.append(np.ndarray((rows, *shape), dtype, slot, offset))
-        if maps := self._config.map_region:
-            delivery.batch.labels = np.ndarray((rows, maps.height, maps.width), np.int64, slot, maps.offset)
+        arrays = [
+            self._arrays_of(pieces, format, maps if maps and format is config.formats[-1] else slot)
+            for format, pieces in zip(config.formats, delivery.pieces, strict=True)
+        ]
         if self._converts:
-            images = hand_over(delivery.batch, images, self._config.pipeline.outputs, self._framework)
-        delivery.batch.images = self._config.pipeline.delivered(images)
+            hand_over(delivery.batch, self._framework)
+        self._fill_in(delivery.batch, arrays)
         self.position = delivery.position_after
         return delivery
 
@@ -122,6 +128,18 @@ class Scheduler:
             self._engine.stop()
             self._shut_down()
             self._finalizer.detach()
+
+    def _arrays_of(self, pieces: Piece | list[Piece], format: Format, memory: _native.Lease) -> Any:
+        if isinstance(pieces, list):
+            return [self._arrays_of(each, format, memory) for each in pieces]
+        array: Any = np.ndarray(pieces.shape, format.storage, memory, pieces.offset)
+        return host_pictures(array, format.element_type, self._framework) if self._converts else array
+
+    def _fill_in(self, batch: Batch, arrays: list[Any]) -> None:
+        """With those of each region."""
+        batch.images = self._config.pipeline.delivered(arrays)
+        if self._config.labels.is_picture:
+            batch.labels = arrays[-1]
 
     def _begin(self, plan: EpochPlan) -> None:
         self._ring.in_progress = 0
@@ -154,17 +172,21 @@ class Scheduler:
             fetcher.stop()
             self._fetcher = None
         self._ring.release()
+        self._map_ring.release()
         self._submitted = deque()
         if not on_loader_thread():
             await_or_abandon(self._threads)
             self._threads = []
 
-    def _next_on_host(self) -> tuple[Delivery, _native.Lease] | None:
-        """The next batch, still without its images, and the slot that holds those. None when no job is left."""
+    def _next_on_host(self, maps: _native.Lease | None = None) -> tuple[Delivery, _native.Lease] | None:
+        """The next batch, still without its images, and the slot that holds those. None when no job is left.
+
+        Any maps are written to `maps`, or else to the slot.
+        """
         config, engine, submitted, fetcher = self._config, self._engine, self._submitted, self._fetcher
         while len(submitted) <= config.prefetch and (job := next(self._upcoming, None)):
             slot = self._ring.lease()
-            submitted.append((engine.submit(job.requests, slot, job.key, bool(fetcher)), job, slot))
+            submitted.append((engine.submit(job.requests, slot, job.layout, job.key, bool(fetcher)), job, slot))
             if fetcher:
                 fetcher.add_job(submitted[-1][0], len(job.positions))
         if not submitted or engine.has_stopped():
@@ -175,7 +197,7 @@ class Scheduler:
             self._skipped_this_epoch = 0
 
         mending = None
-        while collected := engine.collect(ticket):
+        while collected := engine.collect(ticket, maps or slot):
             failures, rix_mismatches, result = collected
             if fetcher and ticket in fetcher.errors:
                 raise fetcher.errors.pop(ticket)
@@ -195,7 +217,7 @@ class Scheduler:
         raise StoppedError
 
     def _delivery(self, job: Job, result: tuple[Any, ...], skipped: Sequence[LocatedError]) -> Delivery:
-        label_memory, width, box_values, lengths_and_ids, meta, counters = result
+        placed, label_memory, width, box_values, lengths_and_ids, meta, counters = result
         rows = len(job.positions)
         try:
             labels = self._config.labels.array(label_memory, (rows, width, box_values), lengths_and_ids)
@@ -208,4 +230,31 @@ class Scheduler:
             sizes = np.frombuffer(lengths_and_ids, np.int64)[2 * rows :]
             batch.meta = decode_rows(self._config.catalog, job.positions, meta, sizes)
             label_bytes += OBJECT_BYTES_PER_BYTE * int(sizes.sum()) // rows
-        return Delivery(batch, job.position_after, lengths_and_ids, label_bytes, counters, skipped)
+        pieces = self._place(batch, job.layout, placed)
+        return Delivery(batch, job.position_after, pieces, job.layout, lengths_and_ids, label_bytes, counters, skipped)
+
+    def _place(self, batch: Batch, layout: int, placed: bytearray) -> Sequence[Piece | list[Piece]]:
+        """Gives the batch its sizes and any geometry, and returns its arrays' places."""
+        config, rows = self._config, len(batch.keys)
+        by_region = np.frombuffer(placed, PLACEMENT).reshape(rows, -1).T if placed else ()
+        if config.shapes.stack is not True:
+            pieces, sizes = self._pieces_and_sizes(layout, [_as_sizes(each["size"]) for each in by_region])
+        elif rows == config.batch_size:
+            pieces, sizes = self._whole_batches[layout]
+        else:
+            pieces, sizes = self._pieces_and_sizes(layout, [each[:rows] for each in self._whole_batches[layout][1]])
+        batch.sizes = config.pipeline.delivered([each.copy() for each in sizes])
+        if config.gives_geometry:
+            geometries = [Geometry(_as_sizes(each["original"]), each["matrix"].copy()) for each in by_region]
+            batch.geometry = config.pipeline.delivered(geometries)
+        return pieces
+
+    def _pieces_and_sizes(
+        self, layout: int, sizes: list[NDArray[np.int64]]
+    ) -> tuple[list[Piece | list[Piece]], list[NDArray[np.int64]]]:
+        regions = zip(self._config.formats, self._config.layouts[layout], sizes, strict=True)
+        return [pieces_of(format, region, self._config.shapes.stack, own) for format, region, own in regions], sizes
+
+
+def _as_sizes(widths_and_heights: NDArray[np.int32]) -> NDArray[np.int64]:
+    return widths_and_heights[:, ::-1].astype(np.int64)

@@ -20,6 +20,7 @@ class Flags(NamedTuple):
     label_column: tuple[ColumnName, ...] | None = None  # empty: there are no labels
     tags: str | None = None  # empty: a cell is one class
     segmentation: str | None = None  # a folder or pattern, or a table's column, or a tar's member
+    paired: str | None = None  # likewise
     split: str | None = None
     format: str | None = None
     meta: bool | None = None  # pack's --meta
@@ -32,6 +33,7 @@ class Flags(NamedTuple):
             "path_column": lambda column: _checked("path_column", column),
             "label_column": _label_columns,
             "segmentation": os.fspath,
+            "paired": os.fspath,
         }
         flags = cls(**{name: converters.get(name, _same)(value) for name, value in given.items() if value is not None})
         if not isinstance(flags.tags, str | None):

@@ -17,7 +17,7 @@ from recio._data.labels import Labels, numbers_of, plain_name
 from recio._data.table import TablePart
 from recio._errors import FormatError, Named
 from recio._formats.flags import Flags
-from recio._formats.image_files import IMAGE_SUFFIXES, files_below, is_image_name, maps_for, stem_of, visible_names
+from recio._formats.image_files import IMAGE_SUFFIXES, files_below, files_beside, is_image_name, stem_of, visible_names
 from recio._formats.splits import sibling_splits, training_classes
 from recio._formats.table import open_table
 from recio._recordio.classes import checked_classes
@@ -39,11 +39,11 @@ def open_folder(root: Path, flags: Flags) -> TablePart:
     files, folders = visible_names(root)
     if metadata := next((name for name in METADATA_NAMES if name in files), None):
         return _with_metadata(root, metadata, flags)
-    flags.refuse_all_but(["segmentation"], "a folder, which is its own root and has no columns")
-    maps = Path(flags.segmentation or os.devnull)
-    if maps.is_dir() and maps.resolve().is_relative_to(root.resolve()):
-        raise ValueError(f"the maps in {maps} would be read as images of {root}; keep them apart")
-    ending = maps.name[1:] if maps.name.startswith("*") and maps.parent.resolve() == root.resolve() else "/"
+    flags.refuse_all_but(["segmentation", "paired"], "a folder, which is its own root and has no columns")
+    beside = [Path(each) for each in (flags.segmentation, flags.paired) if each]
+    if inside := [each for each in beside if each.is_dir() and each.resolve().is_relative_to(root.resolve())]:
+        raise ValueError(f"the pictures in {inside[0]} would be read as images of {root}; keep them apart")
+    ending = tuple(each.name[1:] for each in beside if each.name[:1] == "*" and each.parent.resolve() == root.resolve())
     names, others, counts = Texts(), list[str](), []
     for folder in ["", *folders]:
         found = files if not folder else files_below(root, f"{folder}/", frozenset([os.path.realpath(root)]))
@@ -68,11 +68,11 @@ def open_folder(root: Path, flags: Flags) -> TablePart:
     meta = _captions(root, names, others, flags)
     numbers = np.repeat(np.arange(len(own)), counts[:1] if is_flat else counts[1:])
     labels = None
-    if flags.segmentation is None or len(own) > 1 or own[0] in (flags.classes or ()):  # else the classes are the maps'
+    if not beside or len(own) > 1 or own[0] in (flags.classes or ()):  # else the classes are the maps'
         labels = class_labels(root, own, numbers, flags.classes or training_classes(root, own, _class_folders))
     images_column = Files(root, names)
-    maps_column = None if flags.segmentation is None else maps_for(images_column, flags.segmentation)
-    part = TablePart(root, images_column, labels=labels, maps=maps_column, meta=meta, classes=flags.classes)
+    pictures = files_beside(images_column, flags)
+    part = TablePart(root, images_column, labels=labels, meta=meta, classes=flags.classes, **pictures)
     part.checksummed_labels = numbers.astype(np.float32)  # a state fits the folder, wherever it lies
     return part
 
@@ -117,7 +117,7 @@ def _with_metadata(root: Path, name: str, flags: Flags) -> TablePart:
     """As Hugging Face's datasets lays a folder out."""
     part = open_table([root / name], flags._replace(meta=None, format=None), is_metadata=True)
     listed = set(map(os.path.normpath, part.names(list(range(len(part))))))
-    listed |= set(part.maps.names if isinstance(part.maps, Files) else ())
+    listed |= {name for column in (part.maps, part.pairs) if isinstance(column, Files) for name in column.names}
     if flags.format is None and (
         left_out := [each for each in files_below(root) if is_image_name(each) and each not in listed]
     ):

@@ -7,16 +7,19 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from recio._data.cells import RowError, Texts
 from recio._data.columns import Files
 from recio._errors import FormatError
+from recio._formats.flags import Flags
 from recio._wording import printable
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".tif", ".tiff", ".avif"),
 )
+_NAMES = {"--segmentation": "segmentation map", "--paired": "second picture"}
 # Where `recio unpack` puts segmentation maps and meta, beside the class folders.
 EXTRAS_FOLDER = "images.extras"
 SAMPLED_NAMES = 40
@@ -114,17 +117,23 @@ class ImageFinder:
         ]
 
 
-def maps_for(images: Files, segmentation: str) -> Files:
-    """Each image's map: the file that lies below a folder as the image does below its root, and has its name.
+def files_beside(images: Files, flags: Flags) -> dict[str, Any]:
+    """The `maps` and `pairs` of a table, where the flags name their folders."""
+    places = {"maps": (flags.segmentation, "--segmentation"), "pairs": (flags.paired, "--paired")}
+    return {name: maps_for(images, place, flag) for name, (place, flag) in places.items() if place is not None}
+
+
+def maps_for(images: Files, place: str, flag: str = "--segmentation") -> Files:
+    """Each image's map or pair: the file that lies below a folder as the image does below its root, and has its name.
 
     In a pattern such as "gtFine/*_labelIds.png", the star stands for the start of the image's name. A folder whose
     maps all have one such ending needs none.
     """
-    folder, ending = Path(segmentation), None
+    folder, ending = Path(place), None
     if not folder.is_dir() and folder.name.startswith("*"):
         folder, ending = folder.parent, folder.name[1:]
     if not folder.is_dir():
-        raise FormatError("this is no folder. Give --segmentation the folder of the maps.", folder)
+        raise FormatError(f"this is no folder. Give {flag} the folder of the {_NAMES[flag]}s.", folder)
     stems = [stem_of(name) for name in images.names]
     if outside := next((stem for stem in stems if stem.startswith(("../", "/"))), None):
         problem = "it lies outside the root, so no map matches it. Pass the images' folder as --root."
@@ -134,7 +143,7 @@ def maps_for(images: Files, segmentation: str) -> Files:
     names = [name for name in files_below(folder) if is_image_name(name) and name not in own]
     by_stem = {stem_of(name): name for name in sorted(names, key=lambda name: name.lower().endswith(".png"))}
     if ending is None and not by_stem.keys() & stems:
-        ending = _sole_ending(folder, stems[0], names)
+        ending = _sole_ending(folder, stems[0], names, flag)
     if ending is None:
         return Files(folder, Texts(by_stem.get(stem, f"{stem}.png") for stem in stems))
     by_start = {name.removesuffix(ending): name for name in names if name.endswith(ending)}
@@ -142,7 +151,7 @@ def maps_for(images: Files, segmentation: str) -> Files:
     return Files(folder, Texts(found))
 
 
-def _sole_ending(folder: Path, stem: str, names: list[str]) -> str:
+def _sole_ending(folder: Path, stem: str, names: list[str], flag: str) -> str:
     for start in _starts(stem):
         endings = sorted(
             {name[len(start) :] for name in names if name.startswith(start) and _WORD_END.match(name, len(start))}
@@ -150,12 +159,13 @@ def _sole_ending(folder: Path, stem: str, names: list[str]) -> str:
         if len(endings) == 1:
             return endings[0]
         if endings:
-            example = f"--segmentation '{glob.escape(str(folder))}/*{endings[-1]}'"
+            example = f"{flag} '{glob.escape(str(folder))}/*{endings[-1]}'"
             candidates = [start + ending for ending in endings[:8]]
             raise FormatError(
-                f"the map of {stem!r} could be any of {candidates}. Choose with a pattern: {example}.", folder
+                f"the {_NAMES[flag]} of {stem!r} could be any of {candidates}. Choose with a pattern: {example}.",
+                folder,
             )
-    problem = f"it has no segmentation map for {stem!r:.200}, but {names[:3]!r:.300}. Check --segmentation and --root."
+    problem = f"it has no {_NAMES[flag]} for {stem!r:.200}, but {names[:3]!r:.300}. Check {flag} and --root."
     raise FormatError(problem, folder)
 
 

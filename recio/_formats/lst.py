@@ -21,7 +21,7 @@ from recio._data.table import TablePart
 from recio._errors import FormatError, located
 from recio._formats.columns import ANY_HEADER, KEY_HEADER, LABEL_HEADER, naming_rows
 from recio._formats.flags import Flags
-from recio._formats.image_files import SAMPLED_NAMES, ImageFinder, is_image_name, maps_for, mentions_image
+from recio._formats.image_files import SAMPLED_NAMES, ImageFinder, files_beside, is_image_name, mentions_image
 from recio._recordio.classes import read_classes
 from recio._recordio.detection_labels import box_problem, object_width, parse_objects
 from recio._recordio.footer import decode_meta
@@ -78,10 +78,10 @@ def lst_part(path: Path, texts: list[str], flags: Flags, finder: ImageFinder) ->
         named = [{"name": name} | (own or {}) for name, own in zip(images.names, stored, strict=True)]
         fields = {
             "maps": Computed(len(images), functools.partial(extra, ".png")),
+            "pairs": Computed(len(images), functools.partial(extra, ".paired")),
             "meta": named if flags.meta else stored,
         }
-    if flags.segmentation is not None:
-        fields["maps"] = maps_for(images, flags.segmentation)
+    fields |= files_beside(images, flags)
     description = "keys from column 1; images from the last column; labels from the columns between"
     return TablePart(
         path, images, labels=labels, keys=np.array(keys), origins=origins, description=description, **fields

@@ -51,15 +51,18 @@ class RecordFile(Dataset):
             raise ValueError("storage_options and cache apply when a URL is opened, and this data set is open")
 
 
-def read_folder(path: PathLike, *, classes: Classes = None, segmentation: PathLike | None = None) -> Dataset:
+def read_folder(
+    path: PathLike, *, classes: Classes = None, segmentation: PathLike | None = None, paired: PathLike | None = None
+) -> Dataset:
     """Class folders or plain images, with any captions beside them (a.txt) or a metadata.csv or metadata.jsonl.
 
     Args:
         path: The folder.
         classes: The names of the classes in their order, or a file with one on each line.
         segmentation: A folder with a map of class ids for each image, or a pattern such as "masks/*_ids.png".
+        paired: A folder with a second picture for each image, or such a pattern.
     """
-    return _read(read_folder, "folder", path, classes=classes, segmentation=segmentation)
+    return _read(read_folder, "folder", path, classes=classes, segmentation=segmentation, paired=paired)
 
 
 def read_table(
@@ -71,6 +74,7 @@ def read_table(
     root: PathLike | None = None,
     classes: Classes = None,
     segmentation: PathLike | None = None,
+    paired: PathLike | None = None,
 ) -> Dataset:
     """A table with a row for each image, or for each box. Its other columns are the records' `meta`.
 
@@ -82,9 +86,10 @@ def read_table(
         root: Where the paths start. By default in the file's own folder, or in the working folder.
         classes: The names of the classes in their order, or a file with one on each line.
         segmentation: The column of the maps, or their folder.
+        paired: The column of the second pictures, or their folder.
     """
     given: dict[str, Any] = {"path_column": path_column, "label_column": label_column, "tags": tags, "root": root}
-    given |= {"classes": classes, "segmentation": segmentation}
+    given |= {"classes": classes, "segmentation": segmentation, "paired": paired}
     if not (isinstance(table, Mapping) or hasattr(table, "columns") or hasattr(table, "with_format")):
         return _read(read_table, "table", table, **given)
     columns, flags = columns_in_memory(table), Flags.checked(**given | {"root": root or ""})
@@ -99,6 +104,7 @@ def read_tar(
     tags: str | None = None,
     classes: Classes = None,
     segmentation: str | None = None,
+    paired: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
     cache: PathLike | None = None,
     cache_bytes: int | None = None,
@@ -114,10 +120,13 @@ def read_tar(
         tags: The separator of the tags in a label, which become a multi-hot vector.
         classes: The names of the classes in their order, or a file with one on each line.
         segmentation: The extension of the maps, such as "seg.png".
+        paired: That of the second pictures.
         storage_options: With `cache` and `cache_bytes`, as for a RecordFile.
     """
     given = {"path_column": path_column, "label_column": label_column, "tags": tags, "segmentation": segmentation}
-    return _read(read_tar, "tar", pattern, _stores(storage_options, cache, cache_bytes), classes=classes, **given)
+    return _read(
+        read_tar, "tar", pattern, _stores(storage_options, cache, cache_bytes), classes=classes, paired=paired, **given
+    )
 
 
 def read_coco(
@@ -169,11 +178,10 @@ def _read(reader: Any, format: str, source: Paths, stores: Stores | None = None,
 
 def _keywords(flags: Flags, given: Iterable[str]) -> dict[str, Any]:
     """Those that mean the same from any working folder. A column or a member is no path."""
-    maps = flags.segmentation
-    is_path = maps is not None and (os.path.isdir(maps) or "/" in maps or "*" in maps)
     fixed = {
-        "root": flags.root and os.path.abspath(flags.root),
-        "segmentation": os.path.abspath(maps or "") if is_path else maps,
+        name: os.path.abspath(place)
+        for name, place in (("root", flags.root), ("segmentation", flags.segmentation), ("paired", flags.paired))
+        if isinstance(place, os.PathLike) or (place and (os.path.isdir(place) or "/" in place or "*" in place))
     }
     return {name: fixed.get(name, getattr(flags, name)) for name in given}
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from recio import _native
 from recio._arguments import whole_number
 from recio._data.headers import header_of
+from recio._data.pairs import shows_upright, stored_pair
 from recio._data.segmentation import stored_map
 from recio._errors import UnsuitableError, located
 from recio._recordio.classes import checked_classes
@@ -54,11 +55,13 @@ class RecordWriter:
         key: int | None = None,
         *,
         segmentation: bytes | bytearray | memoryview | ArrayLike | None = None,
+        paired: bytes | bytearray | memoryview | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> None:
         """Adds encoded image bytes with one label or several. The default key is one above the highest so far.
 
-        `segmentation` is a PNG's bytes or an array of class ids, of the image's size. `meta` is a dict of JSON values.
+        `segmentation` is a PNG's bytes or an array of class ids, of the image's size. `paired` is an encoded second
+        picture, in one ratio with the image. `meta` is a dict of JSON values.
         """
         if not self._discard.alive:
             raise UnsuitableError("the writer is closed. Write inside its `with` block.", self._rec.path)
@@ -70,6 +73,9 @@ class RecordWriter:
             body = Body(
                 image, b"" if segmentation is None else stored_map(segmentation, header_of(image)), encode_meta(meta)
             )
+            if paired is not None:
+                header, second = header_of(image), _encoded_bytes(paired)
+                body = body._replace(paired=stored_pair(second, header, bool(shows_upright(header, header_of(second)))))
         payload = pack_image(stored_label, key, 0, join_body(body))
         try:
             self._rec.append(key, payload)

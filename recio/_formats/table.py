@@ -21,7 +21,7 @@ from recio._formats import columns as rules
 from recio._formats.columns import Table, holds_files, is_empty, naming_rows
 from recio._formats.file_kinds import refuse_other_kinds
 from recio._formats.flags import Flags, places_of
-from recio._formats.image_files import ImageFinder, maps_for
+from recio._formats.image_files import ImageFinder, files_beside
 from recio._formats.lst import has_lst_order, lst_part
 from recio._formats.parquet import Streamed, read_parquet, table_of_arrow
 from recio._formats.splits import training_classes
@@ -36,7 +36,7 @@ PARQUET_SUFFIXES, JSON_SUFFIXES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".lst", ".txt", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
 _DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/\w+)/fd/\d+")  # which lies in no folder of the user's
 _HEAD_LINES = 200
-_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation")
+_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation", "paired")
 
 
 def open_table(paths: list[Path], flags: Flags, is_metadata: bool = False) -> TablePart:
@@ -112,8 +112,10 @@ def _part_of(table: Table, flags: Flags, finder: ImageFinder, takes_sole: bool) 
         return columns
 
     given = take([table.place_of("--label-column", column) for column in flags.label_column or ()])
-    is_column = flags.segmentation is not None and places_of(flags.segmentation, table.names)
-    maps = take([table.place_of("--segmentation", flags.segmentation or "")] if is_column else [])
+    maps, pairs = (
+        take([table.place_of(flag, name)] if name is not None and places_of(name, table.names) else [])
+        for flag, name in (("--segmentation", flags.segmentation), ("--paired", flags.paired))
+    )
     if flags.path_column is not None:
         image = table.place_of("--path-column", flags.path_column)
     else:
@@ -127,16 +129,19 @@ def _part_of(table: Table, flags: Flags, finder: ImageFinder, takes_sole: bool) 
     else:
         boxes = []
     if left_out := take([column for column in others if holds_files(table.columns[column])]):
-        _log.warning("%s: left out the files in %s; --segmentation takes maps", table.path, table.shown(left_out))
+        _log.warning(
+            "%s: left out the files in %s; --segmentation or --paired takes them", table.path, table.shown(left_out)
+        )
     keys = rules.key_columns(table, others)
     if flags.label_column is None:
-        needs_labels = takes_sole and flags.segmentation is None
+        needs_labels = takes_sole and flags.segmentation is None and flags.paired is None
         given = take(rules.label_columns(table, [column for column in others if column not in keys], needs_labels))
     uses = {
         "images": [image],
         "boxes": boxes,
         "tags" if flags.tags else "labels": given,
         "maps": maps,
+        "pairs": pairs,
         "keys": keys[:1],
     }
     description = "; ".join(f"{use} from {table.shown(own)}" for use, own in uses.items() if own)
@@ -144,6 +149,7 @@ def _part_of(table: Table, flags: Flags, finder: ImageFinder, takes_sole: bool) 
     with naming_rows(table.path, table.origins):
         fields: dict[str, Any] = {"images": _column(table, image, finder, "image"), "origins": table.origins}
         fields["maps"] = _column(table, maps[0], finder, "map") if maps else None
+        fields["pairs"] = _column(table, pairs[0], finder, "second picture") if pairs else None
         key_cells = [table.columns[each] for each in keys + [image] * (table.names[image].lower() == "id")]
         fields["keys"] = next((found for found in map(rules.keys_in, key_cells) if found is not None), None)
         pair = rules.number_and_name(table, given) if len(given) == 2 and not flags.tags else None
@@ -155,15 +161,20 @@ def _part_of(table: Table, flags: Flags, finder: ImageFinder, takes_sole: bool) 
             if fields["problems"] and not fields["images"].is_streamed:  # in an archive, they are bad records
                 raise RowError(row := min(fields["problems"]), fields["problems"][row])
     images = fields["images"]
-    if flags.segmentation is not None and not maps:
-        if not isinstance(images, Files):
-            table.place_of("--segmentation", flags.segmentation)
-        fields["maps"] = maps_for(images, flags.segmentation)
+    folders = flags._replace(segmentation=None if maps else flags.segmentation, paired=None if pairs else flags.paired)
+    for flag, name in ("--segmentation", folders.segmentation), ("--paired", folders.paired):
+        if name is not None and not isinstance(images, Files):
+            table.place_of(flag, name)  # which raises
+    fields |= files_beside(images, folders)
     names = (
         images.names if isinstance(images, Files) else Texts(images.names()) if isinstance(images, Streamed) else None
     )
     # Without labels, the other columns are all that there is to know.
-    if flags.meta is not False or images.is_streamed or not (given or boxes or fields["maps"] or not meta):
+    if (
+        flags.meta is not False
+        or images.is_streamed
+        or not (given or boxes or fields["maps"] or fields["pairs"] or not meta)
+    ):
         meta = ({} if names is None else {"name": names}) | meta
         fields["meta"] = Rows(meta) if meta else None
     unused = [column for column in others if column not in keys[:1]]

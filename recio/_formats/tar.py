@@ -170,6 +170,10 @@ class _MemberColumn(Column):
         tix, member = self.archive.tix(), self.chosen[row]
         return Header(*tix.headers[member].tolist()) if tix and member >= 0 else super().header(row)
 
+    def known_headers(self) -> NDArray[Any] | None:
+        tix = self.archive.tix()
+        return np.where(self.chosen[:, None] < 0, 0, tix.headers[self.chosen]) if tix else None
+
     def checksum(self, so_far: int) -> int:
         return _native.crc32c(
             self.archive.members.offsets[self.chosen], _native.crc32c(self.archive.members.names.data, so_far)
@@ -184,13 +188,21 @@ class TarPart(TablePart):
     images: _MemberColumn
 
     def __init__(
-        self, archive: Archive, images: list[str], map: str | None, texts: list[str], first_key: int, **fields: Any
+        self,
+        archive: Archive,
+        images: list[str],
+        map: str | None,
+        pair: str | None,
+        texts: list[str],
+        first_key: int,
+        **fields: Any,
     ) -> None:
         self._archive, members = archive, archive.members
         self.size, self.is_remote = archive.size, isinstance(archive.path, Url)
         self._texts = np.flatnonzero(archive.are_of(texts) & (members.sizes >= 0) & (members.sizes <= MOST_TEXT_BYTES))
         self._text_bounds = self._texts.searchsorted(members.bounds)
         maps = None if map is None else _MemberColumn(archive, [map], f"map {map!r}")
+        fields["pairs"] = None if pair is None else _MemberColumn(archive, [pair], f"second picture {pair!r}")
         names: dict[str, Any] = {"names": members.names, "origins": ("sample", members.names)}
         super().__init__(archive.path, _MemberColumn(archive, images, "image"), maps=maps, **names, **fields)
         starts = np.minimum.reduceat(members.offsets, members.bounds[:-1])
@@ -268,7 +280,9 @@ class TarPart(TablePart):
 
 def open_tars(paths: list[Place], flags: Flags) -> list[Part]:
     """A field is a member's extension, or "json.NAME" for an entry of a JSON member. The keys count the samples."""
-    flags.refuse_all_but(["path_column", "label_column", "tags", "segmentation"], "a tar, which holds its images")
+    flags.refuse_all_but(
+        ["path_column", "label_column", "tags", "segmentation", "paired"], "a tar, which holds its images"
+    )
     if any(isinstance(field, int) for field in (flags.path_column, *(flags.label_column or ()))):
         raise ValueError("a tar has no numbered columns; give --path-column and --label-column an extension")
     archives = [each for each in each_in_turn_or_at_once(Archive, paths) if len(each.members.names)]
@@ -279,24 +293,27 @@ def open_tars(paths: list[Place], flags: Flags) -> list[Part]:
         for each in archives
         for name, kind in zip(each.members.extensions, each.members.is_text, strict=True)
     }
-    map = None if flags.segmentation is None else _extension(flags.segmentation)
-    images = _image_extensions(archives[0], [name for name in is_text if name != map], flags)
+    map, pair = (None if flag is None else _extension(flag) for flag in (flags.segmentation, flags.paired))
+    images = _image_extensions(archives[0], [name for name in is_text if name not in (map, pair)], flags)
     named = _label_fields(archives[0], list(is_text)) if flags.label_column is None else flags.label_column
     fields = [str(field).removeprefix(".") for field in named]
-    used = [*images, map, *(field.lower() for field in fields)]
+    used = [*images, map, pair, *(field.lower() for field in fields)]
     if left_out := [name for name, kind in is_text.items() if not kind and name not in used]:
-        hint = "; --path-column or --segmentation takes them" * any(is_image_name(f".{name}") for name in left_out)
+        hint = "; --path-column, --segmentation or --paired takes them" * any(
+            is_image_name(f".{name}") for name in left_out
+        )
         _log.warning("%s: left out the members %.200r, which are no text%s", paths[0], left_out, hint)
     texts = [name for name, kind in is_text.items() if kind and name not in used]
     starts = [0, *itertools.accumulate(len(each.members.names) for each in archives)]
     labels, problems = _labels(archives, starts, fields, flags) if fields else (None, {})
-    if flags.label_column is None and not fields and map is None and (not texts or flags.classes):
+    if flags.label_column is None and not fields and not (map or pair) and (not texts or flags.classes):
         labels, fields = _by_folder(archives, flags), ["the folders"]
-    uses = {"images": images, "labels": fields if labels else [], "maps": [map] * bool(map), "meta": texts}
+    uses = {"images": images, "labels": fields if labels else [], "maps": [map] * bool(map)}
+    uses |= {"pairs": [pair] * bool(pair), "meta": texts}
     description = "; ".join(f"{use} from {str(own)[1:-1]:.200}" for use, own in uses.items() if own)
     return [
         TarPart(
-            *(archive, images, map, texts, start),
+            *(archive, images, map, pair, texts, start),
             labels=labels and labels.rows(start, end),
             problems={
                 row - start: f"it {text}. Check --label-column and --classes."

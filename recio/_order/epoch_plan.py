@@ -8,7 +8,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _ORDER, _AUGMENTATION = range(2)
 class Position(NamedTuple):
     epoch: int
     place: int = 0
+    buckets: tuple[int, ...] = ()  # with those, how many of the places each has given
 
 
 class Draws(NamedTuple):
@@ -49,6 +50,7 @@ class EpochPlan:
     shard: Shard
     last_batch: str
     draws: Draws = USUAL_DRAWS
+    is_listed: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return self._steps
@@ -114,9 +116,22 @@ class EpochPlan:
             places = np.arange(first + rank, end, world_size)
         return places[places < len(self.order)] if self.last_batch == "partial" else places
 
+    def row_counts(self, step: int, steps: int) -> list[int]:
+        """Of this rank's batches."""
+        # Only the last two steps can be short.
+        whole = min(max(len(self) - 2 - step, 0), steps)
+        return [self.batch_size] * whole + [len(self.places(each)) for each in range(step + whole, step + steps)]
+
+    def layout(self, step: int) -> int:
+        return 0
+
+    def spare_places(self, layout: int | None, first: int, count: int) -> tuple[Places, int]:
+        """Filler for a batch of this layout or of any, and its layout."""
+        return np.arange(first, first + count), 0
+
     def stretches(self, steps: int) -> Iterator[Places]:
         """All of this rank's places: a window at a time if the order has those, and otherwise so many steps."""
-        if not self.order.window:
+        if not self.order.window or self.is_listed:
             yield from (self.places(step, min(steps, len(self) - step)) for step in range(0, len(self), steps))
             return
         (rank, world_size), start = self.shard, self.start.place
@@ -132,8 +147,54 @@ class EpochPlan:
 
     def records_to_read(self, step: int, steps: int) -> Places:
         """What to ask the disk for, on behalf of these steps."""
-        if not isinstance(self.order, Blocks):
+        if not isinstance(self.order, Blocks) or self.is_listed:
             return self.records(self.places(step, steps))
         # Whole runs, though other ranks take some of their records: that is the point of blocks.
         places = np.arange(self.first_place(step), min(self.first_place(step + steps), len(self.order)))
         return self.order.in_disk_order(order_key(self.seed, self.start.epoch), places)
+
+
+class Batches(NamedTuple):
+    """All ranks' batches of an epoch, each a run of `places`."""
+
+    places: Places
+    starts: Places
+    real_rows: Places
+    layouts: Places
+
+
+@dataclass(frozen=True)
+class ListedPlan(EpochPlan):
+    """A plan whose batches are listed one by one. Ranks take turns at them."""
+
+    is_listed = True
+
+    @property
+    def batches(self) -> Batches:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self.batches.starts) // self.shard.world_size
+
+    def position_after(self, steps: int) -> Position:
+        return Position(self.start.epoch, steps) if steps < len(self) else Position(self.start.epoch + 1)
+
+    def places(self, step: int, steps: int = 1) -> Places:
+        places, starts, real_rows, layouts = self.batches
+        found = [places[:0]]
+        for start, rows, layout in zip(
+            *(self._own(each, step, steps) for each in (starts, real_rows, layouts)), strict=True
+        ):
+            found.append(places[start : start + rows])
+            if self.last_batch == "pad":
+                found.append(self.spare_places(layout, 0, self.batch_size - rows)[0] + len(self.order))
+        return np.concatenate(found)
+
+    def row_counts(self, step: int, steps: int) -> list[int]:
+        return [self.batch_size] * steps if self.last_batch == "pad" else self._own(self.batches.real_rows, step, steps)
+
+    def layout(self, step: int) -> int:
+        return self._own(self.batches.layouts, step, 1)[0]
+
+    def _own(self, values: Places, step: int, steps: int) -> list[int]:
+        return list(values[self.shard.rank :: self.shard.world_size][step : step + steps].tolist())

@@ -59,9 +59,11 @@ class Progress:
         self._looks += 1
 
     def _state(self, fingerprint: str) -> dict[str, Any]:
-        epoch, place = self._consumed
+        epoch, place, buckets = self._consumed
         state: dict[str, Any] = {"version": STATE_VERSION, "seed": self._seed, "epoch": epoch, "position": place}
         state["fingerprint"] = fingerprint
+        if buckets:
+            state["buckets"] = list(buckets)
         if self._draws != USUAL_DRAWS:
             state["draws"] = list(self._draws)
         if self._announced is not None and self._consumed > Position(self._announced + 1):
@@ -83,6 +85,10 @@ class Progress:
                 f"Use the same files and shuffle or sampler, or start the epoch anew with set_epoch({state['epoch']})."
             )
         position = Position(whole_number("epoch", state["epoch"], 0), whole_number("position", state["position"], 0))
+        if position.place:
+            position = position._replace(
+                buckets=tuple(whole_number("buckets", each, 0) for each in state.get("buckets", ()))
+            )
         draws = Draws(*(whole_number("draws", each, 0) for each in state.get("draws", USUAL_DRAWS)))
         self._seed, self._draws = checked_seed(state["seed"]), draws
         self._announced, self._sampler_checksum = state.get("announced"), state.get("sampler")

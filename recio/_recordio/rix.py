@@ -4,7 +4,7 @@ import struct
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ COLUMNS = {"offsets": "<q", "keys": "<q", "labels": "<f", "widths": "<I", "heigh
 _HEADER = struct.Struct(f"<8sIQQqQ{len(COLUMNS)}I")
 _CRC = struct.Struct("<I")
 _MEMBERSHIP_MAGIC, _MEMBERSHIP = b"PACK", struct.Struct("<4sII")
+# Behind the last entry, where other readers do not look: a byte of EXIF orientation for each record, and this.
+_TURNS_MAGIC, _TURNS_END = b"TURN", struct.Struct("<I4s")
 _CHUNK_VALUES = 1 << 19
 _LEAST_ENTRY_BYTES, _MOST_ENTRY_BYTES = 8, 16 << 20  # as in csrc/batch/rix.c
 
@@ -40,6 +42,7 @@ class Entry(NamedTuple):
     label: float
     width: int
     height: int
+    orientation: int
 
 
 class Membership(NamedTuple):
@@ -100,6 +103,18 @@ class Rix:
             values[start : start + len(chunk)] = chunk
         return values
 
+    def headers(self) -> NDArray[Any] | None:
+        """Each record's width, height and orientation. None in a file without orientations."""
+        end = self.column_at["offsets"] - _TURNS_END.size
+        crc, magic = _TURNS_END.unpack(self._read(end, _TURNS_END.size))
+        if (
+            magic != _TURNS_MAGIC
+            or end < self.count
+            or _native.crc32c(turns := self._read(end - self.count, self.count)) != crc
+        ):
+            return None
+        return np.column_stack([self.column("widths"), self.column("heights"), np.frombuffer(turns, np.uint8)])
+
     def entry_bounds(self) -> NDArray[np.int64]:
         """Where each entry starts, and the last one ends."""
         bounds = self.column("starts")
@@ -151,6 +166,7 @@ class RixWriter:
             if membership:
                 self._size += self._file.write(_sealed(_MEMBERSHIP.pack(_MEMBERSHIP_MAGIC, *membership)))
             self._columns = {name: tempfile.TemporaryFile(dir=rec.parent) for name in COLUMNS}  # noqa: SIM115
+            self._turns = tempfile.TemporaryFile(dir=rec.parent)  # noqa: SIM115
 
     def append(self, key: Key, offset: int, entry: Entry) -> None:
         values = (
@@ -164,26 +180,30 @@ class RixWriter:
         with explained(self._path):
             for (name, code), value in zip(COLUMNS.items(), values, strict=True):
                 self._columns[name].write(struct.pack(code, value))
+            self._turns.write(bytes([entry.orientation]))
             self._size += self._file.write(entry.data)
         self._count += 1
 
     def finish(self, rec_size: int, rec_modified_ns: int) -> None:
         with explained(self._path):
             self._columns["starts"].write(struct.pack(COLUMNS["starts"], self._size))
-            crcs = []
-            for column in self._columns.values():
-                column.seek(0)
-                crc = 0
-                while block := column.read(1 << 20):
-                    crc = _native.crc32c(block, crc)
-                    self._file.write(block)
-                crcs.append(crc)
+            self._size += self._count + self._file.write(_TURNS_END.pack(self._copy(self._turns), _TURNS_MAGIC))
+            crcs = list(map(self._copy, self._columns.values()))
             header = _HEADER.pack(MAGIC, VERSION, self._count, rec_size, rec_modified_ns, self._size, *crcs)
             self._file.seek(0)
             self._file.write(_sealed(header))
 
+    def _copy(self, column: IO[bytes]) -> int:
+        """Returns its checksum."""
+        column.seek(0)
+        crc = 0
+        while block := column.read(1 << 20):
+            crc = _native.crc32c(block, crc)
+            self._file.write(block)
+        return crc
+
     def close(self) -> None:
-        for column in self._columns.values():
+        for column in (*self._columns.values(), self._turns):
             column.raw.close()  # without flushing to a disk that may be full
 
 

@@ -43,7 +43,7 @@ def _fits(output: Output, shape: tuple[int, ...]) -> bool:
     """Whether the channels are still where the loader put them. A change of size does no harm."""
     channels = shape[-3 if output.layout == "NCHW" else -1]
     if output.finisher:
-        return shape == output.finished_shape and channels in _CHANNEL_COUNTS
+        return shape == output.shape(*output.size_of(shape)) and channels in _CHANNEL_COUNTS
     return channels == output.channels
 
 

@@ -10,6 +10,7 @@ from recio._drawing.tiles import Tile, natural_zoom, scaled
 from recio._engine.batch import Batch, Origin, origin_of
 from recio._tools.batch_pixels import on_host, rgb_views
 from recio._transforms.nesting import flattened
+from recio._transforms.output import Output
 
 _MOST_SIDE = 256
 _LEAST_BOX_VALUES = 5
@@ -19,27 +20,57 @@ def batch_tiles(batch: Batch, count: int) -> list[Tile]:
     """Tiles of the first real rows. A batch of nothing but filler shows that, marked as such."""
     origin, real_rows = origin_of(batch), _row_count(batch) - batch.pad
     rows = min(real_rows or batch.pad, count)
-    arrays = flattened(batch.images)[0]
+    arrays, sizes = _outputs_of(batch), flattened(batch.sizes)[0] if origin.is_padded else []
     outputs = origin.outputs if len(origin.outputs) == len(arrays) else [None] * len(arrays)
-    views = [view for array, output in zip(arrays, outputs, strict=True) for view in rgb_views(array, output, rows)]
-    zoom = natural_zoom(max(max(view.shape[1:3]) for view in views), _MOST_SIDE)
-    labels = [on_host(array[:rows]) for array in _as_list(batch.labels)] or [np.empty((rows, 0))]
-    masks = _masks(labels, views)
-    has_boxes = labels[0].ndim == 3 and labels[0].dtype.kind == "f" and labels[0].shape[2] >= _LEAST_BOX_VALUES
+    views = [view for array, output in zip(arrays, outputs, strict=True) for view in _views(array, output, rows)]
+    # Pictures may be a list of rows, and masks also one of views.
+    are_rows = isinstance(arrays[0], list) and isinstance(batch.labels, list)
+    labels: list[Any] = (
+        [list(map(on_host, batch.labels[:rows]))]
+        if are_rows
+        else [on_host(array[:rows]) for array in _as_list(batch.labels)]
+    )
+    first: Any = labels[0][0] if labels else np.empty(0)
+    pairs = _views(batch.labels, origin.paired, rows)[0] if origin.paired or first.ndim == 3 else []
+    masks = _masks(labels, views) if first.ndim == 2 and first.dtype.kind != "f" else [None] * len(views)
+    has_boxes = first.ndim == 2 and first.dtype.kind == "f" and first.shape[1] >= _LEAST_BOX_VALUES
     has_boxes &= origin.label_kind != "vector"
-    captions = [""] * rows if batch.labels is None else _label_captions(batch, labels[0], origin)
+    is_captioned = labels and not (len(pairs) or are_rows)
+    captions = _label_captions(batch, labels[0], origin) if is_captioned else [""] * rows
     metas = batch.meta or [{}] * rows
+    zoom = natural_zoom(max(max(image.shape[:2]) for view in views for image in view), _MOST_SIDE)
 
     tiles = []
     for row in range(rows):
-        own_masks = [None if mask is None else mask[row] for mask in masks]
+        # Boxes are fractions of the image without its padding.
+        seen = [tuple(map(slice, each[row])) for each in sizes] if len(sizes) == len(views) else [...] * len(views)
+        own_masks = [None if mask is None else mask[row][part] for mask, part in zip(masks, seen, strict=True)]
         ids = sorted({int(id) for mask in own_masks if mask is not None for id in np.unique(mask)})
         objects = labels[0][row] if has_boxes else None
         caption = objects_text(objects) if objects is not None else ids_text(ids) if ids else captions[row]
         lines = [f"key {batch.keys[row]}" + " (filler)" * (not real_rows), caption, *meta_lines(metas[row])]
-        images = [scaled(view[row], mask, zoom) for view, mask in zip(views, own_masks, strict=True)]
+        images = [scaled(view[row][part], mask, zoom) for view, mask, part in zip(views, own_masks, seen, strict=True)]
+        if len(pairs):
+            scale = pairs[row].shape[1] / views[0][row].shape[1]
+            part = tuple(slice(round(side * scale)) for side in sizes[0][row]) if sizes else ...
+            images.append(scaled(pairs[row][part], None, zoom / scale))
         tiles.append(Tile(images, lines, objects, ids))
     return tiles
+
+
+def _outputs_of(batch: Batch) -> list[Any]:
+    outputs: dict[int, Any] = {}
+    batch._each_output(lambda output: outputs.setdefault(id(output), output))
+    return list(outputs.values())
+
+
+def _views(images: Any, output: Output | None, rows: int) -> list[Any]:
+    """The first rows of each view that an output has."""
+    if isinstance(images, list):
+        return list(
+            zip(*([view[0] for view in rgb_views(each[None], output, 1)] for each in images[:rows]), strict=True)
+        )
+    return rgb_views(images, output, rows)
 
 
 def _as_list(arrays: Any) -> list[Any]:
@@ -48,7 +79,9 @@ def _as_list(arrays: Any) -> list[Any]:
 
 
 def _row_count(batch: Batch) -> int:
-    counts = [len(array) for array in (*flattened(batch.images)[0], *_as_list(batch.labels))]
+    outputs = _outputs_of(batch)
+    labels = [batch.labels] if isinstance(outputs[0], list) and batch.labels is not None else _as_list(batch.labels)
+    counts = [len(array) for array in (*outputs, *labels)]
     if set(counts) != {len(batch.keys)}:
         raise ValueError(
             f"the batch's images and labels have {counts} rows, and its keys {len(batch.keys)}. Give all one length."
@@ -58,14 +91,13 @@ def _row_count(batch: Batch) -> int:
     return len(batch.keys)
 
 
-def _masks(labels: list[NDArray[Any]], views: list[NDArray[np.uint8]]) -> list[NDArray[Any] | None]:
+def _masks(labels: list[Any], views: list[Any]) -> list[Any]:
     """Each view's masks: its own, or the only ones if they have its size."""
-    if labels[0].ndim != 3 or labels[0].dtype.kind == "f":
-        return [None] * len(views)
     own = labels if len(labels) == len(views) else labels[:1] * len(views)
-    masks = [mask if mask.shape == view.shape[:3] else None for mask, view in zip(own, views, strict=True)]
+    masks = [mask if mask[0].shape == view[0].shape[:2] else None for mask, view in zip(own, views, strict=True)]
     if all(mask is None for mask in masks):
-        sizes = f"{own[0].shape[2]}x{own[0].shape[1]}, and its images {views[0].shape[2]}x{views[0].shape[1]}"
+        (height, width), image = own[0][0].shape, views[0][0]
+        sizes = f"{width}x{height}, and its images {image.shape[1]}x{image.shape[0]}"
         raise ValueError(f"the batch's masks are {sizes}. Give both one size.")
     return masks
 

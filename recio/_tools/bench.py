@@ -8,7 +8,9 @@ from typing import NamedTuple
 from recio import _native
 from recio._arguments import one_of
 from recio._codecs.decoding import ValueRange
+from recio._codecs.pillow_codec import describe_image
 from recio._cpus import thread_count
+from recio._engine.pixel_cache import bytes_for_all
 from recio._formats.readers import Source, as_dataset
 from recio._loader import Loader
 from recio._order.orders import Shuffle
@@ -16,6 +18,7 @@ from recio._wording import counted
 from recio.transforms import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 
 RECIPES = ("train", "val", "flip")
+_MOST_ADVISED_CACHE_BYTES, _DRAFT_FROM = 200e9, 5  # times the crop's side
 _STAGES = {"network": "network", "read": "reading", "decode": "decoding", "resample": "resampling"}
 
 
@@ -37,6 +40,9 @@ class Measurement(NamedTuple):
     shuffle: Shuffle
     is_remote: bool = False
     requests_per_second: float = 0
+    cache_share: float | None = None  # of the images, with a cache
+    cache_bytes_for_all: int | None = None
+    draft_would_help: bool = False
 
     @property
     def bottleneck(self) -> str:
@@ -71,6 +77,19 @@ class Measurement(NamedTuple):
             command = f"index {source}" if self.is_packed else f"pack {source} OUT.rec"
             command = "index FILE.rec` on a local copy and upload the `.rix" if self.is_remote else command
             advice.append(f"Run `recio {command}`: a .rix lets the decoder jump to each crop.")
+        if self.draft_would_help:
+            advice.append(
+                "The photographs are far larger than the crop: draft=True (--draft) decodes them at a smaller size."
+            )
+        if (
+            self.cache_bytes_for_all
+            and self.shares["decoding"] > 0.3
+            and self.cache_bytes_for_all < _MOST_ADVISED_CACHE_BYTES
+        ):
+            size = f"{self.cache_bytes_for_all / 1e6:,.0f} MB"
+            advice.append(
+                f"A pixel_cache (--pixel-cache) of about {size} would hold all records, so that none is decoded twice."
+            )
         return advice
 
 
@@ -83,6 +102,8 @@ def bench(
     shuffle: Shuffle | None = None,
     threads: int | None = None,
     seconds: float = 5,
+    pixel_cache: float | None = None,
+    draft: bool = False,
     value_range: ValueRange = None,
 ) -> Measurement:
     if not seconds > 0:
@@ -109,14 +130,23 @@ def bench(
         on_error="skip",
         max_errors=sys.maxsize,
         value_range=value_range,
+        pixel_cache=pixel_cache,
+        draft=draft,
     ) as loader:
         batches = (batch for _ in range(sys.maxsize) for batch in loader)
         next(batches)
+        first_batch_seconds = time.perf_counter() - opened
+        for _ in range(len(loader) - 1 if pixel_cache else 0):  # the first epoch fills it
+            next(batches)
         start, before = time.perf_counter(), loader.stats()
         for _ in batches:
             if (elapsed := time.perf_counter() - start) >= seconds:
                 break
         done = {name: value - before[name] for name, value in loader.stats().items()}
+        config = loader._config
+        cache_bytes_for_all = bytes_for_all(config.catalog, config.pipeline.lead, config.labels)
+        jpeg_sides = config.catalog.sampled(8, lambda position: _side_if_jpeg(config.catalog.record(position)[3]))
+    decoded = done["images_decoded"]
     busy = sum(done[f"{stage}_seconds"] for stage in _STAGES)
     return Measurement(
         name=loader.dataset._catalog.name,
@@ -124,9 +154,9 @@ def bench(
         records=len(loader.dataset),
         threads=threads,
         simd=_native.SIMD,
-        images_per_second=done["images_decoded"] / elapsed,
+        images_per_second=(decoded + done["pixel_cache_hits"]) / elapsed,
         megabytes_per_second=done["bytes_read"] / elapsed / 1e6,
-        first_batch_seconds=start - opened,
+        first_batch_seconds=first_batch_seconds,
         peak_memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         memory_bound=loader.memory_bound,
         shares={
@@ -134,10 +164,20 @@ def bench(
             for stage, name in _STAGES.items()
             if stage != "network" or done["requests"] or done["network_seconds"]
         },
-        fallback_share=done["pillow_fallbacks"] / done["images_decoded"],
-        rix_share=done["rix_hits"] / done["images_decoded"],
+        fallback_share=done["pillow_fallbacks"] / max(decoded, 1),
+        rix_share=done["rix_hits"] / decoded if decoded else 1,
         skipped=int(loader.stats()["skipped"]),
         shuffle=shuffle,
         is_remote=dataset._catalog.is_remote,
         requests_per_second=done["requests"] / elapsed,
+        cache_share=done["pixel_cache_hits"] / (decoded + done["pixel_cache_hits"]) if pixel_cache else None,
+        cache_bytes_for_all=cache_bytes_for_all,
+        draft_would_help=not draft
+        and recipe != "flip"
+        and 2 * sum(side > _DRAFT_FROM * size for side in jpeg_sides) > len(jpeg_sides),
     )
+
+
+def _side_if_jpeg(data: bytes) -> int:
+    width, height, _, kind = describe_image(data)
+    return min(width, height) * kind.endswith("JPEG")

@@ -61,6 +61,7 @@ def pack(
     label_column: str | int | Iterable[str | int] | None = None,
     tags: str | None = None,
     segmentation: PathLike | None = None,
+    paired: PathLike | None = None,
     split: str | None = None,
     format: Literal["rec", "folder", "table", "tar", "coco", "yolo", "voc"] | None = None,
     meta: bool = False,
@@ -97,6 +98,7 @@ def pack(
         label_column: The column of labels, a list of them for a vector, or "" for none.
         tags: The separator of the tags in the label column, which become a multi-hot vector.
         segmentation: A folder with a map of class ids for each image; for an archive, its member or column.
+        paired: The same for a second picture of each image, such as a matte or a sharp original.
         split: Which of several to take, such as "train".
         format: The reader, instead of the one that the source's name or layout calls for.
         meta: Keeps each image's name, and a list's other columns, as the record's `meta`. A Dataset's is always kept.
@@ -134,7 +136,8 @@ def pack(
     refuse_url(output, "Pack on a local disk, and upload the result.")
     reading = {"root": root, "classes": classes, "path_column": path_column, "label_column": label_column, "tags": tags}
     dataset = _opened(
-        source, Flags.checked(**reading, segmentation=segmentation, split=split, format=format, meta=bool(meta))
+        source,
+        Flags.checked(**reading, segmentation=segmentation, paired=paired, split=split, format=format, meta=bool(meta)),
     )
     catalog, first_labels = dataset._catalog, dataset._catalog.first_labels()
     _report(dataset, quiet)

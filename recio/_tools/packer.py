@@ -107,10 +107,11 @@ class Packer:
         return self._reencoded(key, label, body)
 
     def _reencoded(self, key: int, label: Label, body: Body) -> Prepared:
-        """The new image is upright. Its map and boxes are turned and cut with it."""
+        """The new image is upright. Its map, boxes and second picture are turned and cut with it."""
         image, png, meta = self.reencoder.reencode(body.image), body.segmentation, body.meta
-        if png or self.has_boxes:
+        if png or self.has_boxes or body.paired:
             header = header_of(body.image)
+        paired = body.paired and self.reencoder.reencode_pair(body.paired, header)
         if png:
             png = encode_map(self.reencoder.resample(upright_map(decode_map(png), header.orientation)))
         if self.has_boxes and (objects := parse_objects(values := np.ravel(label))) is not None:
@@ -123,7 +124,7 @@ class Packer:
             with contextlib.suppress(KeyError, TypeError, ValueError, IndexError):  # it has none, or none of COCO's
                 entries = decode_meta(meta) or {}
                 meta = encode_meta(entries | {"crowds": moved(np.array(entries["crowds"], np.float32))})
-        return _prepared(key, label, Body(image, png, meta))
+        return _prepared(key, label, Body(image, png, meta, paired))
 
 
 def _prepared(key: int, label: Label, body: Body) -> Prepared:

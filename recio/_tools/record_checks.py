@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from recio._data.catalog import Catalog
 from recio._data.checksums import Checksums, Verdict
 from recio._data.headers import header_of
+from recio._data.pairs import stored_pair
 from recio._data.segmentation import check_map_size, decode_map
 from recio._errors import Failure, Key, LocatedError, StorageError
 from recio._progress_bars import progress_bar
@@ -167,7 +168,13 @@ def check_catalog(catalog: Catalog, threads: int, quiet: bool) -> list[Problem]:
 
 def _decodes_irregularly(payload: bytes, body: bytes) -> bool:
     """Raises RenderError if the image does not decode at all, and LocatedError for a bad footer."""
-    image, png, meta = split_body(body)
+    image, png, meta, paired = split_body(body)
+    if paired:
+        stored_pair(paired, header_of(image), is_upright=False)
+        try:
+            WHOLE_IMAGE.render(paired)
+        except RenderError:
+            raise Failure("BAD_PAIR").error() from None
     # An image that the survey passes has every code checked, and nothing after that can fail.
     if not (found := survey(payload)).is_native:
         WHOLE_IMAGE.render(image)

@@ -1,6 +1,6 @@
 """The part of `recio show` that chooses records of a data set, and makes their tiles."""
 
-import functools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,21 +75,29 @@ def _tile(dataset: Dataset, position: int, has_boxes: bool, crop: bool, seed: in
         if (objects := parse_objects(label) if has_boxes else None) is not None:
             objects = upright_objects(objects[:, :5], orientation)
     ids = [] if record.segmentation is None else np.unique(record.segmentation).tolist()
-    if dataset._labelling.kind == "none":
+    if dataset._labelling.kind in ("none", "paired"):
         caption = ""
     elif objects is not None:
         caption = objects_text(objects)
     else:
         caption = ids_text(ids) if ids else label_text(label, dataset.classes or ())
-    return Tile([image], [f"key {record.key}", caption, *meta_lines(record.meta)], objects, ids)
+    views = [image]
+    if record.paired and not crop:
+        second = upright_map(decode(record.paired, **replace(decoding, exif=False).arguments()), orientation)
+        views.append(scaled(second, None, TILE_SIDE / max(second.shape[:2]), is_smooth=True))
+    return Tile(views, [f"key {record.key}", caption, *meta_lines(record.meta)], objects, ids)
 
 
 def _cropped(
     dataset: Dataset, position: int, ids: Ids | None, has_boxes: bool, seed: int, decoding: Decoding
 ) -> tuple[Image.Image, NDArray[Any] | None]:
     """The image through the training crop and flip, and its objects."""
-    tint = [] if ids is None else [functools.partial(tinted, ids)]
-    transform = [*tint, RandomResizedCrop(TILE_SIDE), RandomHorizontalFlip()]
+
+    def tint(image: NDArray[np.uint8], boxes: NDArray[np.float32] | None = None) -> Any:
+        image = image if ids is None else tinted(ids, image)
+        return image if boxes is None else (image, boxes)
+
+    transform = [tint, RandomResizedCrop(TILE_SIDE), RandomHorizontalFlip()]
     labels: Any = "boxes" if has_boxes else None if dataset._labelling.lacks_labels else "vector"
     [batch] = Loader(
         dataset,

@@ -1,18 +1,25 @@
 """Making a new JPEG or PNG of an image, and moving its map and boxes with it."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio._arguments import one_of, whole_number
-from recio._codecs.decoding import Decoding
+from recio._codecs.decoding import Decoded, Decoding
 from recio._data.boxes import clipped
+from recio._data.headers import Header, upright_map
+from recio._data.pairs import encode_png
 from recio._data.segmentation import Ids
 from recio._errors import Failure
+from recio._transforms import core
 from recio._transforms.compiler import Wanted, compile_pipeline
-from recio._transforms.pipeline import RenderError
+from recio._transforms.output import Output
+from recio._transforms.pipeline import Pipeline, RenderError
 from recio.transforms import CenterCrop, Resize
 
 _DEFAULT_QUALITY = 95
@@ -33,6 +40,7 @@ class Reencoder:
             side = whole_number("resize", resize, 1, _MAX_JPEG_SIDE)
             steps = [Resize(side), CenterCrop(side)] if center_crop else [Resize(side)]
         self._pipeline = compile_pipeline(steps, Wanted(decoding, "bgr"))
+        self._as_stored = Pipeline(decoding=replace(decoding, exif=False))
 
     def reencode(self, data: bytes) -> bytes:
         import cv2
@@ -47,6 +55,20 @@ class Reencoder:
         if self._is_png:
             return cv2.imencode(".png", pixels)[1].tobytes()
         return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, self._quality])[1].tobytes()
+
+    def reencode_pair(self, data: bytes, image: Header) -> bytes:
+        """A second picture, turned, resized and cut as its image is, at its own scale. If it changes, a PNG."""
+        if not (self._side or self._center_crop or image.orientation != 1):
+            return data
+        pixels = upright_map(self._as_stored.render(data)[0], image.orientation)
+        scale = Fraction(pixels.shape[1], image.upright_size[0])
+        (width, left, across), (height, top, down) = self._spans(image.upright_size)
+        # Where its own scale would cut pixels, the next whole one keeps the two in one ratio.
+        if any((scale * length).denominator > 1 for length in (width, left, across, height, top, down)):
+            scale = Fraction(math.ceil(scale))
+        size, cut = (int(scale * width), int(scale * height)), [int(scale * each) for each in (across, down, left, top)]
+        steps = core.Resize(*size, "bilinear", True), core.Crop(*cut)
+        return encode_png(Pipeline((Output(steps),)).render(Decoded(pixels))[0])
 
     def resample(self, ids: Ids) -> Ids:
         """The map of an upright image, cut and resized as `reencode` does that."""

@@ -58,7 +58,7 @@ def count_extras(payloads: list[bytes]) -> tuple[int, int]:
     maps = metas = 0
     for fields in filter(None, map(unpack_image, payloads)):
         with contextlib.suppress(FormatError):
-            _, png, meta = split_body(fields[3])
+            _, png, meta, _ = split_body(fields[3])
             maps, metas = maps + bool(png), metas + bool(meta)
     return maps, metas
 

@@ -34,4 +34,4 @@ def survey(payload: bytes) -> Survey:
         if kind == BASELINE:
             kind = DAMAGED if has_baseline_header else "unusual JPEG"
     first_label = float(label[0]) if isinstance(label, np.ndarray) else label
-    return Survey(Entry(data, first_label, width, height), kind, orientation, bool(is_native))
+    return Survey(Entry(data, first_label, width, height, orientation), kind, orientation, bool(is_native))

@@ -65,7 +65,7 @@ def unpack(source: str | os.PathLike[str], folder: str | os.PathLike[str], *, qu
 
 
 def _write_extras(path: Path, body: Body) -> None:
-    for suffix, data in ((".png", body.segmentation), (".json", body.meta)):
+    for suffix, data in ((".png", body.segmentation), (".json", body.meta), (".paired", body.paired)):
         if data:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_suffix(suffix).write_bytes(data)

@@ -1,4 +1,4 @@
-"""Annotations: the boxes or the segmentation map of one image, while Python has them."""
+"""Annotations: the boxes, the segmentation map or the second picture of one image, while Python has them."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from recio import _native
 
-NAMES = ("", "boxes", "segmentation")  # `enum annotation_kind` of csrc/batch/sample.h
-BOXES, MAP = 1, 2
+NAMES = ("", "boxes", "segmentation", "paired")  # `enum annotation_kind` of csrc/batch/sample.h
+BOXES, MAP, PAIR = 1, 2, 3
 
 Pixels = NDArray[np.uint8]  # height x width x channels
 Described = tuple[int, _native.Memory, int, int, int]  # its kind, values, rows, columns and fill
@@ -16,7 +16,7 @@ Described = tuple[int, _native.Memory, int, int, int]  # its kind, values, rows,
 
 class Annotation(NamedTuple):
     kind: int
-    values: NDArray[Any]  # float32 objects x their values, or int32 height x width
+    values: NDArray[Any]  # float32 objects x their values, int32 height x width, or Pixels
     fill: int = 0  # of a map
 
     @classmethod
@@ -24,11 +24,20 @@ class Annotation(NamedTuple):
         if described is None:
             return None
         kind, memory, rows, columns, fill = described
+        if kind == PAIR:
+            return cls(kind, np.frombuffer(memory, np.uint8).reshape(-1, rows, columns).transpose(1, 2, 0).copy())
         return cls(kind, np.ndarray((rows, columns), np.int32 if kind == MAP else np.float32, memory), fill)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """A picture's width and height."""
+        return self.values.shape[1], self.values.shape[0]
 
     def with_result(self, result: ArrayLike) -> "Annotation":
         """With the values that a user's step has returned."""
         values = np.asarray(result)
+        if self.kind == PAIR:
+            return self._replace(values=_checked_pixels(values))
         return self._replace(
             values=_checked_ids(values) if self.kind == MAP else _checked_boxes(values, self.values.shape[1])
         )
@@ -36,6 +45,16 @@ class Annotation(NamedTuple):
     def check_fits(self, shape: tuple[int, ...]) -> None:
         if self.kind == MAP and self.values.shape != shape:
             raise TypeError(f"the segmentation must be integers of its image's shape {shape}, not {self.values.shape}")
+        if self.kind == PAIR and abs(self.size[0] * shape[0] - self.size[1] * shape[1]) > sum(shape):
+            raise TypeError(f"`paired` must have the aspect ratio of its image's {shape}, not {self.values.shape[:2]}")
+
+
+def _checked_pixels(pixels: NDArray[Any]) -> Pixels:
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)) or not pixels.size:
+        raise TypeError(
+            f"`paired` must be uint8 of height x width x 1 or 3 channels, not {pixels.dtype} {pixels.shape}"
+        )
+    return np.ascontiguousarray(np.atleast_3d(pixels))
 
 
 def _checked_ids(ids: NDArray[Any]) -> NDArray[np.int32]:

@@ -18,6 +18,11 @@ from recio._transforms.listing import label
 from recio._transforms.steps.wrappers import as_pillow
 
 _OWN_PARAMETERS = {"rng", *filter(None, NAMES)}
+# Those of torchvision's that can come to run in Python.
+_COLOR_STEPS = {
+    *("JPEG", "GaussianNoise", "GaussianBlur", "ColorJitter", "RandomErasing", "LinearTransformation", "Normalize"),
+    *("ToTensor", "PILToTensor", "ToPILImage", "ToImage", "ToDtype", "ConvertImageDtype", "ToPureTensor"),
+}
 
 
 class Sample:
@@ -49,13 +54,18 @@ class Call:
     def __call__(self, image: Any, sample: Sample) -> Any:
         raise NotImplementedError
 
+    @property
+    def keeps_places(self) -> bool:
+        """Whether it is known to leave each pixel where it is."""
+        return False
+
     def check_follows(self, annotation: str) -> None:
         """Raises ValueError unless it can run where the image has this annotation, or none."""
-        if annotation:
+        if annotation and not self.keeps_places:
+            others = "that runs in C" if annotation == "paired" else "of torchvision's v2 or albumentations"
             raise ValueError(
                 f'labels="{annotation}" cannot follow {label(self.step)}, which might move pixels. Put it into a '
-                f"function that takes `{annotation}` and returns (image, {annotation}), or use a step of torchvision's "
-                "v2 or albumentations."
+                f"function that takes `{annotation}` and returns (image, {annotation}), or use a step {others}."
             )
 
     @cached_property
@@ -64,7 +74,7 @@ class Call:
 
 
 class ArrayCall(Call):
-    """A function on arrays. By the names of its parameters, it gets a generator, the boxes or the map."""
+    """A function on arrays. By the names of its parameters, it gets a generator and the labels."""
 
     def __call__(self, image: Any, sample: Sample) -> Any:
         options: dict[str, Any] = {"rng": sample.generator} if "rng" in self._parameters else {}
@@ -91,7 +101,7 @@ class TorchCall(Call):
     takes_arrays = False
 
     def __call__(self, image: Any, sample: Sample) -> Any:
-        if not (annotation := sample.annotation):
+        if not (annotation := sample.annotation) or self.keeps_places:
             return self.step(image, None)[0] if self._needs_target else self.step(image)
         import torch
         from torchvision import tv_tensors
@@ -115,10 +125,15 @@ class TorchCall(Call):
         sample.annotation = annotation.with_result(moved)
         return image
 
+    @property
+    def keeps_places(self) -> bool:
+        kind = type(self.step)
+        return kind.__module__.startswith("torchvision.transforms") and kind.__name__ in _COLOR_STEPS
+
     def check_follows(self, annotation: str) -> None:
         v2 = sys.modules.get("torchvision.transforms.v2")
         is_v2 = v2 is not None and isinstance(self.step, v2.Transform)
-        if not (is_v2 or self._needs_target or "target" in self._parameters):
+        if annotation == "paired" or not (is_v2 or self._needs_target or "target" in self._parameters):
             super().check_follows(annotation)
 
     @cached_property

@@ -17,9 +17,8 @@ from recio._transforms import adapters, core, programs
 from recio._transforms.adapters.reading import UntranslatableError
 from recio._transforms.adapters.torchvision import ArrayProbe
 from recio._transforms.adapters.tree import Chance, Fork, Node
-from recio._transforms.annotation import MAP
 from recio._transforms.calls import ArrayCall, Call, PythonStep, TorchCall
-from recio._transforms.finishing import Finisher, Trial, has_channels_first
+from recio._transforms.finishing import Finisher, Trial, axis_of_channels
 from recio._transforms.form import FULL, Form
 from recio._transforms.interpreter import checked_length, output_of
 from recio._transforms.listing import Listed, label
@@ -28,6 +27,7 @@ from recio._transforms.output import COLORS, ELEMENT_TYPES, Output
 from recio._transforms.pipeline import Pipeline
 from recio._transforms.steps.base import NativeTransform
 from recio._transforms.steps.effects import RandomErasing
+from recio._transforms.steps.geometry import Buckets
 from recio._transforms.steps.normalize import Normalize
 
 TryOut = Callable[[Pipeline], object]
@@ -40,14 +40,30 @@ class Wanted(NamedTuple):
     color: str = "rgb"
     layout: str | None = None  # None: channels first if the transform makes a tensor, and otherwise last
     dtype: DTypeLike | None = None
-    annotation: str = ""  # "boxes" or "segmentation", if those follow the image
+    annotation: str = ""  # "boxes", "segmentation" or "paired", if those follow the image
     label_fill: int | None = None  # of a map, if the user has stated one
+    geometry: bool = False
 
 
 def compile_pipeline(transform: object, wanted: Wanted, try_out: TryOut | None = None) -> Pipeline:
     """`try_out` runs a pipeline on an image of the user's. Only that tells what an unknown step gives."""
     one_of("color", wanted.color, COLORS)
-    return _Compiler(wanted, try_out).compile(adapters.unfold_whole(transform))
+    compiler = _Compiler(wanted, try_out)
+    pipeline = compiler.compile(adapters.unfold_whole(transform))
+    if wanted.geometry and not all(
+        each.keeps_places for each in (pipeline.shared, *pipeline.outputs) if each and each.head
+    ):
+        in_python = ", ".join(each.text for each in pipeline.listing if each.place == "Python")
+        raise ValueError(
+            f"geometry=True cannot follow pixels through Python ({in_python:.300}). Use steps that run in C, and do "
+            "the rest in batch_transform."
+        )
+    paired = None
+    if wanted.annotation == "paired":
+        paired = replace(
+            pipeline.outputs[0], steps=(), color=wanted.color, source_channels=None, head=None, python=None
+        )
+    return replace(pipeline, paired=paired, buckets=compiler.buckets)
 
 
 class _MisplacedError(ValueError):
@@ -79,6 +95,7 @@ class _Compiler:
         self._wanted, self._try_out, self._element_type = wanted, try_out, _element_type(wanted.dtype)
         self._channels = 1 if wanted.color == "gray" else 3
         self._listing: list[Listed] = []
+        self.buckets: tuple[programs.Size, ...] = ()
 
     def compile(self, nodes: list[Node]) -> Pipeline:
         start = _Branch(Form(self._channels, annotation=self._wanted.annotation, label_fill=self._wanted.label_fill))
@@ -157,6 +174,13 @@ class _Compiler:
             mean, std = (values[::-1] if self._wanted.color == "bgr" else values for values in (step.mean, step.std))
             floats = form.as_floats(form.element_type if form.is_float else "float32", FULL)
             return self._with_steps(step, [], replace(floats.normalized(mean, std), is_closed=True), branch)
+        if isinstance(step, Buckets):
+            if branch.depth or branch.is_optional or programs.fixed_size(branch.steps, (-1, -2)) != (-1, -2):
+                raise ValueError(
+                    "T.Buckets goes by the shape of the original. Put it into the list itself, before any step that "
+                    "changes the size, and not into T.Views or a step that draws."
+                )
+            self.buckets = tuple((width, height) for height, width in step.sizes)
         assert isinstance(step, NativeTransform)
         return self._with_steps(step, list(map(self._in_rgb, step._core_steps())), form, branch)
 
@@ -248,16 +272,22 @@ class _Compiler:
         return (converted,)
 
     def _finished(self, output: Output, trial: Trial) -> tuple[Output, ...]:
-        _, result, annotation = trial.outcomes[-1]
+        result = trial.outcomes[-1][1]
+        if self._wanted.annotation == "paired":
+            raise ValueError(
+                f'with labels="paired", {label(trial.calls[0].step)} must give back an image of bytes, as both '
+                "pictures get one format. Use Normalize, or batch_transform."
+            )
         finisher = Finisher(trial.form, trial.calls, self._wanted.color, self._wanted.layout, self._element_type)
         if not 1 <= len(arrays := finisher.arranged(result)) <= _native.MAX_OUTPUTS:
             raise ValueError(f"the steps must give 1 to {_native.MAX_OUTPUTS} results, not {len(arrays)}")
-        height, width = annotation.values.shape if annotation and annotation.kind == MAP else (0, 0)
-        output = replace(output, finisher=finisher, finished_size=(width, height))
+        keeps_places = output.keeps_places and all(call.keeps_places for call in trial.calls)
+        output = replace(output, finisher=finisher, keeps_places=keeps_places)
         return tuple(
             replace(
                 output,
-                layout=self._wanted.layout or ("NCHW" if has_channels_first(value) else "NHWC"),
+                layout=self._wanted.layout or ("NHWC" if axis_of_channels(value) == -1 else "NCHW"),
+                is_image=axis_of_channels(value) is not None,
                 element_type=element_type,
                 finished_shape=array.shape,
             )

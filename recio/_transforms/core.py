@@ -309,6 +309,7 @@ class Choose(Step):
     draws: int
     distinct: bool
     keeps_order: bool = False  # those that are drawn happen in the list's order
+    by_shape: bool = False  # instead of a draw: the weights are aspect ratios, and the nearest to the original's counts
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,9 @@ class Trial(core.Moves):
         return pixels
 
 
-def has_channels_first(value: Any) -> bool:
-    return _axis_of_channels(value, _as_array(value)[0]) != -1
+def axis_of_channels(value: Any) -> int | None:
+    """None if it is no image."""
+    return _axis_of_channels(value, _as_array(value)[0])
 
 
 def _as_array(value: Any) -> tuple[NDArray[Any], str]:

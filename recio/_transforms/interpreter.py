@@ -32,9 +32,12 @@ def output_of(program: Program, channels: int, ends_in_python: bool = False) -> 
         for start, end in itertools.pairwise([0, in_python[0], in_python[-1] + 1, None])
     )
     python = Interpreter(between, programs.channels_after(head, channels))
-    return replace(
-        _in_c(tail, programs.channels_after(between, python.channels)), head=_in_c(head, channels), python=python
+    moving = [step for step in between if isinstance(step, core.Moves) and not isinstance(step, core.DropSmallBoxes)]
+    keeps_places = all(
+        isinstance(step, PythonStep) and all(call.keeps_places for call in step.calls) for step in moving
     )
+    last = _in_c(tail, programs.channels_after(between, python.channels))
+    return replace(last, head=_in_c(head, channels), python=python, keeps_places=keeps_places)
 
 
 def checked_length(steps: Program) -> tuple[core.Step, ...]:

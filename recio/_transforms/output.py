@@ -1,11 +1,11 @@
 """One output of a pipeline: the steps that lead to it, and its format."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from recio._errors import RecioError
 from recio._transforms import core, programs
@@ -34,7 +34,8 @@ class Output:
     python: Callable[[Pixels, Sample], Pixels] | None = None
     finisher: Finisher | None = None
     finished_shape: tuple[int, ...] = ()
-    finished_size: Size = (0, 0)  # of its map
+    is_image: bool = False  # what is finished has sides, which may vary. Anything else counts as one pixel
+    keeps_places: bool = False  # Python leaves each pixel where it is
 
     @property
     def channels(self) -> int:
@@ -52,15 +53,25 @@ class Output:
     @property
     def fixed_size(self) -> Size | None:
         """Its size, if that depends neither on the image nor on chance."""
-        return self.finished_size if self.finisher else programs.fixed_size(self.steps)
+        return None if self.finisher else programs.fixed_size(self.steps)
+
+    @property
+    def pixel_bytes(self) -> int:
+        """Within one plane."""
+        if self.finisher and not self.is_image:
+            return math.prod(self.finished_shape) * self.storage.itemsize
+        return (self.shape(1, 1)[-1] if self.layout == "NHWC" else 1) * self.storage.itemsize
 
     def shape(self, width: int, height: int) -> tuple[int, ...]:
-        if self.finisher:
+        if self.finisher and not self.is_image:
             return self.finished_shape
-        return (height, width, self.channels) if self.layout == "NHWC" else (self.channels, height, width)
+        shape = self.finished_shape or (self.channels,) * 3
+        return (*shape[:-3], height, width, shape[-1]) if self.layout == "NHWC" else (*shape[:-2], height, width)
 
-    def size_of(self, image: NDArray[Any]) -> Size:
-        height, width = image.shape[:2] if self.layout == "NHWC" else image.shape[1:]
+    def size_of(self, shape: tuple[int, ...]) -> Size:
+        if self.finisher and not (self.is_image and len(shape) > 2):
+            return 1, 1
+        height, width = shape[-3:-1] if self.layout == "NHWC" else shape[-2:]
         return width, height
 
     def for_core(self) -> tuple[Any, ...]:

@@ -22,6 +22,7 @@ from recio._transforms.calls import Sample
 from recio._transforms.listing import Listed
 from recio._transforms.nesting import mapped
 from recio._transforms.output import Output, Pixels
+from recio._transforms.programs import Size, lead_of
 
 # `enum python_stage` and SHARED_ROUTE of csrc/batch/sample.h
 _NO_PYTHON_STAGE, _PYTHON_TRANSFORMS, _PYTHON_FINISHES, _PYTHON_MAKES = range(4)
@@ -30,6 +31,7 @@ _per_thread = threading.local()
 
 _Drawn = tuple[_native.Memory, int, int]  # pixels, width, height
 _Finished = tuple[list[NDArray[Any]], Annotation | None]
+_Sized = tuple[list[tuple[NDArray[Any], int, int]], Annotation | None]  # each with its width and height
 _Transformed = tuple[Decoded, Annotation | None]
 
 
@@ -58,16 +60,32 @@ class Pipeline:
     listing: tuple[Listed, ...] = field(default=(), compare=False)
     maker: SampleMaker | None = None  # gets the output's head
     fallback: Callable[..., Decoded] | None = None  # OpenCV's reading of an image, where it is not Pillow's
+    paired: Output | None = None  # the format of a second picture
+    buckets: tuple[Size, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "native"}
+        return {name: value for name, value in vars(self).items() if name not in ("native", "lead")}
 
     @cached_property
     def native(self) -> _native.Pipeline:
         routes = tuple(map(self._route, self.outputs[:1] if self._has_one_finisher else self.outputs))
-        return _native.Pipeline(
-            routes, len(self.outputs), self.shared and self._route(self.shared), self.decoding.for_core()
+        others = (
+            self.shared and self._route(self.shared),
+            self.paired and self.paired.for_core(),
+            self.decoding.for_core(),
         )
+        return _native.Pipeline(routes, len(self.outputs), *others, len(self.lead.outputs[0].steps))
+
+    @cached_property
+    def lead(self) -> "Pipeline":
+        """Its start, as far as that draws nothing. A pixel cache holds what this gives."""
+        first = self.shared or self.outputs[0]
+        first = first.head or first
+        channels = first.source_channels or first.channels
+        has_one_start = (self.shared or len(self.outputs) == 1 or self._has_one_finisher) and channels >= first.channels
+        output = Output(lead_of(first.steps) if has_one_start else (), "gray" if channels == 1 else "rgb")
+        paired = self.paired and Output(color="gray" if self.paired.channels == 1 else "rgb")
+        return Pipeline((output,), self.decoding, paired=paired)
 
     @property
     def calls_users_steps(self) -> bool:
@@ -149,13 +167,17 @@ class Callbacks:
         sample = Sample(key, Annotation.from_core(annotation))
         return Decoded(output.python(_pixels(*head), sample)), sample.annotation
 
-    def finish(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Finished:
+    def finish(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Sized:
         arrays, moved = self._finish(route, head, key, annotation)
         outputs = [each for each in self._pipeline.outputs if each.finisher is self._pipeline.outputs[route].finisher]
+        sizes = [each.size_of(array.shape) for each, array in zip(outputs, arrays, strict=False)]
         found = [(array.shape, array.dtype.name) for array in arrays]
-        if found != (expected := [(each.finished_shape, each.storage.name) for each in outputs]):
-            raise ValueError(f"the steps gave {found}, and for the first image {expected}. Fix the size and the type")
-        return arrays, moved
+        if len(arrays) != len(outputs) or found != [
+            (each.shape(*size), each.storage.name) for each, size in zip(outputs, sizes, strict=True)
+        ]:
+            first = [(each.finished_shape, each.storage.name) for each in outputs]
+            raise ValueError(f"the steps gave {found}, and for the first image {first}. Fix the shape and the type")
+        return [(array, *size) for array, size in zip(arrays, sizes, strict=True)], moved
 
     def make(self, head: _Drawn, key: int, data: bytes, labels: bytes, id: int) -> tuple[Any, bytes] | str:
         assert self._pipeline.maker
@@ -185,10 +207,10 @@ class _SingleImageCallbacks(Callbacks):
         super().__init__(pipeline, workspace, has_stopped=bool)
         self.finished: dict[int, NDArray[Any]] = {}
 
-    def finish(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Finished:
+    def finish(self, route: int, head: _Drawn, key: int, annotation: Described | None) -> _Sized:
         arrays, moved = self._finish(route, head, key, annotation)
         self.finished |= enumerate(arrays, route)
-        return arrays, moved
+        return [(array, 0, 0) for array in arrays], moved
 
 
 def decode_in_python(data: bytes, decoding: Decoding, reserve: Callable[[int], None]) -> Decoded:

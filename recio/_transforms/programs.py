@@ -1,5 +1,7 @@
 """Programs: flat lists of steps, in which an Apply or a Choose holds those that follow it."""
 
+import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -7,6 +9,11 @@ from recio._transforms import core
 
 Program = Sequence[core.Step]
 Size = tuple[int, int]  # width, height
+
+_FIXED_STEPS = {
+    *(core.Resize, core.ResizeShorter, core.CenterCrop, core.CenterCut, core.Crop, core.Trim),
+    *(core.Pad, core.PadIfNeeded, core.Transpose, core.Grayscale, core.DropSmallBoxes),
+}
 
 
 def optional(steps: Program, probability: float) -> list[core.Step]:
@@ -56,6 +63,33 @@ def most_steps(program: Program, counts: Callable[[core.Step], bool]) -> int:
             total += most_steps(held, counts)
         total += counts(step)
     return total
+
+
+def lead_of(program: Program) -> tuple[core.Step, ...]:
+    """The first steps, as far as they draw nothing. A flip ends them, as it costs nothing together with later steps."""
+    lead: list[core.Step] = []
+    for step, held in itertools.takewhile(lambda block: _draws_nothing(*block), blocks(program)):
+        lead += [step, *held]
+    return tuple(lead)
+
+
+def _draws_nothing(step: core.Step, held: Program) -> bool:
+    match step:
+        case _ if step.probability < 1:
+            return False
+        case core.Choose():
+            return step.by_shape and all(lead_of(steps) == tuple(steps) for _, steps in blocks(held))
+        case core.Apply():
+            return lead_of(held) == tuple(held)
+        case core.ResizeToFit():
+            return step.factor[0] == step.factor[1]
+        case core.ResizeKeepRatio():
+            return not (step.scale_probability or step.aspect_probability)
+        case core.PadTo():
+            return not math.isnan(sum(step.place))
+        case core.Adjust():
+            return step.amount == core.Amount.exactly(step.amount.level[0])
+    return type(step) in _FIXED_STEPS
 
 
 def fixed_size(program: Program, size: Size | None = None) -> Size | None:

@@ -10,7 +10,7 @@ from recio import _native
 from recio._cpus import thread_count
 from recio._cuda.target import CudaTarget, parse_device
 from recio._data.catalog import Catalog
-from recio._engine.config import Config
+from recio._engine.config import Config, Shapes
 from recio._engine.frameworks import import_framework
 from recio._engine.labels import LabelFormat
 from recio._engine.scheduler import Scheduler
@@ -39,7 +39,14 @@ class RecordIter(DataIter):
         _, height, width = settings.data_shape
         threads = thread_count(settings.preprocess_threads)
         config = Config(
-            catalog, pipeline, ((width, height),), labels, batch_size, None, threads, settings.prefetch_buffer
+            catalog,
+            pipeline,
+            Shapes((((width, height),),)),
+            labels,
+            batch_size,
+            None,
+            threads,
+            settings.prefetch_buffer,
         )
         if config.prefetch >= _USUAL_PREFETCH:
             config = replace(config, prefetch=max(config.default_prefetch(), _USUAL_PREFETCH))

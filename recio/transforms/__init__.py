@@ -15,6 +15,7 @@ from recio._transforms.steps.effects import (
     RandomSolarize,
 )
 from recio._transforms.steps.geometry import (
+    Buckets,
     CenterCrop,
     Pad,
     RandomCrop,
@@ -32,6 +33,7 @@ from recio.transforms._compose import Compose
 __all__ = [
     "PIL",
     "AutoAugment",
+    "Buckets",
     "CenterCrop",
     "ColorJitter",
     "Compose",

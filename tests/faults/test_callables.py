@@ -45,7 +45,8 @@ def test_a_step_that_never_returns_holds_up_neither_ctrl_c_nor_the_next_pass(dat
     released, calls = threading.Event(), iter(range(sys.maxsize))
 
     def hang_once(image):
-        if next(calls) == 1:  # the first call only finds the size
+        # The calls on the main thread only find the size.
+        if threading.current_thread() is not threading.main_thread() and not next(calls):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             released.wait()
             image[:] = 0

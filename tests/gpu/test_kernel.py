@@ -5,7 +5,7 @@ import pytest
 import recio
 from recio import transforms as T
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy
-from tests.helpers import jpeg, write_rec
+from tests.helpers import id_map, jpeg, write_rec
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +53,27 @@ def test_translated_transforms(rec111):
     for transform in [*transforms, type(transforms[0])([create(16), torch.sign])]:
         on_gpu = list(recio.Loader(rec111, 100, transform=transform, device="cuda"))
         assert_same_batches(on_gpu, rec111, 100, transform=transform)
+
+
+def as_bytes(arrays):
+    arrays = arrays if isinstance(arrays, list) else [arrays]
+    return [(each.shape, each.dtype, cupy.asnumpy(each).tobytes()) for each in arrays]
+
+
+@pytest.mark.parametrize("labels", ["segmentation", "paired", "boxes"])
+@pytest.mark.parametrize("stack", [True, "pad", False])
+def test_batches_of_their_own_shape(schedule, stack, labels):
+    sizes = [(20 + 7 * (seed % 4), 45 - 9 * (seed % 3)) for seed in range(13)]
+    data = recio.Dataset(
+        [jpeg(0, *size) for size in sizes],
+        boxes=[[[0, 2, 3, 15, 17]]] * 13,
+        segmentation=[id_map(0, *size) for size in sizes],
+        paired=[jpeg(1, 2 * width, 2 * height) for width, height in sizes],
+    )
+    first = T.Buckets([(16, 24), (20, 20), (30, 12)]) if stack is True else T.RandomHorizontalFlip()
+    options = {"transform": [first, AUGMENT[1], T.RandomErasing(value="random")], "labels": labels, "stack": stack}
+    on_gpu = list(recio.Loader(data, 3, device="cuda", **options))
+    for actual, expected in zip(on_gpu, recio.Loader(data, 3, **options), strict=True):
+        assert list(map(as_bytes, actual)) == list(map(as_bytes, expected))
+        if labels == "boxes":
+            assert as_bytes(actual.targets()[0]["boxes"]) == as_bytes(expected.targets()[0]["boxes"])

@@ -197,6 +197,13 @@ static size_t run_idct(const struct kernels *table, uint8_t *out)
     return OUTPUT_BYTES;
 }
 
+static size_t run_idct_reduced(const struct kernels *table, uint8_t *out)
+{
+    table->idct_reduced(out, PLANE, 16, (int16_t *)problem.bytes, 2 * BLOCK_COEFFICIENTS,
+                        problem.width / 8 + 1, problem.quant, problem.width % 2 ? 2 : 4);
+    return OUTPUT_BYTES;
+}
+
 static size_t run_ycc_to_rgb(const struct kernels *table, uint8_t *out)
 {
     table->ycc_to_rgb((uint8_t *[]){out, out + PLANE, out + 2 * PLANE}, PLANES, problem.width);
@@ -404,6 +411,7 @@ static const struct check {
     {"decode_lanes", draw_scan, run_decode_lanes},
     {"walk_lanes", draw_scan, run_walk_lanes},
     {"idct", draw_blocks, run_idct},
+    {"idct_reduced", draw_blocks, run_idct_reduced},
     {"ycc_to_rgb", draw_bytes, run_ycc_to_rgb},
     {"ycc_half_to_rgb", draw_bytes, run_ycc_half_to_rgb},
     {"unfilter", draw_bytes, run_unfilter},

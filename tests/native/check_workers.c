@@ -12,6 +12,7 @@
 #include "storage/local_file.h"
 
 enum { SIDE = 24, SAMPLE_BYTES = 3 * SIDE * SIDE, ROWS = 7, JOBS = 40, AHEAD = 3, THREADS = 4, ROUNDS = 6 };
+enum { CACHE_BYTES = 8 << 20 };
 enum { MAX_RECORDS = 64, LABELS = 2, OUTPUTS = 2, WAIT_MILLISECONDS = 60000 };
 /* The same file many times over, with descriptors for half of them. */
 enum { PARTS = 60, DESCRIPTOR_LIMIT = 60 };
@@ -129,14 +130,19 @@ static void *read_ahead(void *argument)
 static const struct request *draw_requests(struct request requests[ROWS], uint64_t key)
 {
     struct random random = {key};
-    for (int row = 0; row < ROWS; row++)
-        requests[row] = (struct request){between(&random, 0, PARTS * record_count - 1), row};
+    for (int row = 0; row < ROWS; row++) {
+        const int entry = between(&random, 0, PARTS * record_count - 1);
+        requests[row] = (struct request){entry, row, 0, entry};
+    }
     return requests;
 }
 
 static void submit(struct engine *engine, int number, bool awaits_data, struct result *result)
 {
-    struct job *job = job_new(draw_requests((struct request[ROWS]){0}, (uint64_t)number), ROWS);
+    struct job *job = job_new(draw_requests((struct request[ROWS]){0}, (uint64_t)number), ROWS, OUTPUTS);
+    static const struct region LAYOUT[] = {{{SIDE, SIDE}, 0, SAMPLE_BYTES, -1, 1},
+                                           {{SIDE, SIDE}, ROWS * SAMPLE_BYTES, SAMPLE_BYTES, -1, 1}};
+    job->layout = LAYOUT;
     job->random_key = (uint64_t)number;
     job->slot = result->slot;
     job->awaits_data = awaits_data;
@@ -165,7 +171,7 @@ static void collect(struct engine *engine, struct result *result)
         engine_mend(engine, has_failed, draw_requests((struct request[ROWS]){0}, key), added);
     }
     memcpy(result->labels, job->labels.labels, job->labels.bytes);
-    result->decoded = job->counters.images_decoded;
+    result->decoded = job->counters.images_decoded + job->counters.pixel_cache_hits;
     job_free(queue_remove(&engine->queue));
 }
 
@@ -176,9 +182,12 @@ static void run(const struct pipeline *pipeline, int thread_count, int taken, st
         .catalog = {parts, PARTS, PARTS * record_count},
         .labels = {LABELS_VECTOR},
         .pipeline = pipeline,
-        .regions = {{{SIDE, SIDE}, 0, SAMPLE_BYTES, -1},
-                    {{SIDE, SIDE}, ROWS * SAMPLE_BYTES, SAMPLE_BYTES, -1}},
+        .stacking = STACK_PADDED,
     };
+    if (thread_count > 1) { /* which holds some of the records */
+        engine.cache = (struct pixel_cache){calloc(1, CACHE_BYTES), engine.catalog.count, CACHE_BYTES};
+        pixel_cache_init(&engine.cache, pipeline);
+    }
     queue_init(&engine.queue);
     allowance_init(&engine.allowance);
     pthread_t threads[THREADS + 2];
@@ -203,6 +212,8 @@ static void run(const struct pipeline *pipeline, int thread_count, int taken, st
         pthread_join(threads[index], NULL);
     while (engine.queue.oldest)
         job_free(queue_remove(&engine.queue));
+    free(engine.cache.index);
+    free(engine.cache.lead);
 }
 
 int main(int count, char **paths)

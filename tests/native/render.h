@@ -133,7 +133,8 @@ static inline struct step random_step(struct random *random, bool is_last, int l
                                     {0, padding.right * 10},
                                     {0.5, 0.5}}},
         [STEP_APPLY] = {.applied_steps = padding.left},
-        [STEP_CHOOSE] = {.choice = {padding.left, padding.top, padding.right % 2, padding.bottom % 2}},
+        [STEP_CHOOSE] = {.choice = {padding.left, padding.top, padding.right % 2, padding.bottom % 2,
+                                    padding.left % 3 == 0}},
         [STEP_ADJUST] = {.adjust = {adjustment, amount}},
         [STEP_COLOR_JITTER] = jitter,
         [STEP_MXNET_JITTER] = jitter,
@@ -193,6 +194,9 @@ static inline struct drawing render_with(struct workspace *workspace, const stru
         is_quick_to_draw(picture, &plan)) {
         drawing.size = pixel_format_bytes(&output->format, plan.width, plan.height);
         drawing.pixels = malloc(drawing.size);
+        const int scale = picture->reduce && size % 2 ? plan_most_reduction(&plan) : 1;
+        if (scale > 1 && picture->reduce(picture, scale) == STATUS_OK)
+            plan_reduce_source(&plan, scale);
         if (output_draw(output, picture, &plan, &workspace->scratch, drawing.pixels) != STATUS_OK) {
             free(drawing.pixels);
             drawing = (struct drawing){0};

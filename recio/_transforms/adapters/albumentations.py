@@ -30,7 +30,7 @@ class AlbumentationsCall(Call):
         if _is_a(step, "BasicTransform") and hasattr(step, "set_random_state"):
             step = copy.copy(step)  # with generators of its own, so that the draws are the sample's
             step.set_random_state(np.random.default_rng(sample.next_key()), random.Random(sample.next_key()))
-        if not annotation or _is_a(step, "ImageOnlyTransform"):
+        if not annotation or self.keeps_places:
             return step(image=image, force_apply=self.is_forced)["image"]
         if annotation.kind == MAP:
             ids = annotation.values
@@ -43,7 +43,13 @@ class AlbumentationsCall(Call):
             sample.annotation = self._with_boxes(annotation, np.reshape(result["bboxes"], (-1, 5)))
         return result["image"]
 
+    @property
+    def keeps_places(self) -> bool:
+        return _is_a(self.step, "ImageOnlyTransform") or _is_a(self.step, "ToTensorV2")
+
     def check_follows(self, annotation: str) -> None:
+        if annotation == "paired":
+            super().check_follows(annotation)
         if annotation == "boxes" and _is_a(self.step, "Compose"):
             raise ValueError(f'labels="boxes" cannot follow {label(self.step)}. Use albumentations\' own Compose.')
         target = {"boxes": "bboxes", "segmentation": "mask"}.get(annotation)

@@ -1,9 +1,10 @@
 """Crops, resizes and flips. Sizes are (height, width), as in torchvision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from recio._arguments import one_of, whole_number
-from recio._transforms import checks, core
+from recio._transforms import checks, core, programs
 from recio._transforms.checks import (
     MAX_SIDE,
     Interpolation,
@@ -17,6 +18,7 @@ from recio._transforms.checks import (
 from recio._transforms.steps.base import NativeTransform
 
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
+_MOST_BUCKETS = 1024
 
 
 class Resize(NativeTransform):
@@ -145,3 +147,33 @@ def filtering_of(choice: Interpolation, antialias: bool | None) -> tuple[str, bo
     if name == "lanczos" and not antialias:
         raise ValueError('interpolation="lanczos" always antialiases. Leave antialias out.')
     return name, antialias
+
+
+class Buckets(NativeTransform):
+    """Resizes each image to cover the one of `sizes` that is nearest its aspect ratio, and crops it to that.
+
+    A loader then makes each batch of one size. `crop` is "center" or "random".
+    """
+
+    def __init__(self, sizes: Iterable[Size], interpolation: Interpolation = "bilinear", crop: str = "center") -> None:
+        self.sizes = [(whole_numbers("each of sizes", size, (1, 2), 1, MAX_SIDE) * 2)[:2] for size in sizes]
+        if not 1 <= len(self.sizes) <= _MOST_BUCKETS:
+            raise ValueError(f"Buckets takes 1 to {_MOST_BUCKETS} sizes of (height, width), not {len(self.sizes)}")
+        by_ratio = {width / height: (height, width) for height, width in self.sizes}
+        for height, width in self.sizes:
+            if (other := by_ratio[width / height]) != (height, width):
+                raise ValueError(f"{(height, width)} and {other} have one aspect ratio. Keep one of them.")
+        self.sizes = list(by_ratio.values())
+        self.interpolation = checks.interpolation(interpolation)
+        self.crop = one_of("crop", crop, ("center", "random"))
+
+    def _core_steps(self) -> list[core.Step]:
+        crop = core.CenterCrop if self.crop == "center" else core.RandomCrop
+        resizes = [
+            core.ResizeToFit(width, height, self.interpolation, True, covers=True) for height, width in self.sizes
+        ]
+        return [*self._by_shape(resizes), *self._by_shape([crop(width, height) for height, width in self.sizes])]
+
+    def _by_shape(self, steps: Sequence[core.Step]) -> list[core.Step]:
+        choose, *held = programs.choice([[step] for step in steps], [width / height for height, width in self.sizes])
+        return [replace(choose, by_shape=True), *held]  # type: ignore[call-arg]

@@ -123,7 +123,7 @@ class Darker(V.RandomInvert):
 
 
 def to_rgb(image):
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ FINISHED = [
     [V.CenterCrop(9), V.ToTensor(), V.Lambda(torch.sin), NORMALIZE],
     [V.ToTensor(), NORMALIZE, V.Pad(1)],
     [V.Lambda(np.array), V.Lambda(lambda array: array / 2), V.ToTensor()],
-    [V.Lambda(lambda image: image.convert("L")), V.ToTensor()],
+    [V.Lambda(lambda image: image.getchannel(0)), V.ToTensor()],
     [V.Lambda(lambda image: image.convert("RGBA")), V.PILToTensor()],
     [V.PILToTensor(), V.Resize(9, V.InterpolationMode.NEAREST, antialias=False), V.Lambda(torch.Tensor.long)],
     [V.ToTensor(), V.Lambda(torch.flatten)],
@@ -209,7 +209,7 @@ def test_views_mix_all_of_these(rec):
 @pytest.mark.parametrize(
     ("steps", "options", "message"),
     [
-        ([V.Lambda(str)], {}, "must end in images"),
+        ([V.Lambda(repr)], {}, "must end in images"),
         ([V.ToTensor()], {"dtype": "uint8"}, "cannot hold"),
         (FINISHED[0], {"dtype": "uint8"}, "cannot hold"),
         ([V.ToTensor(), torch.flatten], {"color": "bgr"}, "no channels to swap"),
@@ -230,7 +230,7 @@ def test_what_cannot_work_is_explained(load, steps, options, message):
 def test_a_result_that_changes_names_its_record_and_bad_records_are_skipped(tmp_path):
     path = write_rec(tmp_path / "a.rec", [b"bad", jpeg(1), jpeg(2, 32, 40)])
     for step, message in [
-        (V.Compose([V.ToTensor(), torch.sin]), r"key 2.*\(3, 40, 32\).*\(3, 32, 40\)"),
+        (V.Compose([V.ToTensor(), torch.sin]), "key 2.*32x40.*40x32"),
         (V.Lambda(lambda image: image if image.width == 40 else image.convert("F")), "key 2.*mode F"),
     ]:
         with pytest.raises(recio.RecioError, match=message):
