@@ -1,74 +1,74 @@
-"""From COCO's JSON to a trained detector: `python examples/detection.py SHAPES_FOLDER`.
+"""A torchvision detector from a YOLO folder, scored in the original pixels: `python examples/detection.py SHAPES`.
 
-Each cell of a grid predicts the class and the box of the object that lies over it.
+It trains on images at their own sizes, and predicts on letterboxed ones. It needs pycocotools.
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 from torch import nn
-from torch.nn import functional as F
-from torchvision.ops import box_iou, nms
+from torchvision.models.detection import FCOS
+from torchvision.models.detection.anchor_utils import AnchorGenerator
+from torchvision.transforms import v2
 
 import recio
 from recio import transforms as T
 
-EPOCHS, SIDE, GRID, BACKGROUND = 10, 64, 8, 2
-FINISH = [T.Letterbox(SIDE), T.Normalize(0.45, 0.25)]
-TRAIN = [T.RandomZoomOut(114, (1, 1.3)), T.RandomIoUCrop(0.7), T.RandomHorizontalFlip(), *FINISH]
-CELLS = (torch.cartesian_prod(torch.arange(GRID), torch.arange(GRID)).flip(1) + 0.5) / GRID  # their x and y
+EPOCHS, SIDE = 4, 96
+TO_FLOATS = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True)]
 
 
-def open_split(folder: Path, transform: list[object], shuffle: bool) -> recio.Loader:
-    dataset = recio.pack(
-        folder / "instances.json", folder / "boxes.rec", root=folder / "images", force=True, quiet=True
-    )
-    return recio.Loader(dataset, 16, transform=transform, shuffle=shuffle, framework="torch")
+def score(folder: Path, predict: Callable[[recio.Batch], list[dict[str, torch.Tensor]]]) -> float:
+    """COCO's average precision at an overlap of 0.5 to 0.95."""
+    data, results = recio.read_yolo(folder / "data.yaml", split="val"), []
+    for batch in recio.Loader(data, 16, transform=[T.Letterbox(SIDE), *TO_FLOATS], geometry=True, framework="torch"):
+        for row, found in enumerate(predict(batch)):
+            image_id, boxes = (
+                int(Path(data.names[batch.indices[row]]).stem),
+                batch.geometry.to_original(found["boxes"], row),
+            )
+            boxes[:, 2:] -= boxes[:, :2]
+            for box, label, confidence in zip(boxes.tolist(), found["labels"], found["scores"], strict=True):
+                results.append(
+                    {"image_id": image_id, "category_id": int(label), "bbox": box, "score": float(confidence)}
+                )
+    truth = COCO(folder / "val" / "instances.json")
+    evaluation = COCOeval(truth, truth.loadRes(results), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    return evaluation.stats[0]
 
 
-def predict(model: nn.Module, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each cell's scores and box."""
-    output = model(images).flatten(2).mT
-    return output[..., 4:], CELLS.repeat(1, 2) + output[..., :4] / 4
-
-
-def loss(scores: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """A row of `labels` is a class and its corners as fractions. Unused rows are -1, and so cover no cell."""
-    cells, corners = CELLS[:, None], labels[:, None, :, 1:5]
-    is_covered, which = ((corners[..., :2] < cells) & (cells < corners[..., 2:])).all(3).max(2)
-    wanted = labels.take_along_dim(which[..., None], 1)
-    classes = torch.where(is_covered, wanted[..., 0].long(), BACKGROUND)
-    return F.cross_entropy(scores.mT, classes) + 10 * F.l1_loss(boxes[is_covered], wanted[is_covered][:, 1:5])
-
-
-@torch.no_grad()
-def evaluate(model: nn.Module, loader: recio.Loader) -> None:
-    correct = total = 0
-    for batch in loader:
-        for scores, boxes, labels, count in zip(
-            *predict(model, batch.images), batch.labels, batch.lengths, strict=True
-        ):
-            confidence, classes = scores.softmax(1)[:, :BACKGROUND].max(1)
-            best, objects = nms(boxes, confidence, 0.3)[:count], labels[:count]
-            hits = (box_iou(objects[:, 1:5], boxes[best]) > 0.5) & (objects[:, :1] == classes[best])
-            correct, total = correct + int(hits.any(1).sum()), total + int(count)
-    print(f"objects: {correct} of {total} correct")
-
-
-def main(data: Path) -> None:
-    torch.manual_seed(0)
+def new_model(classes: int) -> FCOS:
     layers = []
-    for before, after, stride in ((3, 16, 2), (16, 32, 2), (32, 32, 2), (32, 32, 1), (32, 32, 1)):
-        layers += [nn.Conv2d(before, after, 3, stride, 1), nn.BatchNorm2d(after), nn.ReLU()]
-    model = nn.Sequential(*layers, nn.Conv2d(32, 4 + BACKGROUND + 1, 1))
-    optimizer, loader = torch.optim.Adam(model.parameters(), 5e-3), open_split(data / "train", TRAIN, shuffle=True)
+    for before, stride in ((3, 2), (32, 2), (32, 2), (32, 1)):
+        layers += [nn.Conv2d(before, 32, 3, stride, 1), nn.BatchNorm2d(32), nn.ReLU()]
+    backbone = nn.Sequential(*layers)
+    backbone.out_channels = 32
+    anchors = AnchorGenerator(((8,),), ((1.0,),))
+    return FCOS(backbone, 1 + classes, SIDE, SIDE, anchor_generator=anchors)
+
+
+def main(folder: Path) -> None:
+    torch.manual_seed(0)
+    data = recio.read_yolo(folder / "data.yaml", split="train")
+    steps = [T.RandomHorizontalFlip(), *TO_FLOATS]
+    loader = recio.Loader(data, 8, transform=steps, stack=False, shuffle=True, framework="torch")
+    optimizer = torch.optim.Adam((model := new_model(data.num_classes)).parameters(), 3e-3)
     for _ in range(EPOCHS):
-        for images, labels in loader:
+        for batch in loader:
             optimizer.zero_grad()
-            loss(*predict(model, images), labels).backward()
+            sum(model(batch.images, batch.targets()).values()).backward()
             optimizer.step()
-    evaluate(model.eval(), open_split(data / "val", FINISH, shuffle=False))
+    with torch.no_grad():
+        learnt = score(folder, lambda batch: model.eval()(batch.images))
+    ideal = score(folder, lambda batch: [each | {"scores": each["labels"]} for each in batch.targets()])
+    print(f"average precision: {learnt:.3f}, and of the true boxes {ideal:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Draws a small data set in the forms that people download: `python examples/shapes.py FOLDER`.
 
-Each of train/ and val/ gets images/, Pascal VOC's palette PNGs in masks/, and COCO's instances.json.
+Each of train/ and val/ gets images/, Pascal VOC's palette PNGs in masks/, COCO's instances.json and YOLO's labels/. It
+also gets the images with captions in captioned/, and pairs of two sizes in small/ and sharp/.
 """
 
 import json
@@ -28,16 +29,39 @@ def draw_scene(rng: random.Random) -> tuple[Image.Image, Image.Image, list[dict[
     return image, mask, objects
 
 
+def write_other_forms(folder: Path, stem: str, image: Image.Image, objects: list[dict[str, object]]) -> None:
+    lines = []
+    for each in objects:
+        left, top, width, height = each["bbox"]
+        shares = (
+            (left + width / 2) / image.width,
+            (top + height / 2) / image.height,
+            width / image.width,
+            height / image.height,
+        )
+        lines.append(" ".join(map(str, [each["category_id"] - 1, *shares])) + "\n")
+    (folder / "labels" / f"{stem}.txt").write_text("".join(lines))
+    image.save(folder / "captioned" / f"{stem}.png")
+    things = " and ".join(f"a {CLASSES[each['category_id']][0]}" for each in objects) or "nothing"
+    (folder / "captioned" / f"{stem}.txt").write_text(f"{things} on grass")
+    sharp = image.crop((0, 0, image.width // 2 * 2, image.height // 2 * 2))
+    sharp.save(folder / "sharp" / f"{stem}.png")
+    sharp.reduce(2).save(folder / "small" / f"{stem}.png")
+
+
 def write_split(folder: Path, count: int) -> None:
     rng, images, annotations = random.Random(folder.name), [], []
-    for name in ("images", "masks"):
+    for name in ("images", "masks", "labels", "captioned", "small", "sharp"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for number in range(count):
         image, mask, objects = draw_scene(rng)
         image.save(folder / "images" / f"{number:04}.jpg", quality=90)
         mask.save(folder / "masks" / f"{number:04}.png")
         images.append({"id": number, "file_name": f"{number:04}.jpg", "width": image.width, "height": image.height})
-        annotations += [{"image_id": number, **each} for each in objects]
+        write_other_forms(folder, f"{number:04}", image, objects)
+        for each in objects:
+            area = each["bbox"][2] * each["bbox"][3]
+            annotations.append({"id": len(annotations) + 1, "image_id": number, "area": area, "iscrowd": 0, **each})
     categories = [{"id": id, "name": name} for id, (name, _) in CLASSES.items()]
     (folder / "instances.json").write_text(
         json.dumps({"images": images, "annotations": annotations, "categories": categories})
@@ -47,3 +71,4 @@ def write_split(folder: Path, count: int) -> None:
 if __name__ == "__main__":
     write_split(Path(sys.argv[1], "train"), 480)
     write_split(Path(sys.argv[1], "val"), 100)
+    Path(sys.argv[1], "data.yaml").write_text("train: train/images\nval: val/images\nnames: [box, ball]\n")

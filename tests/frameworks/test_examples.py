@@ -89,11 +89,35 @@ def test_multi_crop_learns_without_labels(digits):
     assert after > max(before + 0.05 * total, 0.85 * total)
 
 
-@pytest.mark.parametrize("example", ["segmentation", "detection"])
-def test_it_learns_from_raw_files(tmp_path, example):
-    run("examples/shapes.py", tmp_path)
-    correct, total = score(run(f"examples/{example}.py", tmp_path))
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    run("examples/shapes.py", folder := tmp_path_factory.mktemp("shapes"))
+    return folder
+
+
+def numbers_in(output):
+    return list(map(float, re.findall(r"\d+\.\d+", output.splitlines()[-1])))
+
+
+def test_segmentation(shapes):
+    correct, total = score(run("examples/segmentation.py", shapes))
     assert correct > 0.85 * total > 50
+
+
+def test_a_detector_is_scored_in_the_original_pixels(shapes):
+    learnt, of_true_boxes = numbers_in(run("examples/detection.py", shapes))
+    assert (learnt > 0.5, of_true_boxes) == (True, 1)
+
+
+def test_text_to_image(shapes):
+    output = run("examples/text_to_image.py", shapes)
+    assert len(re.findall(r"\(\d+, \d+\): [1-9]\d+ records", output)) == 3
+    assert numbers_in(output)[0] < 0.3
+
+
+def test_super_resolution(shapes):
+    learnt, bicubic = numbers_in(run("examples/super_resolution.py", shapes))
+    assert learnt > bicubic + 1
 
 
 def test_faces(tmp_path):
