@@ -14,9 +14,6 @@ void shift_hue_scalar(uint8_t *reds, uint8_t *greens, uint8_t *blues, int shift,
 void blur_down_scalar(float *out, const uint8_t *const rows[], const float *weights, int taps, int width);
 void blur_along_scalar(uint8_t *out, const float *in, const float *weights, int taps, int width);
 
-/* OpenCV's vector code truncates, which is most of an image. This keeps what is whole from falling short. */
-#define HSV_ROUNDING 0.0001f
-
 enum { BOX_BITS = 24, BOX_UNIT = 1 << BOX_BITS, BOX_CHUNK = 256 };
 
 /* A box filter whose first and last tap weigh less. All weights add up to at most BOX_UNIT. */
@@ -64,39 +61,37 @@ ALWAYS_INLINE void deinterleave_loop(uint8_t *restrict planes, const uint8_t *re
     }
 }
 
-/* One channel of a colour, which is lowest for two sixths of the circle from `start`. */
-ALWAYS_INLINE uint8_t channel_from_hsv(float sixths, float depth, float value, const float start)
+/* One channel of a colour, which is lowest for two sixths of the circle, from `start` half degrees on. It
+ * is truncated, as by OpenCV's vector code. The half keeps what is whole from falling short. */
+ALWAYS_INLINE uint8_t channel_from_hsv(int hue, int saturation, int value, const int start)
 {
-    const float ahead = sixths - start + 1, angle = ahead < 0 ? ahead + 6 : ahead;
-    const float inner = MIN(angle, 4 - angle), above = MAX(inner, 0.0f);
-    return (uint8_t)(int)(value - depth * MIN(above, 1.0f) + HSV_ROUNDING);
+    const int ahead = hue - start + 30, angle = ahead < 0 ? ahead + 180 : ahead;
+    const int inner = MIN(angle, 120 - angle), above = MAX(inner, 0);
+    const float share = (float)(255 * 30) - (float)saturation * (float)MIN(above, 30);
+    return (uint8_t)(int)(((float)value * share + 0.5f) * (1.0f / (255 * 30)));
 }
 
-/* Through OpenCV's HSV of bytes, whose way there multiplies by reciprocals of 12 bits. All is in floats,
- * which hold those products exactly. A gray gains no saturation. */
+/* Through OpenCV's HSV of bytes, whose way there multiplies by reciprocals of 12 bits. A gray gains no
+ * saturation. Every choice is between integers, or GCC would not vectorise the loop. */
 ALWAYS_INLINE void shift_hsv_loop(uint8_t *restrict reds, uint8_t *restrict greens, uint8_t *restrict blues,
                                   const int shifts[3], int count)
 {
-    const float turn = (float)((shifts[0] + 180) % 180), richer = (float)shifts[1],
-                brighter = (float)shifts[2];
+    const int turn = (shifts[0] + 180) % 180, richer = shifts[1], brighter = shifts[2];
     for (int at = 0; at < count; at++) {
-        const float red = reds[at], green = greens[at], blue = blues[at];
-        const float most = MAX(green, blue), least = MIN(green, blue);
-        const float value = MAX(red, most), range = value - MIN(red, least);
-        const float others = value == green ? blue - red + 2 * range : red - green + 4 * range;
-        const float angle = value == red ? green - blue : others;
-        const float per_range = (float)(int)(30 * 4096 / MAX(range, 1.0f) + 0.5f);
-        const float per_value = (float)(int)(255 * 4096 / MAX(value, 1.0f) + 0.5f);
-        const float ahead = (float)(int)(angle * per_range / 4096 + 180.5f) + turn,
-                    once = ahead < 360 ? ahead : ahead - 180;
-        const float sixths = (once < 180 ? once : once - 180) * (1.0f / 30);
-        const float saturation = (float)(int)(range * per_value / 4096 + 0.5f);
-        const float raised = MAX(saturation + richer, 0.0f), lit = MAX(value + brighter, 0.0f);
-        const float new_value = MIN(lit, 255.0f), new_saturation = saturation > 0 ? MIN(raised, 255.0f) : 0;
-        const float depth = new_value * new_saturation * (1.0f / 255);
-        reds[at] = channel_from_hsv(sixths, depth, new_value, 2);
-        greens[at] = channel_from_hsv(sixths, depth, new_value, 4);
-        blues[at] = channel_from_hsv(sixths, depth, new_value, 6);
+        const int red = reds[at], green = greens[at], blue = blues[at];
+        const int most = MAX(green, blue), least = MIN(green, blue);
+        const int value = MAX(red, most), range = value - MIN(red, least);
+        const int others = value == green ? blue - red + 2 * range : red - green + 4 * range;
+        const int angle = value == red ? green - blue : others;
+        const int per_range = (int)(30 * 4096 / (float)(range + !range) + 0.5f);
+        const int per_value = (int)(255 * 4096 / (float)(value + !value) + 0.5f);
+        const int ahead = ((angle * per_range + 2048) >> 12) + turn, once = ahead < 0 ? ahead + 180 : ahead;
+        const int hue = once < 180 ? once : once - 180, saturation = (range * per_value + 2048) >> 12;
+        const int raised = MAX(saturation + richer, 0), lit = MAX(value + brighter, 0);
+        const int new_value = MIN(lit, 255), new_saturation = MIN(raised, 255) & -(saturation > 0);
+        reds[at] = channel_from_hsv(hue, new_saturation, new_value, 60);
+        greens[at] = channel_from_hsv(hue, new_saturation, new_value, 120);
+        blues[at] = channel_from_hsv(hue, new_saturation, new_value, 180);
     }
 }
 

@@ -49,6 +49,7 @@ struct row_filter {
     int groups;
     /* Narrow: weights are [group][pair][output][2]. */
     int pairs;
+    int pairs_in_window;               /* how many in a row every window holds */
     const struct filter_group *narrow; /* NULL when four outputs lie too far apart for one window */
     /* Spans, instead of either, where there is a kernel for them: weights are [span][pair][lane][2]. */
     const struct filter_span *spans;

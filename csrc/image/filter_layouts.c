@@ -7,12 +7,12 @@ static int real_output(const struct filter *filter, int output)
     return MIN(output, filter->outputs - 1);
 }
 
-static bool fits_windows(const struct filter *filter)
+static int pairs_in_window(const struct filter *filter)
 {
+    int widest = 0;
     for (int output = 0; output < filter->outputs; output += GROUP_OUTPUTS / 2)
-        if (filter->firsts[real_output(filter, output + 3)] + 2 - filter->firsts[output] > WINDOW_BYTES)
-            return false;
-    return true;
+        widest = MAX(widest, filter->firsts[real_output(filter, output + 3)] - filter->firsts[output]);
+    return (WINDOW_BYTES - widest) / 2;
 }
 
 static enum status lay_out_narrow(struct row_filter *rows, const struct filter *filter,
@@ -116,7 +116,8 @@ enum status filter_for_rows(struct row_filter *rows, const struct filter *filter
         return lay_out_spans(rows, filter, 1, scratch);
     if (rows->kernel && longest_span(filter, SPAN_LANES / WIDE_SPAN_LANES) <= 2 * SPAN_BYTES)
         return lay_out_spans(rows, filter, WIDE_SPAN_LANES, scratch);
-    const bool narrow = filter->taps <= 2 * WIDE_TAP_MULTIPLE && fits_windows(filter);
+    rows->pairs_in_window = pairs_in_window(filter);
+    const bool narrow = filter->taps <= 2 * WIDE_TAP_MULTIPLE && rows->pairs_in_window > 0;
     rows->kernel = narrow ? table->resample_narrow : table->resample_wide;
     return narrow ? lay_out_narrow(rows, filter, scratch) : lay_out_wide(rows, filter, scratch);
 }

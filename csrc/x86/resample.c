@@ -23,25 +23,32 @@ AVX2_INLINE void store_group(uint8_t *const out[], int x, const __m256i sums[], 
     }
 }
 
+/* Each window is loaded once for `at_once` pairs of taps, which must divide `pairs`. */
 AVX2_INLINE void narrow(uint8_t *const out_rows[], const uint8_t *const in_rows[], const int planes,
-                        const struct row_filter *filter, const int pairs)
+                        const struct row_filter *filter, const int pairs, const int at_once)
 {
     uint8_t *const out[MAX_PLANES] = {out_rows[0], out_rows[planes / 2], out_rows[planes - 1]};
     const uint8_t *const in[MAX_PLANES] = {in_rows[0], in_rows[planes / 2], in_rows[planes - 1]};
     const int16_t *weights = filter->weights;
     const struct filter_group *group = filter->narrow, *end = group + filter->groups;
     for (int x = 0; group < end; group++, x += GROUP_OUTPUTS) {
-        const __m256i gather = load(group->gather);
         const ptrdiff_t low = group->windows[0], high = group->windows[1];
         const __m256i rounding = _mm256_set1_epi32(WEIGHT_ROUNDING);
         __m256i sums[MAX_PLANES] = {rounding, rounding, rounding};
-        for (int tap = 0; tap < 2 * pairs; tap += 2, weights += 2 * GROUP_OUTPUTS) {
+        for (int tap = 0; tap < 2 * pairs; tap += 2 * at_once) {
+            __m256i windows[MAX_PLANES], gather = load(group->gather);
             UNROLLED
-            for (int plane = 0; plane < planes; plane++) {
-                __m256i windows = _mm256_loadu2_m128i((const void *)(in[plane] + high + tap),
-                                                      (const void *)(in[plane] + low + tap));
-                sums[plane] = _mm256_add_epi32(
-                    sums[plane], _mm256_madd_epi16(_mm256_shuffle_epi8(windows, gather), load(weights)));
+            for (int plane = 0; plane < planes; plane++)
+                windows[plane] = _mm256_loadu2_m128i((const void *)(in[plane] + high + tap),
+                                                     (const void *)(in[plane] + low + tap));
+            UNROLLED
+            for (int pair = 0; pair < at_once; pair++, weights += 2 * GROUP_OUTPUTS) {
+                UNROLLED
+                for (int plane = 0; plane < planes; plane++)
+                    sums[plane] = _mm256_add_epi32(
+                        sums[plane],
+                        _mm256_madd_epi16(_mm256_shuffle_epi8(windows[plane], gather), load(weights)));
+                gather = _mm256_add_epi16(gather, _mm256_set1_epi16(2));
             }
         }
         store_group(out, x, sums, planes);
@@ -51,14 +58,23 @@ AVX2_INLINE void narrow(uint8_t *const out_rows[], const uint8_t *const in_rows[
 AVX2 static void resample_narrow_avx2(uint8_t *const out[], const uint8_t *const in[], int planes,
                                       const struct row_filter *filter)
 {
+    const int in_one_window = filter->pairs <= filter->pairs_in_window ? filter->pairs : 0;
     if (planes == 1)
-        narrow(out, in, 1, filter, filter->pairs);
-    else if (filter->pairs == 1) /* enlarging */
-        narrow(out, in, 3, filter, 1);
-    else if (filter->pairs == 2) /* shrinking by up to two */
-        narrow(out, in, 3, filter, 2);
+        narrow(out, in, 1, filter, filter->pairs, 1);
+    else if (in_one_window == 1) /* enlarging */
+        narrow(out, in, 3, filter, 1, 1);
+    else if (in_one_window == 2)
+        narrow(out, in, 3, filter, 2, 2);
+    else if (in_one_window == 3)
+        narrow(out, in, 3, filter, 3, 3);
+    else if (in_one_window == 4) /* shrinking by two, bicubically */
+        narrow(out, in, 3, filter, 4, 4);
+    else if (in_one_window == 5)
+        narrow(out, in, 3, filter, 5, 5);
+    else if (filter->pairs % 2 == 0 && filter->pairs_in_window > 1)
+        narrow(out, in, 3, filter, filter->pairs, 2);
     else
-        narrow(out, in, 3, filter, filter->pairs);
+        narrow(out, in, 3, filter, filter->pairs, 1);
 }
 
 /* A dot product for each output, then one tree of horizontal adds for all eight. */
@@ -110,13 +126,37 @@ AVX2_INLINE void blend(uint8_t *restrict out, const uint8_t *const rows[], const
     }
 }
 
+/* Two weights that add up to one give the upper row plus a share of the difference, which fits 16 bits. */
+AVX2_INLINE void interpolate(uint8_t *restrict out, const uint8_t *upper, const uint8_t *lower, int16_t share,
+                             int width)
+{
+    const __m256i twice_difference = _mm256_set1_epi16(2 << 8 | (uint8_t)-2),
+                  shares = _mm256_set1_epi16(share);
+    for (int x = 0; x < width; x += 32) {
+        const __m256i above = load(upper + x), below = load(lower + x);
+        __m256i halves[2] = {_mm256_unpacklo_epi8(above, below), _mm256_unpackhi_epi8(above, below)};
+        UNROLLED
+        for (int half = 0; half < 2; half++)
+            halves[half] = _mm256_add_epi16(
+                _mm256_and_si256(halves[half], _mm256_set1_epi16(255)),
+                _mm256_mulhrs_epi16(_mm256_maddubs_epi16(halves[half], twice_difference), shares));
+        store(out + x, _mm256_packus_epi16(halves[0], halves[1]));
+    }
+}
+
 AVX2 static void blend_rows_avx2(uint8_t *out, const uint8_t *const rows[], const int16_t *weights, int taps,
                                  int width)
 {
-    if (taps == 2)
+    if (taps == 2 && weights[0] + weights[1] == 1 << WEIGHT_BITS)
+        interpolate(out, rows[0], rows[1], weights[1], width);
+    else if (taps == 2)
         blend(out, rows, weights, 2, width);
     else if (taps == 4)
         blend(out, rows, weights, 4, width);
+    else if (taps == 6)
+        blend(out, rows, weights, 6, width);
+    else if (taps == 8)
+        blend(out, rows, weights, 8, width);
     else
         blend(out, rows, weights, taps, width);
 }
