@@ -22,6 +22,7 @@ struct warp {
     double matrix[2][3];
     struct size size;
     struct warping warping;
+    int first_column; /* as in struct opencv_warp */
 };
 
 enum effect_kind {

@@ -49,7 +49,8 @@ enum status plan_opencv_warp(struct plan *plan, const struct step *step, struct 
     if (step->kind == STEP_OPENCV_AFFINE) {
         draw_affine(&warp, &step->opencv_affine, random);
     } else {
-        warp = (struct warp){.size = step->opencv_warp.size, step->opencv_warp.warping};
+        warp = (struct warp){
+            .size = step->opencv_warp.size, step->opencv_warp.warping, step->opencv_warp.first_column};
         for (int axis = 0; axis < 2; axis++) {
             double *row = memcpy(warp.matrix[axis], step->opencv_warp.matrix[axis], sizeof warp.matrix[axis]);
             row[2] += 0.5 - 0.5 * (row[0] + row[1]);

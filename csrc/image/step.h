@@ -244,6 +244,7 @@ struct opencv_warp {
     struct warping warping;
     struct size size;
     double matrix[2][3]; /* from a pixel's indices to those of its source */
+    int first_column;    /* places are rounded as in a wider result, of which this is a part */
 };
 
 struct brightness_contrast {

@@ -82,11 +82,12 @@ enum status warp_as_opencv(const struct planar_picture *result, const struct pla
     if (!parts || !rows)
         return STATUS_NO_MEMORY;
     for (int at = 0; at < 2 * count; at++)
-        parts[at] = to_part(warp->matrix[at / count][0] * (at % count));
+        parts[at] = to_part(warp->matrix[at / count][0] * ((double)(at % count) + warp->first_column));
     for (int y = 0; y < warp->size.height; y++) {
         for (int axis = 0; axis < 2; axis++) {
             const double *row = warp->matrix[axis];
-            const int32_t row_part = to_part(row[1] * y + (row[2] - (0.5 - 0.5 * (row[0] + row[1]))));
+            const double start = row[2] - (0.5 - 0.5 * (row[0] + row[1])) - row[0] * warp->first_column;
+            const int32_t row_part = to_part(row[1] * y + start);
             find_row(places + axis * count, parts + axis * count, row_part, count, sizes[axis],
                      &warp->warping);
         }

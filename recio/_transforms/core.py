@@ -292,6 +292,7 @@ class OpencvAffine(OpencvWarps):
 @dataclass(frozen=True)
 class OpencvWarp(OpencvWarps, FixesSize):
     matrix: tuple[tuple[float, ...], ...]  # from a pixel's indices to those of its source
+    first_column: int = 0  # places are rounded as in a wider result, of which this is a part
 
 
 @dataclass(frozen=True)

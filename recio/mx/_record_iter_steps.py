@@ -78,11 +78,13 @@ class ClassificationMaker:
             image = np.pad(image, ((s.pad, s.pad), (s.pad, s.pad), (0, 0)), constant_values=s.fill_value)
         image = self._recolor(self._crop(image, draws), draws)
         normalize = functools.partial(self._normalize, draws=draws)
-        planes = normalize(image).transpose(2, 0, 1) if self._mean.ndim > 1 else _opencv.by_level(image, normalize)
+        normalized = normalize(image) if self._mean.ndim > 1 else _opencv.table_of(normalize)
         mirrors = s.mirror or (s.rand_mirror and draws.up_to(1))
-        return planes[..., ::-1] if mirrors else planes, labels
+        if self._mean.ndim > 1:
+            return normalized.transpose(2, 0, 1)[..., :: -1 if mirrors else 1], labels
+        return _opencv.by_level(_opencv.mirrored(image) if mirrors else image, normalized), labels
 
-    def _warp(self, image: Image, draws: Draws) -> Image:
+    def _warp(self, image: Image, draws: Draws) -> Any:
         s, single = self._settings, np.float32
         shear, angle = (
             single(draws.around_zero(s.max_shear_ratio)),
