@@ -78,9 +78,10 @@ _SIGNATURES: dict[str, Callable[[Glance], object]] = {
 }
 
 
-def layout_of(glance: Glance) -> str:
-    """The name of a signature, or "folder"."""
-    found = next((name for name, fits in _SIGNATURES.items() if fits(glance)), "folder")
+def layout_of(glance: Glance, has_pictures: bool = False) -> str:
+    """The name of a signature, or "folder". Where the user names maps or pairs, box files nearby do not count."""
+    fitting = (name for name, fits in _SIGNATURES.items() if not (has_pictures and name == "yolo") and fits(glance))
+    found = next(fitting, "folder")
     if found == "masks":
         problem = f"its folders {glance.folders!r:.200} seem to hold images and their masks."
         raise FormatError(

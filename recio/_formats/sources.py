@@ -26,6 +26,7 @@ from recio._formats.table import PARQUET_SUFFIXES, TABLE_SUFFIXES, open_table
 from recio._formats.tar import TAR_SUFFIXES, open_tars
 from recio._formats.voc import open_voc
 from recio._formats.yolo import open_yolo
+from recio._storage.store import WEB_SCHEMES
 from recio._storage.urls import Place, Stores, Url
 from recio._storage.waiting import each_in_turn_or_at_once
 
@@ -150,7 +151,13 @@ def _find(place: Place, flags: Flags, default: str) -> list[Found]:
         paths = [each for each in matching_files(place) if each == place or not each.name.lower().endswith(_COMPANIONS)]
     else:
         glance = Glance(place)
-        layout = layout_of(glance) if format is None else "parquet" if format == "table" else format
+        layout = (
+            layout_of(glance, bool(flags.segmentation or flags.paired))
+            if format is None
+            else "parquet"
+            if format == "table"
+            else format
+        )
         if (
             (layout == "splits" or (split and layout != "yolo"))
             and (splits := sibling_splits(glance.folders))
@@ -178,7 +185,7 @@ def _objects(url: Url, format: str | None) -> list[Url]:
     if url.is_pattern:
         return [match for match in url.matches() if match == url or not match.name.lower().endswith(_COMPANIONS)]
     if url.name.lower().endswith((".rec", *TAR_SUFFIXES)) or (
-        url.name and (url.store.scheme.startswith("http") or url.exists())
+        url.name and (url.store.scheme in WEB_SCHEMES or url.exists())
     ):
         return [url]
     names = [key.rpartition("/")[2] for key in url.store.list(url, False)]

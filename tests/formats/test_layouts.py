@@ -191,6 +191,11 @@ def test_yolo(config, path, source, split):
         )
 
 
+def test_images_with_box_files_may_be_read_for_their_pairs():
+    write({"images/0.jpg": IMAGE, "labels/0.txt": LINE, "sharp/0.jpg": IMAGE})
+    assert len(recio.pack("set/images", "a.rec", paired="set/sharp")) == 1
+
+
 def yolo_label(text, config="names: [a, b]"):
     write({"images/0.jpg": IMAGE, "labels/0.txt": text, "data.yaml": config})
     return recio.read_yolo("set")[0].label.tolist()
