@@ -44,6 +44,8 @@ class RemoteFile(OpenFile):
 
     def __init__(self, url: Url) -> None:
         self.path, self.size = url, url.store.head(url).size
+        if url.store.cache:
+            url.store.cached_name(url)
         self.native = _native.File(functools.partial(_read, url), self.size)
 
     def fetch_into(self, into: NDArray[np.uint8], offset: int) -> Traffic:
@@ -79,8 +81,7 @@ def _fetch_into(url: Url, into: NDArray[np.uint8], offset: int) -> Traffic:
 
     if store.cache:
         store.check_not_forked(url)
-        head = store.head(url)
-        store.cache.read_into(f"{url} {head.version}", head.size, into, offset, download)
+        store.cache.read_into(store.cached_name(url), store.head(url).size, into, offset, download)
     else:
         download(into, offset)
     return Traffic(sum(sizes), len(sizes))

@@ -1,131 +1,143 @@
-"""A bucket or a web server: the requests that recio makes of it."""
+"""A bucket, a web server or a repository of the Hub: the requests that recio makes of it."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recio._errors import RecioError, StorageError
-from recio._storage.clients import import_obstore, new_client, public_options
+from recio._storage.bucket_client import BucketClient
+from recio._storage.client import NEVER_MODIFIED, Address, Addressed, Client, Head
 from recio._storage.disk_cache import DiskCache
-from recio._storage.store_errors import MissingError, NoSuchRangeError, replaced, translated
+from recio._storage.retries import Patience, Retries
+from recio._storage.store_errors import (
+    DeniedError,
+    MissingError,
+    NoSuchRangeError,
+    PassingError,
+    Trouble,
+    is_web_page,
+    replaced,
+)
 from recio._storage.waiting import interruptibly
 
 Result = TypeVar("Result")
 
+WEB_SCHEMES = ("http", "https")
 _HEAD_BYTES = 128  # the header of a .rix, or of a .rec's first record
-_PIECE_BYTES = 128 << 10
+_MARKUP = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(!doctype |!--|\?xml |(html|head|body|meta|script|title)[\s>])", re.IGNORECASE
+)
+# The settings that are known to hold no secret, without a cloud's prefix.
+_PUBLIC_OPTIONS = re.compile(
+    r"(aws_|azure_storage_|azure_|google_)?((default_)?region|endpoint(_url)?|profile|skip_signature|request_payer|"
+    r"virtual_hosted_style_request|s3_express|account_name|use_emulator|use_azure_cli|config|client_options|retry_config|"
+    r"max_retries|backoff|init_backoff|max_backoff|base|allow_http|allow_invalid_certificates|root_certificate|"
+    r"http[12]_only|\w*timeout)"
+)
 
-# obstore's threads do not survive a fork, so a request in the child would never return.
+# A client's threads and connections do not survive a fork, so a request in the child might never return.
 _first_user: int | None = None
-_CLIENTS_OF_PARENT: list[object] = []
-
-
-class Addressed(Protocol):
-    """A Url."""
-
-    @property
-    def key(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-
-
-class Head(NamedTuple):
-    """Which version of an object was opened, and how it begins."""
-
-    size: int
-    e_tag: str | None
-    modified: str
-    start: bytes = b""
-
-    @property
-    def version(self) -> tuple[int, str]:
-        return self.size, self.e_tag or self.modified
 
 
 class Store:
     """It pins each object at the first sight of it. It holds secrets, so it is pickled only for a worker process."""
 
+    _first_opened: Address | None = None
+
     def __init__(self, scheme: str, host: str, query: str, options: Mapping[str, Any], cache: DiskCache | None) -> None:
         self.scheme, self.cache = scheme, cache
-        self.root = f"{scheme}://{host.rpartition('@')[2]}"  # without a password
+        self.root = f"{scheme}://{host if scheme == 'hf' else host.rpartition('@')[2]}"  # without a password
         self._host, self._query, self._options = host, query, dict(options)
         self._heads: dict[str, Head] = {}
-        self._client: Any = None
-        self._lock = threading.Lock()
+        self._client: Client | None = None
+        self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_client": None, "_lock": None}
+        return vars(self) | {"_retries": None, "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
-
-    def __del__(self) -> None:
-        self.release()
+        vars(self).update(state)
+        self._lock = threading.Lock()
+        self._retries = Retries(Patience.of(self._options.get("retry_config") or {}))
 
     def public_arguments(self) -> dict[str, Any]:
         """Those of RecordFile, without secrets."""
-        return {"storage_options": public_options(self._options), **(self.cache.arguments() if self.cache else {})}
+        return {"storage_options": _public(self._options), **(self.cache.arguments() if self.cache else {})}
 
     @property
     def has_secrets(self) -> bool:
-        return bool("@" in self._host or self._query or public_options(self._options) != self._options)
+        return bool(self._host not in self.root or self._query or _public(self._options) != self._options)
 
     def release(self) -> None:
-        """Closes the connections, once the requests under way have ended."""
-        if self._client is not None and _first_user != os.getpid():
-            _CLIENTS_OF_PARENT.append(self._client)
-        self._client = None
+        if self._client:
+            self._client.release()
 
     def head(self, url: Addressed) -> Head:
-        """A ranged GET, as a signed URL may not allow HEAD, and this shows at once whether ranges work."""
-
-        def request(client: Any) -> Head:
-            result = client.get(url.key, options={"range": (0, _HEAD_BYTES)})
-            return _head_of(result)._replace(start=bytes(result.bytes()))
-
         if url.key not in self._heads:
             try:
-                self._heads.setdefault(url.key, self._ask(url, request))
+                self._heads.setdefault(url.key, self.look_at(url))
+                self._first_opened = self._first_opened or Address(url.key, url.escaped_key, url.name, str(url))
             except NoSuchRangeError:
                 return Head(0, None, "")
         return self._heads[url.key]
 
+    def cached_name(self, url: Addressed) -> str:
+        """What the disk cache calls this version of the object."""
+        head = self.head(url)
+        if not head.e_tag and head.modified == NEVER_MODIFIED:
+            raise StorageError(
+                f"{url}: the server gives no ETag and no Last-Modified, so a cache could not tell when the file "
+                "changes. Leave `cache` out, or download the file."
+            )
+        return f"{url} {head.version}" + ("" if head.strong_tag else head.start.hex())
+
+    def still_has_access(self) -> bool:
+        """To the first object that was opened, if any was."""
+        try:
+            if self._first_opened:
+                self.look_at(self._first_opened)
+        except DeniedError:
+            return False
+        return True
+
     def read_whole(self, url: Addressed) -> bytes:
-        return self._ask(url, lambda client: bytes(client.get(url.key).bytes()))
+        def request(client: Client) -> bytes:
+            with client.get(url, None) as (_, pieces):
+                return _unless_web_page(url, b"".join(pieces))
+
+        return self._ask(url, request)
 
     def read_into(self, url: Addressed, into: NDArray[np.uint8], offset: int) -> None:
-        head = self.head(url)
-        # A weak tag never matches. A server may also ignore the condition, so the answer is compared too.
-        condition = {"if_match": head.e_tag} if head.e_tag and not head.e_tag.startswith("W/") else {}
+        head, done = self.head(url), 0
 
-        def request(client: Any) -> None:
-            result, done = client.get(url.key, options={"range": (offset, offset + len(into)), **condition}), 0
-            if _head_of(result).version != head.version:
-                raise replaced(url)
-            for piece in result.stream(_PIECE_BYTES):
-                into[done : done + len(piece)] = np.frombuffer(piece, np.uint8)
-                done += len(piece)
-                del piece  # or each thread would hold two, and malloc keeps what a thread once needed
-            if done != len(into):
-                raise StorageError(f"{url}: the server sent {done:,} of {len(into):,} bytes. Check it and any proxy.")
+        def request(client: Client) -> None:
+            """After a cut, it asks for the rest."""
+            nonlocal done
+            with client.get(url, (offset + done, offset + len(into)), head.strong_tag) as (sent, pieces):
+                if sent.version != head.version:  # a server may ignore the condition
+                    raise replaced(url)
+                for piece in pieces:
+                    size = min(len(piece), len(into) - done)
+                    into[done : done + size] = np.frombuffer(piece, np.uint8, size)
+                    done += size
+                    del piece  # or each thread would hold two, and malloc keeps what a thread once needed
+            if done < len(into):
+                raise PassingError(Trouble.BROKEN)
 
-        self._ask(url, request, is_pinned=True)
+        try:
+            return self._ask(url, lambda client: request(client) if done < len(into) else None)
+        except (MissingError, NoSuchRangeError):
+            pass
+        raise replaced(url)
 
     def list(self, folder: Addressed, is_deep: bool) -> list[str]:
         """The keys in a folder, and if deep, in those below it."""
-        if self.scheme.startswith("http"):
-            raise MissingError("a web server cannot list its files. Name the .rec, or pass a list of URLs.", folder)
-
-        def request(client: Any) -> list[str]:
-            prefix = folder.key.rstrip("/") or None
-            pages = client.list(prefix, chunk_size=1000) if is_deep else [client.list_with_delimiter(prefix)["objects"]]
-            return [each["path"] for page in pages for each in page]
-
-        return self._ask(folder, request)
+        return self._ask(folder, lambda client: client.list(folder, is_deep))
 
     def check_not_forked(self, url: Addressed) -> None:
         if _first_user not in (None, os.getpid()):
@@ -134,28 +146,53 @@ class Store:
                 'Start processes with "spawn", as with multiprocessing_context="spawn" in a DataLoader.'
             )
 
-    def _ask(self, url: Addressed, request: Callable[[Any], Result], is_pinned: bool = False) -> Result:
+    def look_at(self, url: Addressed) -> Head:
+        """A ranged GET, as a signed URL may not allow HEAD, and this shows at once whether ranges work."""
+
+        def request(client: Client) -> Head:
+            with client.get(url, (0, _HEAD_BYTES)) as (head, pieces):
+                start = _unless_web_page(url, b"".join(pieces))
+            if len(start) < min(head.size, _HEAD_BYTES):
+                raise PassingError(Trouble.BROKEN)
+            return head._replace(start=start)
+
+        return self._ask(url, request)
+
+    def _ask(self, url: Addressed, request: Callable[[Client], Result]) -> Result:
         global _first_user
         self.check_not_forked(url)
-        obstore = import_obstore(url)
         _first_user = os.getpid()
-
-        def attempt() -> Result:
-            try:
-                return request(self._connected(url))
-            except (obstore.exceptions.BaseError, OSError) as error:
-                failure = translated(url, error, is_pinned)
-            raise failure  # out here, so that it does not keep the other as its context
-
-        return interruptibly(attempt)
-
-    def _connected(self, url: Addressed) -> Any:
         with self._lock:
-            if (client := self._client) is None:
-                client = self._client = new_client(self.scheme, self._host, self._query, self._options, url)
-        return client
+            client = self._client = self._client or self._new_client()
+        try:
+            return interruptibly(lambda: self._retries.run(url, lambda: request(client)))
+        except (RecioError, ValueError) as error:
+            failure = error
+        failure.__context__ = None  # the client's own error may hold secrets
+        raise failure
+
+    def _new_client(self) -> Client:
+        from recio._storage.hub_client import HubClient  # not at the top, as ssl and email are slow to import
+        from recio._storage.web_client import WebClient
+
+        options = {name: value for name, value in self._options.items() if name != "retry_config"}
+        if self.scheme == "hf":
+            return HubClient(self._host, options)
+        if self.scheme in WEB_SCHEMES:
+            return WebClient(f"{self.scheme}://{self._host}", self._query, options)
+        return BucketClient(self.scheme, self._host, self._query, options)
 
 
-def _head_of(result: Any) -> Head:
-    meta = result.meta
-    return Head(meta["size"], meta["e_tag"], meta["last_modified"].isoformat())
+def _unless_web_page(url: Addressed, content: bytes) -> bytes:
+    if _MARKUP.match(content):
+        raise is_web_page(url)
+    return content
+
+
+def _public(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What may be stored of `storage_options`."""
+    return {
+        name: _public(value) if isinstance(value, Mapping) else value
+        for name, value in options.items()
+        if _PUBLIC_OPTIONS.fullmatch(name.lower()) and not (isinstance(value, str) and re.search("[@?]", value))
+    }

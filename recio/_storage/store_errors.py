@@ -1,32 +1,29 @@
-"""obstore's errors in our words.
+"""A store's failures in our words.
 
-Its texts hold the signed URL and the server's answer, which may repeat keys and tokens. So none of that is passed on:
-a message is made only of what the patterns here pick out.
+A client's texts hold the signed URL and the server's answer, which may repeat keys and tokens. So none of that is
+passed on: a message is made only of a status, an error code and the sentences here.
 """
 
 import re
+from enum import Enum
 
 from recio._errors import FormatError, Named, ReplacedError, StorageError
 
-_STATUS = re.compile(r"status code: (\d{3})")
 _S3_CODE = re.compile(r"<Code>([A-Za-z]{1,40})</Code>")
-_UNKNOWN_OPTION = re.compile(r"Configuration key: '(\w{1,60})'")
-_METADATA_SERVICE = "latest/api/token|computeMetadata|oauth2/token"
-_CONNECTION = "Check the network and the server; the loader's state_dict() still resumes."
-_CAUSES = {
-    "RangeNotSupported|NotPartial": "the server ignores Range requests. Use one that follows them, such as nginx, or "
-    "download the file.",
-    "BareRedirect": 'the bucket is in another region. Set AWS_REGION, or pass storage_options={"region": ...}.',
-    "Config error|BadScheme|Missing[A-Z]": "the store's settings are incomplete or wrong. Check storage_options and "
-    "the environment.",
-    _METADATA_SERVICE: "no credentials were found. Set them in the environment or in "
-    'storage_options, or for public data pass storage_options={"skip_signature": True}.',
-    "InvalidCertificate": "the server's certificate is not trusted. Add its authority to the system's, or to "
-    "client_options.",
-    "dns error": f"the host's name is unknown. {_CONNECTION}",
-    "kind: Timeout|TimedOut": f"the server did not answer in time, also when tried again. {_CONNECTION}",
-    "kind: Connect": f"no connection could be made, also when tried again. {_CONNECTION}",
-    "kind: Interrupted|kind: Request": f"the connection broke, also when tried again. {_CONNECTION}",
+_OTHER_REGION = 'the bucket is in another region. Set AWS_REGION, or pass storage_options={"region": ...}.'
+# The codes of S3, Azure and the Hugging Face Hub that say more than their status.
+_CAUSES_BY_CODE = {
+    "NoSuchBucket|ContainerNotFound": "there is no such bucket. Check its name, and the endpoint.",
+    "PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraintException": _OTHER_REGION,
+    "ExpiredToken|TokenRefreshRequired": "the credentials have expired. Renew them.",
+    "InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken": "the store does not accept these keys. Check them, and "
+    "the endpoint.",
+    "RequestTimeTooSkewed": "this machine's clock is wrong, so its signatures are refused. Set it.",
+    "InvalidObjectState|BlobArchived": "the object is archived. Restore it.",
+    "GatedRepo": "the repository is gated. Accept its terms on the Hub, and run `hf auth login` or set HF_TOKEN.",
+    "RepoNotFound": "there is no such repository, or it is private. Check its name, and run `hf auth login` or set "
+    "HF_TOKEN.",
+    "RevisionNotFound": "the repository has no such revision. Check what follows the @.",
 }
 
 
@@ -42,25 +39,76 @@ class NoSuchRangeError(StorageError):
     """The object ends before the range starts."""
 
 
+class Trouble(Enum):
+    """A failure that may pass."""
+
+    THROTTLED = "the server is too busy"
+    FAILED = "the server has failed"
+    UNKNOWN_HOST = "the host's name is unknown"
+    NO_CONNECTION = "no connection could be made"
+    NO_ANSWER = "the server did not answer in time"
+    BROKEN = "the connection broke"
+    NO_CREDENTIALS = "no credentials were found"
+
+
+class PassingError(Exception):
+    """Asks for another try."""
+
+    def __init__(self, trouble: Trouble, answer: str = "", wait_seconds: float = 0) -> None:
+        super().__init__(trouble.value + (f" ({answer})" if answer else ""))
+        self.trouble, self.wait_seconds = trouble, wait_seconds
+
+
 def replaced(url: Named) -> ReplacedError:
     return ReplacedError("the object has been replaced, changed or deleted since it was opened. Open it again.", url)
 
 
-def translated(url: Named, error: Exception, is_pinned: bool) -> Exception:
-    text, kind = str(error), type(error).__name__
-    status = found[1] if (found := _STATUS.search(text)) else ""
-    code = f" {found[1]}" if (found := _S3_CODE.search(text)) else ""
-    if is_pinned and (status in ("404", "412", "416") or kind == "PreconditionError"):
+def ignores_ranges(url: Named) -> StorageError:
+    return StorageError(
+        f"{url}: the server ignores Range requests. Use one that follows them, such as nginx, or download the file."
+    )
+
+
+def is_web_page(url: Named) -> StorageError:
+    return StorageError(
+        f"{url}: the server sent a web page in its place, as for a login, a preview or a missing file. Use the "
+        "address of the file itself, on a server that answers 404 for what it lacks."
+    )
+
+
+def code_in(body: str) -> str:
+    return found[1] if (found := _S3_CODE.search(body)) else ""
+
+
+def error_of_status(url: Named, status: int, code: str = "", wait_seconds: float = 0) -> Exception:
+    answer = f"HTTP {status} {code}".strip()
+    if cause := next((cause for codes, cause in _CAUSES_BY_CODE.items() if code in codes.split("|")), None):
+        return StorageError(f"{url}: {answer}: {cause}")
+    if status in (429, 503):
+        return PassingError(Trouble.THROTTLED, answer, wait_seconds)
+    if status == 408 or code == "RequestTimeout" or (status >= 500 and status not in (501, 505, 511)):
+        return PassingError(Trouble.FAILED, answer, wait_seconds)
+    if status in (404, 410):
+        return MissingError(f"there is no such object ({answer}). Check the URL.", url)
+    if status == 412:
         return replaced(url)
-    if status == "404" or kind == "FileNotFoundError":
-        return MissingError(f"there is no such object (HTTP 404{code}). Check the URL.", url)
-    if status == "416":
+    if status == 416:
         return NoSuchRangeError(f"{url}: the object is empty.")
-    if status in ("401", "403"):
-        return DeniedError(f"{url}: access is denied (HTTP {status}{code}). Check the credentials, and their expiry.")
-    if option := _UNKNOWN_OPTION.search(text):
-        return ValueError(f"{url}: storage_options has {option[1]!r}, which obstore does not know for this store")
-    if status and not re.search(_METADATA_SERVICE, text):
-        return StorageError(f"{url}: the server answered HTTP {status}{code}. {_CONNECTION}")
-    cause = next((cause for pattern, cause in _CAUSES.items() if re.search(pattern, text)), None)
-    return StorageError(f"{url}: {cause or f'reading failed ({kind}). Check the URL and storage_options.'}")
+    if status in (401, 403):
+        return DeniedError(f"{url}: access is denied ({answer}). Check the credentials, and their expiry.")
+    if status in (407, 511):
+        return StorageError(f"{url}: a proxy on the way asks for a login ({answer}). Check its settings.")
+    if 300 <= status < 400:
+        return StorageError(f"{url}: {answer}: {_OTHER_REGION}")
+    return StorageError(f"{url}: the server answered {answer}. Check the URL and storage_options.")
+
+
+def untrusted(url: Named) -> StorageError:
+    return StorageError(
+        f"{url}: the server's certificate is not trusted. Add its authority to the system's or to SSL_CERT_FILE, or "
+        'pass its text as storage_options={"client_options": {"root_certificate": ...}}.'
+    )
+
+
+def lacks_tls(url: Named) -> StorageError:
+    return StorageError(f"{url}: the server does not speak TLS. Use http://, or another port.")

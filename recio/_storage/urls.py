@@ -1,25 +1,26 @@
 """URLs, with as much of a Path's interface as reading a data set needs."""
 
-import fnmatch
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from recio._caching import cached_property
 from recio._errors import FormatError
 from recio._storage.disk_cache import DiskCache
-from recio._storage.store import Store
+from recio._storage.store import WEB_SCHEMES, Store
 from recio._storage.store_errors import DeniedError, MissingError
 
-_SCHEMES = ("s3", "gs", "az", "http", "https")
-# One slash is what pathlib leaves of two. In a bucket, a question mark without a later = is a wildcard.
-_URL = re.compile(r"([a-z][a-z0-9+]+):/(/?)([^/?]*)/?(.*?)(?:\?([^?]*=.*))?", re.IGNORECASE | re.DOTALL)
+_SCHEMES = ("s3", "gs", "az", "hf", *WEB_SCHEMES)
+_SCHEME = re.compile(r"([a-z][a-z0-9+]+):/(/?)", re.IGNORECASE)  # one slash is what pathlib leaves of two
 _WILDCARD = re.compile(r"[*?[]")
+# A revision's slashes are escaped, except in these two kinds.
+_REPOSITORY = re.compile(r"(datasets/[^/@]+/[^/@]+(?:@(?:refs/pr/\d+|refs/convert/[^/]+|[^/]+))?)(?:/(.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,25 +29,30 @@ class Url:
 
     store: Store
     key: str
+    as_given: str = ""  # a web address's key, whose escapes the server may need as they are
 
     def __str__(self) -> str:
-        return f"{self.store.root}/{quote(self.key, '/*[]=,+') if self.store.scheme.startswith('http') else self.key}"
+        return f"{self.store.root}/{self.escaped_key if self.store.scheme in WEB_SCHEMES else self.key}"
 
     def __repr__(self) -> str:
         return f"Url({str(self)!r})"
 
     def __truediv__(self, name: str) -> "Url":
-        return replace(self, key=f"{self.key.rstrip('/')}/{name}".removeprefix("/"))
+        return Url(self.store, f"{self.key.rstrip('/')}/{name}".removeprefix("/"))
+
+    @property
+    def escaped_key(self) -> str:
+        return self.as_given or quote(self.key, "/*[]=,+")
 
     @property
     def name(self) -> str:
         return self.key.rpartition("/")[2]
 
     def with_name(self, name: str) -> "Url":
-        return replace(self, key=self.key.removesuffix(self.name) + name)
+        return self._with_end(self.name, name)
 
     def with_suffix(self, suffix: str) -> "Url":
-        return self.with_name(PurePosixPath(self.name).stem + suffix)
+        return self._with_end(PurePosixPath(self.name).suffix, suffix)
 
     def absolute(self) -> "Url":
         return self
@@ -56,39 +62,64 @@ class Url:
         return False
 
     def exists(self) -> bool:
-        try:
-            return self.store.head(self) is not None
-        except (MissingError, DeniedError):
-            return False
+        return self._is_found_by(lambda: self.store.head(self))
 
     def is_file(self) -> bool:
         """For a text file that is read next. It is downloaded now, which saves a round trip."""
-        try:
-            return self._content is not None
-        except (MissingError, DeniedError):
-            return False
+        return self._is_found_by(lambda: self._content)
 
     def open(self, mode: str) -> io.BytesIO:
         return io.BytesIO(self._content)
 
     @property
     def is_pattern(self) -> bool:
-        return bool(_WILDCARD.search(self.key))
+        return "*" in self.key if self.store.scheme in WEB_SCHEMES else bool(_WILDCARD.search(self.key))
 
     def matches(self) -> list["Url"]:
         """The objects that match it as a pattern, in name order. One that really has the name wins."""
-        if self.store.scheme.startswith("http") and "*" not in self.key:
-            return [self]
-        folder = _WILDCARD.split(self.key)[0].rpartition("/")[0]
-        is_deep = "/" in self.key[len(folder) + 1 :] or "**" in self.key
-        keys = self.store.list(replace(self, key=folder), is_deep)
+        from wcmatch import glob
+
+        start = _WILDCARD.split(self.key)[0].rpartition("/")[0]
+        is_deep = "/" in self.key[len(start) + 1 :] or "**" in self.key
+        keys = self.store.list(Url(self.store, start), is_deep)
         if self.key in keys:
             return [self]
-        return [replace(self, key=key) for key in sorted(keys) if _matches(key.split("/"), self.key.split("/"))]
+        # So does a folder, which may have brackets in its name.
+        name = self.name.replace("\\", "\\\\")
+        patterns = [self.key.replace("\\", "\\\\"), glob.escape(self.key.removesuffix(self.name)) + name]
+        found = glob.globfilter(keys, patterns, flags=glob.GLOBSTAR)
+        return [Url(self.store, key) for key in sorted(found)]
 
     @cached_property
     def _content(self) -> bytes:
         return self.store.read_whole(self)
+
+    def _with_end(self, old: str, new: str) -> "Url":
+        kept, given = self.key.removesuffix(old), self.as_given
+        while len(unquote(given)) > len(kept) or not kept.startswith(unquote(given)):
+            given = given[:-1]
+        return Url(self.store, kept + new, self.as_given and given + quote(new))
+
+    def _is_found_by(self, request: Callable[[], object]) -> bool:
+        try:
+            request()
+        except MissingError:
+            return False
+        except DeniedError:
+            if self._is_denial_absence():
+                return False
+            raise
+        return True
+
+    def _is_denial_absence(self) -> bool:
+        """S3 denies what it lacks to those who may not list. So it does a made-up name, but not what was opened."""
+        try:
+            self.store.look_at(self.with_name(secrets.token_hex(8) + PurePosixPath(self.name).suffix))
+        except MissingError:
+            return False
+        except DeniedError:
+            return self.store.still_has_access()
+        return False
 
 
 Place = Path | Url
@@ -96,7 +127,7 @@ Place = Path | Url
 
 def is_url(location: object) -> bool:
     """A local path that looks like one wins."""
-    if not isinstance(location, str | os.PathLike) or not (found := _URL.fullmatch(os.fspath(location))):
+    if not isinstance(location, str | os.PathLike) or not (found := _SCHEME.match(os.fspath(location))):
         return False
     return bool(found[2] or found[1].lower() in _SCHEMES) and not os.path.lexists(Path(location).parts[0])
 
@@ -111,32 +142,31 @@ class Stores:
     def place(self, location: str | os.PathLike[str]) -> Place:
         if not is_url(location):
             return Path(location)
-        found = _URL.fullmatch(os.fspath(location))
-        assert found
-        scheme, host, key, query = found[1].lower(), found[3], found[4], found[5] or ""
-        if scheme.startswith("http"):
-            key, _, bare_query = key.partition("?")
-            key, query = unquote(key.partition("#")[0]), "?".join(filter(None, [bare_query, query]))
-        new = Store(scheme, host, query, self._options, self._cache)
-        url = Url(self._stores.setdefault((scheme, host, query), new), key)
+        _, scheme, _, rest = _SCHEME.split(os.fspath(location), 1)
+        if (scheme := scheme.lower()) in WEB_SCHEMES:
+            _, host, path, query, _ = urlsplit(f"//{rest}")
+            return Url(self._store(scheme, host, query), unquote(path[1:]), quote(path[1:], "/%*[]=,+:@!$&'();"))
+        if scheme == "hf" and (found := _REPOSITORY.fullmatch(rest)):
+            return Url(self._store(scheme, found[1], ""), found[2] or "")
+        # In a bucket, a question mark without a later = is a wildcard.
+        before, _, query = rest.rpartition("?")
+        rest, query = (before, query) if before and "=" in query else (rest, "")
+        host, _, key = rest.partition("/")
+        url = Url(self._store(scheme, host, query), key)
         if scheme not in _SCHEMES:
-            raise FormatError("recio reads s3://, gs://, az://, http:// and https://. Use one of those.", url)
+            raise FormatError("recio reads s3://, gs://, az://, hf://, http:// and https://. Use one of those.", url)
+        if scheme == "hf":
+            raise FormatError("write it as hf://datasets/OWNER/NAME/FILE, with any revision as NAME@REVISION.", url)
         if scheme in ("s3", "gs") and (query or "@" in host):
             raise FormatError("such a URL takes no query or password. Pass them as storage_options.", url)
         return url
+
+    def _store(self, scheme: str, host: str, query: str) -> Store:
+        if (scheme, host, query) not in self._stores:
+            self._stores[scheme, host, query] = Store(scheme, host, query, self._options, self._cache)
+        return self._stores[scheme, host, query]
 
 
 def refuse_url(location: object, remedy: str) -> None:
     if isinstance(location, str | os.PathLike) and is_url(location):
         raise FormatError(f"this needs a local path, not a URL. {remedy}", Stores().place(location))
-
-
-def _matches(names: Sequence[str], patterns: Sequence[str]) -> bool:
-    """As glob does: ** stands for any folders, and a wildcard passes over hidden names."""
-    if not names or not patterns:
-        return not names and not patterns
-    is_hidden = names[0].startswith(".") and not patterns[0].startswith(".")
-    if patterns[0] == "**":
-        return _matches(names, patterns[1:] or ["*"]) or (not is_hidden and _matches(names[1:], patterns))
-    is_match = names[0] == patterns[0] or (not is_hidden and fnmatch.fnmatchcase(names[0], patterns[0]))
-    return is_match and _matches(names[1:], patterns[1:])

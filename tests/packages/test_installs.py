@@ -26,6 +26,8 @@ OLDEST = [
     "webencodings==0.5.1",
     "pyyaml==6.0.1",
     "bracex==2.2",
+    "wcmatch==8.4",
+    "urllib3==2.0.2",
 ]
 PINS = {"3.11": OLDEST, "3.13": []}
 

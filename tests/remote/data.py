@@ -17,6 +17,15 @@ def impatient(retries=1):
     return {"retry_config": {"max_retries": retries, "backoff": backoff}, "client_options": {"read_timeout": "1s"}}
 
 
+def opened(scheme, server, name="train.rec", **options):
+    """Through the client for web servers, or the one for buckets."""
+    if scheme == "http":
+        return recio.RecordFile(f"{server.url}/data/{name}", storage_options=options)
+    return recio.RecordFile(
+        f"s3://data/{name}", storage_options={"endpoint": server.url, "skip_signature": True} | options
+    )
+
+
 def write_padded(path, count, record_bytes, classes=10):
     """Small images with bytes behind their ends, of about this size, sorted by class."""
     images, rng = [encode(picture(seed, 40, 32), "JPEG") for seed in range(8)], np.random.default_rng(0)

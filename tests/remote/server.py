@@ -45,6 +45,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, url = self.server, urlsplit(self.path)
         path, query = server.folder / unquote(url.path).lstrip("/"), dict(parse_qsl(url.query))
+        server.asked.append((self.path, {name.title(): value for name, value in self.headers.items()}))
+        if routed := server.route(self.path):
+            return self.answer(routed[0], *routed[2:], **routed[1])
         if server.delay:
             time.sleep(server.delay)
         if "list-type" in query:
@@ -52,6 +55,10 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.fault(path.name)
         if isinstance(fault, int):  # as S3 does, it repeats what it was sent
             return self.answer(fault, f"<Error><Code>Refused</Code>{self.path} {self.headers}</Error>")
+        if isinstance(fault, tuple):
+            return self.answer(fault[0], **fault[1])
+        if fault == "hang up":
+            return self.connection.shutdown(socket.SHUT_RDWR)
         if str(fault).startswith("http://"):
             return self.answer(302, Location=fault)
         if not path.is_file():
@@ -71,8 +78,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(Request(Path(file.name).name, start, end - start, dict(self.headers), query))
         self.send_response(206 if wanted else 200)
         self.send_header("Content-Length", str(end - start))
-        self.send_header("Last-Modified", email.utils.formatdate(stat.st_mtime, usegmt=True))
-        if fault != "no ETag":
+        if fault != "no version":
+            self.send_header("Last-Modified", email.utils.formatdate(stat.st_mtime, usegmt=True))
+        if fault not in ("no ETag", "no version"):
             self.send_header("ETag", f"W/{tag}" if fault == "weak ETag" else tag)
         if wanted:
             self.send_header("Content-Range", f"bytes {start}-{end - 1}/{stat.st_size}")
@@ -87,7 +95,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for header in headers.items():
             self.send_header(*header)
-        self.send_header("Content-Length", str(len(text.encode())))
+        if "Transfer-Encoding" not in headers:
+            self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -103,15 +112,21 @@ def listing(bucket, prefix, is_shallow):
 
 
 class Server(ThreadingHTTPServer):
-    """`fault` gets each request's file name, and may give a status, a redirect's URL or a word of `send_file`."""
+    """`fault` gets each request's file name, and may give a status, a redirect's URL or a word of `send_file`.
+
+    Before that, `route` gets the whole path, and may give a status, headers and a text.
+    """
 
     request_queue_size = 1024
 
-    def __init__(self, folder, port=0, delay=0):
+    def __init__(self, folder, port=0, delay=0, tls=None):
         super().__init__(("127.0.0.1", port), Handler)
         self.folder, self.delay, self.fault = Path(folder), delay, lambda name: None
         self.requests, self.connections, self.has_stopped = [], set(), threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.asked, self.route = [], lambda path: None
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def handle_error(self, request, address):

@@ -70,15 +70,18 @@ def s3(server, monkeypatch):
         ("a b", 6),
         ("a b/", 6),
         ("odd/[é]%41#.rec", 5),
+        ("[v1]/x-*.rec", 2),
         ("", 1000),
     ],
 )
 def test_patterns_and_folders(s3, folder, source, count):
-    for name in ("a b", "odd"):
+    for name in ("a b", "odd", "[v1]"):
         (folder / name).mkdir()
     for number in range(3):
         write_padded(folder / "a b" / f"x-{number:05}.rec", number + 1, 1000)
     write_padded(folder / "odd" / "[é]%41#.rec", 5, 1000)
+    if source.startswith("[v1]"):
+        write_padded(folder / "[v1]" / "x-0.rec", 2, 1000)
     remote = recio.RecordFile(f"s3://data/{source}")
     assert len(remote) == count
     assert remote[-1] == recio.RecordFile(folder / source)[-1]
@@ -110,7 +113,8 @@ def test_a_web_address_may_have_escapes_and_a_query(server, folder):
         ("s3://data/none-*.rec", "no file or folder has this name"),
         ("s3://data/none", "no file or folder has this name"),
         ("s3://data", "holds 3 .rec files"),
-        ("hf://datasets/a/b.rec", "reads s3://"),
+        ("ftp://127.0.0.1/b.rec", "reads s3://"),
+        ("hf://b.rec", "hf://datasets/OWNER/NAME"),
         ("s3://data/train.rec?a=b", "takes no query"),
     ],
 )
@@ -136,10 +140,11 @@ def test_options_that_cannot_work(s3, url):
         recio.RecordFile(url, cache_bytes=1 << 30)
 
 
-def test_without_the_extra(url, monkeypatch):
+def test_only_buckets_need_the_extra(s3, url, monkeypatch):
     monkeypatch.setitem(sys.modules, "obstore", None)
+    assert len(recio.RecordFile(url)) == 1000
     with pytest.raises(recio.RecioError, match='extra "remote"'):
-        recio.RecordFile(url)
+        recio.RecordFile("s3://data/train.rec")
 
 
 @pytest.mark.parametrize("shuffle", [False, "blocks", "stream"])

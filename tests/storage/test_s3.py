@@ -54,7 +54,7 @@ def test_a_profile(local, server, monkeypatch):
 
 def test_a_wrong_key(local, server):
     options = KEYS | {"aws_secret_access_key": "wrong-key", "endpoint": server.url}
-    with pytest.raises(recio.RecioError, match=r"train-00000\.rec: .*denied") as raised:
+    with pytest.raises(recio.RecioError, match=r"train-00000\.rec: .*does not accept these keys") as raised:
         recio.RecordFile("s3://bucket/imagenet/train-00000.rec", storage_options=options)
     assert not re.search("wrong-key|tester", str(raised.value))
 
