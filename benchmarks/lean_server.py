@@ -14,7 +14,10 @@ class _Handler(socketserver.BaseRequestHandler):
         self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         while request := self.request.recv(4096):  # a client's request comes in one piece
             time.sleep(self.server.delay)
-            file, size = self.server.files[request.split(None, 2)[1]]
+            if (name := request.split(None, 2)[1]) not in self.server.files:
+                self.request.sendall(b"HTTP/1.1 404\r\nContent-Length: 0\r\n\r\n")
+                continue
+            file, size = self.server.files[name]
             wanted = re.search(rb"bytes=(\d+)-(\d+)", request)
             start, end = (int(wanted[1]), min(int(wanted[2]) + 1, size)) if wanted else (0, size)
             head = b'HTTP/1.1 %d\r\nETag: "1"\r\nContent-Length: %d\r\n' % (206 if wanted else 200, end - start)

@@ -8,6 +8,7 @@ import multiprocessing
 import random
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import zlib
@@ -45,6 +46,12 @@ def _write_data(rec: Path) -> None:
             extras = {"segmentation": np.asarray(image)[..., 0] // 64, "meta": {"txt": "word " * (key % 20)}}
             writer.write(data.getvalue()[: 700 if key % 1000 == 3 else None], [key] * (1 + key % 5), **extras)
     recio.index(rec, quiet=True)
+    with tarfile.open(rec.with_suffix(".tar"), "w") as tar:
+        for key, record in enumerate(recio.RecordFile(rec)):
+            for extension in ("jpg", "sharp.jpg") if key % 200 not in (1, 5) and key % 1000 != 3 else ():
+                (member := tarfile.TarInfo(f"{key}.{extension}")).size = len(record.data)
+                tar.addfile(member, io.BytesIO(record.data))
+    recio.index(rec.with_suffix(".tar"), quiet=True)
 
 
 def _new_loader(source: str, *own_steps: object) -> recio.Loader:
@@ -60,6 +67,14 @@ def _loader_with_everything(source: str) -> recio.Loader:
     steps = [T.RandomResizedCrop(48), T.RandAugment(), views]
     options = {"labels": "segmentation", "meta": True, "shuffle": "stream", "shard": (0, 2), "on_error": "skip"}
     return recio.Loader(source, _BATCH_SIZE, transform=steps, **options)
+
+
+def _loader_of_shapes(source: str) -> recio.Loader:
+    """Pairs from a tar, in buckets and with their geometry. They are decoded small, and about half are cached."""
+    dataset = recio.read_tar(source.replace(".rec", ".tar"), path_column="jpg", paired="sharp.jpg")
+    steps = [T.Buckets([(32, 48), (40, 40), (48, 32)]), T.RandomHorizontalFlip()]
+    options = {"geometry": True, "draft": True, "pixel_cache": 24 << 20, "shuffle": "stream"}
+    return recio.Loader(dataset, _BATCH_SIZE, transform=steps, **options)
 
 
 def _rate(batches: Batches) -> float:
@@ -99,14 +114,19 @@ def _first_epoch_checksum(loader: recio.Loader) -> int:
 
 
 def _soak(source: str, images: int) -> Run:
-    """A `break` frees everything, which would hide a leak. So two loaders are never interrupted, and one often."""
+    """A `break` frees everything, which would hide a leak. So three loaders are never interrupted, and one often."""
     random.seed(0)
     log, rounds, rests = Log(), [], []
     before = log.read().megabytes
-    loaders = _new_loader(source), _loader_with_everything(source), _new_loader(source, np.flipud)
+    loaders = (
+        _new_loader(source),
+        _loader_with_everything(source),
+        _loader_of_shapes(source),
+        _new_loader(source, np.flipud),
+    )
     *steady, interrupted = loaders
     checksums = [_first_epoch_checksum(loader) for loader in steady]
-    batches, with_everything = (log.watched(endless(loader)) for loader in steady)
+    batches, with_everything, of_shapes = (log.watched(endless(loader)) for loader in steady)
     # The machine's speed drifts, so the yardstick is a new loader in a new process, run in turns.
     yardstick = [sys.executable, "-m", __spec__.name, "--rate-of", source]
     for goal in (images // 4, images):
@@ -114,6 +134,7 @@ def _soak(source: str, images: int) -> Run:
             for consume in (_slow, _bursty, _holding):
                 consume(batches)
             _holding(with_everything)
+            _holding(of_shapes)
             _breaking(interrupted, log.watched)
             new_rate = float(subprocess.check_output(yardstick))
             rounds.append(Round(_rate(batches) / new_rate, log.read()))
@@ -132,7 +153,7 @@ def _in_new_process(source: str, images: int) -> Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=10_000_000, help="from a file, and a third as many from a server")
+    parser.add_argument("--images", type=int, default=10_000_000, help="from files, and again from a server")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs" / "soak.png")
     parser.add_argument("--rate-of", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -144,7 +165,7 @@ def main() -> None:
         _write_data(rec := Path(folder, "soak.rec"))
         runs = {"local file": _in_new_process(str(rec), images)}
         server = LeanServer(Path(folder), 0.005)
-        runs["web server"] = _in_new_process(f"{server.url}/soak.rec", images // 3)
+        runs["web server"] = _in_new_process(f"{server.url}/soak.rec", images)
     draw(runs, options.plot)
     found = {name: verdicts(run) for name, run in runs.items()}
     for name, run in runs.items():

@@ -50,10 +50,10 @@ enum status part_read(const struct part *part, int64_t row, int64_t label_row, c
                                   ? excerpt_init(&excerpt, part->storage, part->offsets[row], fetched->record)
                                   : part->storage;
     /* An entry that was not fetched would cost more time than it saves. */
-    const bool uses_rix = part->uses_rix && (!fetched || fetched->rix_entry.size);
+    const bool uses_rix = part->uses_rix && (!fetched || fetched->companion.size);
     *record = (struct record){.rix = uses_rix ? &part->rix : NULL,
                               .rix_row = rix_row(part, row),
-                              .rix_entry = fetched ? fetched->rix_entry : (struct bytes){0}};
+                              .fetched = fetched ? *fetched : (struct fetched){0}};
     TRY(part->kind->read(part, row, storage, workspace, record));
     return part->labels.values ? label_column_read(&part->labels, part->is_relabelled ? label_row : row,
                                                    &workspace->scratch, &record->image)

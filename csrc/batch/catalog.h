@@ -10,10 +10,11 @@
 #include "record/footer.h"
 #include "record/record.h"
 
-/* What has been fetched ahead for one row, from the start of each. Either may be empty, or too short.
- * Mirrored in recio/_engine/fetch_plan.py. */
+/* What has been fetched ahead for one row. Either may be empty, and a stretch of a larger file may be too
+ * short. Mirrored in recio/_engine/fetch_plan.py. */
 struct fetched {
-    struct bytes record, rix_entry;
+    struct bytes record;
+    struct bytes companion; /* its .rix entry, or the file of its map or second picture */
 };
 
 /* A record, in scratch memory or the data set's own. */
@@ -26,7 +27,7 @@ struct record {
     int64_t stored_bytes;
     const struct rix_file *rix; /* NULL: it has no entry in one */
     int64_t rix_row;
-    struct bytes rix_entry; /* if it has been fetched */
+    struct fetched fetched;
 };
 
 struct part {

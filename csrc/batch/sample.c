@@ -371,7 +371,7 @@ enum status sample_make_after_lead(struct sample *sample, struct picture *pictur
 static struct bytes checked_hints(struct sample *sample)
 {
     const struct record *record = &sample->record;
-    struct bytes entry = record->rix_entry, hints;
+    struct bytes entry = record->fetched.companion, hints;
     if (!record->rix)
         return (struct bytes){0};
     sample->rix_mismatch =

@@ -50,12 +50,12 @@ static enum status read_file(const struct column *column, int64_t row, struct sc
 }
 
 static enum status column_read(const struct column *column, int64_t row, struct storage *storage,
-                               struct scratch *scratch, struct bytes *bytes)
+                               struct bytes fetched, struct scratch *scratch, struct bytes *bytes)
 {
     if (column->kind == IN_PYTHON)
         return STATUS_DECLINED;
     if (column->kind == IN_FILES)
-        return read_file(column, row, scratch, bytes);
+        return (*bytes = fetched).size ? STATUS_OK : read_file(column, row, scratch, bytes);
     const struct byte_range range = column->offsets
                                         ? (struct byte_range){column->offsets[row], column->sizes[row]}
                                         : (struct byte_range){row * column->stride, column->stride};
@@ -154,7 +154,8 @@ static enum status read_pair(const struct table *table, int64_t row, struct size
 {
     struct bytes pair;
     struct size size;
-    const enum status status = column_read(&table->pairs, row, storage, &workspace->scratch, &pair);
+    const enum status status =
+        column_read(&table->pairs, row, storage, record->fetched.companion, &workspace->scratch, &pair);
     TRY(status == STATUS_IMAGE_UNREADABLE ? STATUS_DECLINED : status);
     TRY(measure(&(struct record){{.body = pair.data, pair.size}}, workspace, &size));
     record->footer = (struct footer){.pair = pair.data, .pair_size = pair.size};
@@ -170,7 +171,7 @@ static enum status read_natively(const struct table *table, int64_t row, struct 
         return STATUS_DECLINED;
     struct scratch *scratch = &workspace->scratch;
     struct bytes image, map;
-    TRY(column_read(&table->images, row, storage, scratch, &image));
+    TRY(column_read(&table->images, row, storage, record->fetched.record, scratch, &image));
     static const float NO_LABEL = 0;
     record->image =
         (struct image_record){(const uint8_t *)&NO_LABEL, 1, (uint64_t)row, image.data, image.size};
@@ -185,7 +186,8 @@ static enum status read_natively(const struct table *table, int64_t row, struct 
         return read_boxes(&table->boxes, row, size, scratch, &record->image);
     if (table->pairs.kind != NO_COLUMN)
         return read_pair(table, row, size, storage, workspace, record);
-    const enum status status = column_read(&table->maps, row, storage, scratch, &map);
+    const enum status status =
+        column_read(&table->maps, row, storage, record->fetched.companion, scratch, &map);
     if (status == STATUS_IMAGE_UNREADABLE || (status == STATUS_OK && !is_plain_map(map)))
         return STATUS_DECLINED;
     TRY(status);

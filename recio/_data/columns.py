@@ -71,16 +71,19 @@ class Files(Column):
     def __len__(self) -> int:
         return len(self.names)
 
+    def path(self, row: int) -> str:
+        return os.path.join(self.start, self.names[row])
+
     def read(self, row: int) -> bytes:
-        return read_file(os.path.join(self.start, self.names[row]))
+        return read_file(self.path(row))
 
     def size(self, row: int) -> int:
         with contextlib.suppress(OSError):
-            return os.stat(os.path.join(self.start, self.names[row])).st_size
+            return os.stat(self.path(row)).st_size
         return 0
 
     def header(self, row: int) -> Header:
-        start = read_file(os.path.join(self.start, self.names[row]), _JPEG_HEADER_BYTES)
+        start = read_file(self.path(row), _JPEG_HEADER_BYTES)
         return found if start.startswith(b"\xff\xd8") and (found := header_of(start)).width else super().header(row)
 
     def checksum(self, so_far: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio import _native
+from recio._data.columns import Files
 from recio._data.headers import Header, header_of
 from recio._data.record_index import RecordIndex
 from recio._errors import Failure, Key, LocatedError
@@ -128,6 +129,15 @@ class Part(ABC):
     def file(self) -> OpenFile | None:
         """The one in which its records lie, at `offsets`."""
         return None
+
+    def loose_files(self, label_kind: str) -> tuple[Files | None, Files | None]:
+        """The images, and the pictures that are their labels, where each has a file of its own."""
+        return None, None
+
+    @property
+    def likely_bytes(self) -> int:
+        """Its size, or where that takes a look at every row, an estimate."""
+        return self.size
 
     def entry_ranges(self) -> EntryRanges | None:
         return None

@@ -158,6 +158,16 @@ class TablePart(Part):
         labels = self.labels.for_core() if self.labels and not gives_boxes else ()
         return CorePart(len(self), self.typical_record_bytes, labels=labels, table=table)
 
+    def loose_files(self, label_kind: str) -> tuple[Files | None, Files | None]:
+        pictures = {"segmentation": self.maps, "paired": self.pairs}.get(label_kind)
+        return self.images if isinstance(self.images, Files) else None, pictures if isinstance(
+            pictures, Files
+        ) else None
+
+    @property
+    def likely_bytes(self) -> int:
+        return self.typical_record_bytes * len(self)
+
     def closed_twin(self) -> Part:
         return self
 

@@ -43,7 +43,7 @@ class FetchLimits(NamedTuple):
     @classmethod
     def of(cls, catalog: Catalog, order: Order, world_size: int, batch_size: int, prefetch: int) -> "FetchLimits":
         data_bytes = sum(
-            SPARSE_MARGIN * part.typical_record_bytes * len(part) if part.is_sparse else part.size
+            SPARSE_MARGIN * part.typical_record_bytes * len(part) if part.is_sparse else part.likely_bytes
             for part in catalog.parts
         )
         row_bytes = max(data_bytes / catalog.starts[-1], 1) * _WITH_RIX
@@ -74,6 +74,8 @@ def is_slow(catalog: Catalog) -> bool:
         with contextlib.suppress(_native.Failure, LocatedError):  # reported in its batch
             if file := part.file():
                 times.append(file.native.read_into(bytearray(1), int(part.offsets[row])))
+            elif images := part.loose_files("")[0]:
+                times.append(_native.File(images.path(row)).read_into(bytearray(1), 0))
     return len(times) > _PROBES // 2 and statistics.median_low(times) >= _SLOW_READ_NANOSECONDS
 
 

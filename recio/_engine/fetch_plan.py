@@ -1,5 +1,6 @@
-"""From the records that a rank needs next to the fewest requests that bring them, with their .rix entries."""
+"""From the records that a rank needs next to the fewest requests that bring them, with what they need beside."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,24 +8,46 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from recio import _native
 from recio._data.catalog import Catalog
+from recio._data.columns import Files
 from recio._data.part import Part
 from recio._order.orders import Places
-from recio._storage.open_file import OpenFile
+from recio._storage.open_file import OpenFile, Traffic
 from recio._storage.waiting import all_at_once
 
 REQUEST_BYTES = 2 << 20  # a longer range is cut between two records, and its pieces are fetched side by side
 _GAP_BYTES = 32 << 10  # cheaper to fetch than to leave out
 # An .idx has no sizes. Where it lists a subset, the next offset lies beyond a record's end.
 SPARSE_MARGIN = 3  # times the typical size
-RECORD, RIX_ENTRY = range(2)
+RECORD, COMPANION = range(2)
+UNMEASURED = -1
 
 Ranges = tuple[NDArray[np.int64], NDArray[np.int64]]  # starts and ends
 
 
+class LooseFile(NamedTuple):
+    """A row's own file. Whatever is wrong with it is left for the worker to find."""
+
+    files: Files
+    row: int
+    size_in_stretch: NDArray[np.int64]
+
+    def measure(self) -> int:
+        self.size_in_stretch[:] = size = self.files.size(self.row)
+        return size
+
+    def fetch_into(self, into: NDArray[np.uint8], offset: int) -> Traffic | None:
+        with contextlib.suppress(_native.Failure):
+            if (file := _native.File(self.files.path(self.row))).stamp()[0] == len(into):
+                file.read_into(into, offset)
+                return Traffic(len(into), 1)
+        return None
+
+
 @dataclass(slots=True)
 class Request:
-    file: OpenFile
+    file: OpenFile | LooseFile
     offset: int
     size: int
     first_row: int  # that needs it, counted through the pass
@@ -35,7 +58,7 @@ class Request:
 
 
 class Stretch(NamedTuple):
-    """Some consecutive rows of a pass. The arrays have a column for the record and one for its .rix entry."""
+    """Some consecutive rows of a pass. The arrays have a column for the record and one for its companion."""
 
     numbers: NDArray[np.int64]  # of the request that brings it, or -1
     offsets: NDArray[np.int64]  # within that
@@ -64,17 +87,18 @@ class _PartLayout:
         if self._rix:
             file, bounds, rix_rows = self._rix
             entries = rows if rix_rows is None else rix_rows[rows].astype(np.int64)
-            yield RIX_ENTRY, file, (bounds[entries], bounds[entries + 1])
+            yield COMPANION, file, (bounds[entries], bounds[entries + 1])
 
 
 class FetchPlanner:
     """Turns positions into requests. Making one reads from each .rix."""
 
-    def __init__(self, catalog: Catalog, longest_request: int) -> None:
+    def __init__(self, catalog: Catalog, label_kind: str, longest_request: int) -> None:
         def layout_of(part: Part) -> _PartLayout | None:
             return _PartLayout(part, file) if (file := part.file()) else None
 
         self._layouts = all_at_once(layout_of, catalog.parts)
+        self._loose_files = [part.loose_files(label_kind) for part in catalog.parts]
         self._firsts = np.array(catalog.starts[:-1])
         self._entries = catalog.entries
         self._longest = longest_request - REQUEST_BYTES - _GAP_BYTES
@@ -97,10 +121,18 @@ class FetchPlanner:
         requests: list[Request] = []
         by_position = np.flatnonzero(to_read)[np.argsort(positions[to_read])]
         cuts = positions[by_position].searchsorted(self._firsts[1:])
-        for layout, first, rows in zip(self._layouts, self._firsts, np.split(by_position, cuts), strict=True):
-            if layout and len(rows):
-                for column, file, ranges in layout.ranges(positions[rows] - first):
-                    self._merge(stretch, requests, column, file, rows, ranges, first_row, gap)
+        for part, rows in enumerate(np.split(by_position, cuts)):
+            if not len(rows):
+                continue
+            own_rows, layout = positions[rows] - self._firsts[part], self._layouts[part]
+            for column, file, ranges in layout.ranges(own_rows) if layout else ():
+                self._merge(stretch, requests, column, file, rows, ranges, first_row, gap)
+            for column, files in enumerate(self._loose_files[part]):
+                for row, own in zip(rows.tolist(), own_rows.tolist(), strict=True) if files else ():
+                    assert files
+                    loose, numbers[row, column] = LooseFile(files, own, stretch.sizes[row, column, None]), len(requests)
+                    need = first_row + row
+                    requests.append(Request(loose, 0, UNMEASURED, need, need, stretch.addresses, len(requests)))
         return stretch, requests
 
     def _merge(

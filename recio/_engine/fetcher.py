@@ -4,10 +4,11 @@ The scheduler submits jobs that await data. One thread follows it: that plans re
 and supplies each job once its requests have arrived. The other threads only fetch. So no worker waits in a request,
 and stopping needs no help from the network. What is not supplied, a worker reads by itself.
 
-Nothing of an epoch is fetched before its pass begins, so a job that ends has fetched no more than it used.
+The rows are counted on through the epochs, so the next epoch's first ones are at hand when its pass begins.
 """
 
 import contextlib
+import itertools
 import queue
 import threading
 import time
@@ -23,16 +24,17 @@ from numpy.typing import NDArray
 from recio import _native
 from recio._engine.config import Config
 from recio._engine.fetch_limits import FetchLimits
-from recio._engine.fetch_plan import FetchPlanner, Request, Stretch
+from recio._engine.fetch_plan import UNMEASURED, FetchPlanner, LooseFile, Request, Stretch
 from recio._engine.ring import map_slot
 from recio._engine.threads import start_thread
 from recio._order.epoch_plan import EpochPlan
 from recio._order.orders import Places
 from recio._storage.open_file import Traffic
+from recio._storage.waiting import reading_while
 
 _ALIGNMENT = 64
 # A request cannot be cancelled. One that takes longer ends by itself, and then frees its page.
-_PATIENCE_SECONDS = 1
+_PATIENCE_SECONDS = 0.3
 
 
 @dataclass(slots=True)
@@ -44,13 +46,18 @@ class _Page:
 
 
 class _Pass:
-    """The fetching for one plan. Only the following thread changes it."""
+    """The fetching for one plan and those that follow it. Only the following thread changes it."""
 
     def __init__(self, fetcher: "Fetcher", plan: EpochPlan) -> None:
         self._fetcher, self._limits, self._plan = fetcher, fetcher.limits, plan
         self._unplanned: Iterator[Places] = plan.stretches(self._limits.stretch_steps)
+        self._following = itertools.islice(plan.and_following(), 1, None)
+        # A pixel cache is filled by the first epoch, and until then it is not known what the next one needs.
+        self._awaits_cache, self._first_row_of_epoch = fetcher.has_pixel_cache, 0
         self._stretches: deque[Stretch] = deque()  # with rows that are still to be supplied
         self._waiting: deque[Request] = deque()  # for room
+        self._unmeasured: deque[Request] = deque()  # of those
+        self._being_measured = 0
         self._under_way: deque[Request] = deque()
         self._pages: list[_Page] = []
         self._jobs: deque[tuple[int, int]] = deque()  # the ticket and the rows of those that await data
@@ -70,6 +77,14 @@ class _Pass:
         if error:
             self.fail(request.first_row, error)
 
+    def set_size(self, request: Request, size: int) -> None:
+        request.size = size
+        self._being_measured -= 1
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure is not None
+
     def fail(self, row: int, error: BaseException) -> None:
         if not self._failure or row < self._failure[0]:
             self._failure = row, error
@@ -83,11 +98,18 @@ class _Pass:
             pass
         while self._jobs and self._supply(*self._jobs[0]):
             self._jobs.popleft()
+        while self._unmeasured and self._being_measured < self._limits.threads:
+            self._being_measured += 1
+            self._fetcher.measure(self, self._unmeasured.popleft())
 
     def _start_request(self) -> bool:
         if not self._waiting:
             return self._plan_stretch()
         request, limits = self._waiting[0], self._limits
+        if request.size == UNMEASURED:
+            return False
+        if not 0 < request.size <= limits.page_bytes:  # left to the worker
+            return bool(self._waiting.popleft())
         if not (
             page := next((each for each in self._pages[-4:] if each.used + request.size <= limits.page_bytes), None)
         ):
@@ -102,16 +124,29 @@ class _Pass:
         return True
 
     def _plan_stretch(self) -> bool:
-        # A folder's images need no requests, so the room for those cannot be what limits planning.
-        is_far_ahead = len(self._stretches) > 2 * self._limits.pages and self._planned_rows >= self._rows_of_jobs()
-        if is_far_ahead or (places := next(self._unplanned, None)) is None:
+        # Images in memory need no requests, so the room for those cannot be what limits planning.
+        if len(self._stretches) > 2 * self._limits.pages and self._planned_rows >= self._rows_of_jobs():
             return False
+        if (places := next(self._unplanned, None)) is None:
+            return self._plan_next_epoch()
         half_window = self._limits.pages * self._limits.page_bytes // 2
         to_read = self._fetcher.to_read(positions := self._plan.records(places))
         stretch, requests = self._fetcher.planner.plan(positions, to_read, self._planned_rows, half_window)
         self._stretches.append(stretch)
         self._waiting += requests
+        self._unmeasured += [request for request in requests if request.size == UNMEASURED]
         self._planned_rows += len(places)
+        return True
+
+    def _plan_next_epoch(self) -> bool:
+        """Not before half of this one is used, so that a look at a batch does not fetch small data twice."""
+        halfway = (self._first_row_of_epoch + self._planned_rows) // 2
+        if self._collected_rows < (self._planned_rows if self._awaits_cache else halfway):
+            return False
+        if (plan := next(self._following, None)) is None:
+            return False
+        self._plan, self._unplanned = plan, plan.stretches(self._limits.stretch_steps)
+        self._awaits_cache, self._first_row_of_epoch = False, self._planned_rows
         return True
 
     def _rows_of_jobs(self) -> int:
@@ -130,6 +165,8 @@ class _Pass:
         while self._planned_rows < end or (self._waiting and self._waiting[0].first_row < end):
             if self._collected_rows < self._supplied_rows:
                 return False  # an earlier job will make room
+            if self._waiting and self._waiting[0].size == UNMEASURED:
+                return False
             if self._waiting:
                 self._waiting.popleft()  # records far above the usual size have filled the window
             else:
@@ -157,10 +194,11 @@ class Fetcher:
 
     def __init__(self, config: Config, engine: _native.Engine, plan: EpochPlan) -> None:
         self.engine, self.to_read = engine, config.to_read
+        self.has_pixel_cache = bool(config.pixel_cache)
         self.limits = FetchLimits.of(
             config.catalog, plan.order, plan.shard.world_size, config.batch_size, config.prefetch
         )
-        self.planner = FetchPlanner(config.catalog, self.limits.page_bytes)
+        self.planner = FetchPlanner(config.catalog, config.labels.kind, self.limits.page_bytes)
         self.ring = _native.Ring(map_slot, self.limits.page_bytes, self.limits.pages)
         self.errors: dict[int, BaseException] = {}  # by ticket
         self._pass = _Pass(self, plan)
@@ -177,6 +215,11 @@ class Fetcher:
     def begin(self, plan: EpochPlan) -> None:
         self._events.put(partial(self._begin, plan))
 
+    @property
+    def has_failed(self) -> bool:
+        running = vars(self).get("_pass")
+        return running is None or running.has_failed
+
     def add_job(self, ticket: int, rows: int) -> None:
         self._events.put(lambda: self._pass.add_job(ticket, rows))
 
@@ -190,7 +233,13 @@ class Fetcher:
         self._events.put(None)
 
     def fetch(self, owner: _Pass, request: Request, into: NDArray[np.uint8], address: int) -> None:
-        self._tasks.put(partial(self._fetch, owner, request, into, address))
+        self._start_task(partial(self._fetch, owner, request, into, address))
+
+    def measure(self, owner: _Pass, request: Request) -> None:
+        self._start_task(partial(self._measure, owner, request))
+
+    def _start_task(self, task: Callable[[], object]) -> None:
+        self._tasks.put(task)
         self._unfinished_tasks += 1
         if len(self._threads) < min(self._unfinished_tasks, self.limits.threads):
             # Where the system allows no more threads, fewer will do.
@@ -224,10 +273,21 @@ class Fetcher:
             task()
             del task  # it holds a page
 
+    def _measure(self, owner: _Pass, request: Request) -> None:
+        assert isinstance(request.file, LooseFile)
+        size = request.file.measure() if owner.needs(request) else 0
+        self._events.put(partial(self._finish_measuring, None if owner.is_over else owner, request, size))
+
+    def _finish_measuring(self, owner: _Pass | None, request: Request, size: int) -> None:
+        self._unfinished_tasks -= 1
+        if owner:
+            owner.set_size(request, size)
+
     def _fetch(self, owner: _Pass, request: Request, into: NDArray[np.uint8], address: int) -> None:
         traffic, failure = None, None
         try:
-            traffic = request.file.fetch_into(into, request.offset) if owner.needs(request) else None
+            with reading_while(partial(owner.needs, request), may_block=True):
+                traffic = request.file.fetch_into(into, request.offset) if owner.needs(request) else None
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # they hold a page
             failure = error

@@ -33,6 +33,7 @@ from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thre
 from recio._errors import Failure, LocatedError, RecioError
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._storage.open_file import Traffic
+from recio._storage.waiting import reading_while
 from recio._transforms.pipeline import Callbacks, use_workspace
 from recio._wording import counted
 
@@ -70,7 +71,7 @@ class Scheduler:
         ]
         self._converts = bool(framework) or any(each.element_type == "bfloat16" for each in config.formats)
         # Into the next epoch, before its pass begins. Not with steps in Python, which the user may change in between.
-        self._runs_on = not config.fetches and not config.pipeline.calls_users_steps
+        self._runs_on = not config.pipeline.calls_users_steps
         self._threads: list[threading.Thread] = []
         self._read_ahead = read_ahead.Inbox()
         self._fetcher: Fetcher | None = None
@@ -93,12 +94,15 @@ class Scheduler:
 
     def go_to(self, plan: EpochPlan) -> None:
         """Makes this plan's batches the next ones. What was made ahead is kept if it is their start."""
-        if self._plan and self.position and replace(self._plan, start=self.position) == plan and self._runs_on:
+        goes_on = bool(self._plan and self.position and replace(self._plan, start=self.position) == plan)
+        # The store may have recovered since the loader stood still.
+        goes_on = goes_on and not (self._fetcher and self._fetcher.has_failed)
+        if goes_on and self._runs_on:
             return
         if self._config.fetches and not self._fetcher:
             self._fetcher = Fetcher(self._config, self._engine, plan)
         self._plan, self.position = plan, plan.start
-        self._begin(plan)
+        self._begin(plan, keeps_fetched=goes_on and plan.order.foreseeable and not plan.start.place)
         try:
             self._start_threads()
         except (RuntimeError, MemoryError) as error:
@@ -141,16 +145,17 @@ class Scheduler:
         if self._config.labels.is_picture:
             batch.labels = arrays[-1]
 
-    def _begin(self, plan: EpochPlan) -> None:
+    def _begin(self, plan: EpochPlan, keeps_fetched: bool) -> None:
+        keeps_fetched = keeps_fetched and not self._submitted
         self._ring.in_progress = 0
         self._submitted.clear()
         if (first_ticket := self._engine.cancel()) is None:
             raise StoppedError
         self._upcoming = jobs_from(plan, self._config.catalog, self._runs_on)
-        if fetcher := self._fetcher:
-            fetcher.begin(plan)
-        else:
+        if not (fetcher := self._fetcher):
             self._read_ahead.put((plan, first_ticket))
+        elif not keeps_fetched:
+            fetcher.begin(plan)
 
     def _start_threads(self) -> None:
         if self._threads:
@@ -163,7 +168,8 @@ class Scheduler:
 
     def _work(self, workspace: _native.Workspace) -> None:
         use_workspace(workspace)
-        self._engine.work(workspace, Callbacks(self._config.pipeline, workspace, self._engine.has_stopped))
+        with reading_while(lambda: not self._engine.has_stopped()):
+            self._engine.work(workspace, Callbacks(self._config.pipeline, workspace, self._engine.has_stopped))
 
     def _shut_down(self) -> None:
         """Wakes the threads that wait outside the core, awaits them all, and frees the memory."""

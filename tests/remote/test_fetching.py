@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import recio
 from benchmarks.lean_server import LeanServer
 from recio._engine import fetch_limits
 from tests.helpers import jpeg, run_script
-from tests.remote.data import digests, epoch_of, loader_of, write_padded
+from tests.remote.data import CROP, digests, epoch_of, loader_of, write_padded
 from tests.remote.server import Server
 
 ORDERS = {
@@ -53,8 +54,14 @@ def large_server(large):
     server.stop()
 
 
+@pytest.fixture
+def last_epoch(monkeypatch):
+    """Nothing follows it, so all that is fetched is its own."""
+    monkeypatch.setattr("recio._order.epoch_plan.EpochPlan.and_following", lambda plan: [plan])
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3, 8])
-def test_all_ranks_together_fetch_the_data_once(large, large_server, ranks):
+def test_all_ranks_together_fetch_the_data_once(large, large_server, last_epoch, ranks):
     dataset, keys, fetched = recio.RecordFile(f"{large_server.url}/a.rec"), [], 0
     large_server.requests.clear()
     for rank in range(ranks):
@@ -67,7 +74,7 @@ def test_all_ranks_together_fetch_the_data_once(large, large_server, ranks):
     assert len(large_server.requests) < len(dataset) / 20
 
 
-def test_a_job_resumes_on_other_ranks_and_fetches_only_the_rest(large, large_server):
+def test_a_job_resumes_on_other_ranks_and_fetches_only_the_rest(large, large_server, last_epoch):
     with loader_of(large, 500, shard=(0, 2)) as first:
         assert len(list(itertools.islice(first, 80))) == 80
         state = first.state_dict()
@@ -80,6 +87,29 @@ def test_a_job_resumes_on_other_ranks_and_fetches_only_the_rest(large, large_ser
                 loader.load_state_dict(state)
             assert digests(remote) == digests(local)
     assert large_server.bytes_sent(".rec") < 0.3 * large.stat().st_size  # the last of four windows, and the filler
+
+
+@pytest.mark.parametrize("steps", [CROP, [lambda image: image]], ids=["in C", "in Python"])
+@pytest.mark.filterwarnings("ignore:.*Python")
+def test_the_next_epoch_is_fetched_before_its_pass(url, folder, server, steps):
+    size = (folder / "train.rec").stat().st_size
+    with loader_of(url, transform=steps) as remote, loader_of(folder, transform=steps) as local:
+        batches = iter(remote)
+        found = digests([next(batches)])
+        assert server.bytes_sent(".rec") < 1.05 * size
+        assert found + digests(batches) == digests(local)
+        while server.bytes_sent(".rec") < 1.95 * size:
+            time.sleep(0.01)
+        time.sleep(0.3)  # for the rest to arrive
+        server.fault = lambda name: 403
+        assert digests(itertools.islice(remote, 5)) == digests(itertools.islice(local, 5))
+
+
+def test_what_the_pixel_cache_holds_is_not_fetched_again(url, folder, server):
+    with loader_of(url, pixel_cache=1 << 24) as remote, loader_of(folder) as local:
+        for _ in range(3):
+            assert digests(remote) == digests(local)
+    assert server.bytes_sent(".rec") < 1.05 * (folder / "train.rec").stat().st_size
 
 
 def test_ranks_that_share_runs_are_told_once(url, caplog):
@@ -99,7 +129,7 @@ def test_a_jump_to_another_epoch_drops_what_was_under_way(url, folder, server):
 
 @pytest.mark.parametrize("lines", [slice(None, None, -1), slice(0, None, 20), slice(0, 10)], ids=str)
 @pytest.mark.parametrize("shuffle", [False, "blocks", "stream"])
-def test_an_idx_that_reorders_or_selects(url, folder, server, lines, shuffle):
+def test_an_idx_that_reorders_or_selects(url, folder, server, last_epoch, lines, shuffle):
     idx = folder / "train.idx"
     idx.write_text("".join(kept := idx.read_text().splitlines(keepends=True)[lines]))
     assert epoch_of(url, shuffle=shuffle) == epoch_of(folder, shuffle=shuffle)
@@ -116,7 +146,7 @@ def test_records_that_do_not_fit_the_window(server, folder, monkeypatch, shuffle
     )
 
 
-def test_a_few_small_records_do_not_make_a_file_look_sparse(server, folder):
+def test_a_few_small_records_do_not_make_a_file_look_sparse(server, folder, last_epoch):
     with recio.RecordWriter(folder / "uneven.rec") as writer:
         for row in range(101):
             writer.write(jpeg(0).ljust(50_000 * bool(row % 50), b"\0"))
