@@ -24,6 +24,7 @@ NATIVE := build/checks/$(FLAVOUR)
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-formats bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
 .PHONY: gpu-report test-gpu-report test-old-recipes test-importers test-storage bench-storage bench-opening
+.PHONY: test-old-huggingface bench-tasks bench-shortcuts
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
@@ -45,6 +46,11 @@ test-frameworks test-gpu test-importers test-mxnet test-packages test-storage: t
 test-old-recipes: build/old-recipes/.requirements $(VENV)/.installed
 	PYTHONPATH="$(CURDIR):$(<D)" $(VENV)-frameworks/bin/python -m pytest -p tests.frameworks.recipes.old_torchvision \
 		tests/frameworks/recipes -k "not (comparison or random_magnitudes or third_magnitude or frequencies)"
+
+test-old-huggingface: build/old-huggingface/.requirements $(VENV)/.installed
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH="$(CURDIR):$(abspath $(<D))" $(VENV)-frameworks/bin/python -m pytest \
+		-p pytest_timeout tests/frameworks/test_huggingface.py \
+		tests/frameworks/test_trainers.py -k "not lightning and not 2"
 
 test-gpu: test-gpu-report
 
@@ -86,7 +92,7 @@ soak: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)"
 
-bench-formats bench-recipes: bench-%: $(VENV)/.installed-dev
+bench-formats bench-recipes bench-tasks bench-shortcuts: bench-%: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.compare "$(IMAGES)" --suite $*
 
 bench-quick: $(VENV)/.installed-dev
@@ -135,7 +141,7 @@ $(VENV)-frameworks/.cupy: requirements/gpu-torch.txt $(VENV)-frameworks/.require
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
-build/old-recipes/.requirements: requirements/old-recipes.txt $(VENV)-frameworks/.requirements
+build/old-%/.requirements: requirements/old-%.txt $(VENV)-frameworks/.requirements
 	rm -rf $(@D)
 	$(VENV)-frameworks/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
 	touch $@

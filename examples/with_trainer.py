@@ -42,7 +42,7 @@ def main(data: str, output: str, resume_from: str | None = None) -> None:
     trainer.save_model(f"{output}/final")
     metrics = trainer.evaluate()
     trainer.accelerator.print("{eval_correct} of {eval_images} correct, loss {eval_loss:.6f}".format(**metrics))
-    trainer.end()
+    trainer.accelerator.end_training()
 
 
 if __name__ == "__main__":

@@ -502,6 +502,7 @@ class Loader:
         (plan := self._with_its_order(self._next_plan(shard))).check_partial()  # before a loaded position is lost
         self._current_pass = this_pass
         is_outdated = self._sharding.begin_pass(shard) or self._scheduled is not self._config
+        is_outdated = is_outdated or bool(self._cuda and self._cuda.has_moved_from(self._scheduler))
         if is_outdated or self._scheduler is None or self._scheduler.has_stopped:
             self._stop()  # perhaps again, in case that was interrupted
             self._share_cpus()

@@ -22,6 +22,7 @@ LAYERS = [
     "_habits",
     "_progress_bars",
     "_errors",
+    "_versions",
     "_launchers",
     "_cpus",
     "_memory",

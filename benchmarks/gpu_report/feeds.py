@@ -31,6 +31,13 @@ def from_recio(settings: Settings, device: str) -> Feed:
             yield images.permute(0, 3, 1, 2), labels
 
 
+def from_recio_on_host(settings: Settings, device: str) -> Feed:
+    """As a script does that has only changed its loader: float32 in pageable memory."""
+    with training_loader(settings, framework="torch", dtype="float32", layout="NCHW") as loader:
+        for images, labels in endless(loader):
+            yield images.to(device).to(torch.bfloat16, memory_format=torch.channels_last), labels.to(device)
+
+
 def from_data_loader(settings: Settings, device: str) -> Feed:
     """Workers make uint8 batches, which the GPU normalises. One long epoch spares them any restart."""
     dataset = datasets.ImageFolder(settings.job.rec.with_suffix(""), _augmentation(settings), loader=_decode)

@@ -30,12 +30,13 @@ def stages(settings: Settings, images: Path | None) -> list[Stage]:
     checks = [part("Images", "images", *[str(images.resolve())] if images else []), *_checks(settings)]
     training = ("torch", "torchvision")
     timetable = [
-        Stage(90, [part("Machine", "machine"), part("Build", "build")]),
-        Stage(210, checks),
-        Stage(235, [part("Copies", "copies")]),
-        Stage(280, [part("Threads", "scaling")]),
-        Stage(375, [part("ResNet-50", "training", "ResNet-50", needs=training)]),
-        Stage(470, [part("ViT-S", "training", "ViT-S", needs=training)]),
+        Stage(80, [part("Machine", "machine"), part("Build", "build")]),
+        Stage(190, checks),
+        Stage(215, [part("Copies", "copies")]),
+        Stage(255, [part("Threads", "scaling")]),
+        Stage(350, [part("ResNet-50", "training", "ResNet-50", needs=training)]),
+        Stage(440, [part("ViT-S", "training", "ViT-S", needs=training)]),
+        Stage(475, [part("JAX", "jax_steps", needs=("jax",))]),
     ]
     # A rehearsal may be on a small and busy machine.
     return [Stage(each.ends_by * (5 if settings.rehearses else 1), each.parts) for each in timetable]

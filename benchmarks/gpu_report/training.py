@@ -16,7 +16,11 @@ from benchmarks.workloads import UnavailableError
 
 _GOAL = 0.97
 _SYNTHETIC, _RECIO = ("Synthetic", feeds.synthetic), ("recio", feeds.from_recio)
-_PEERS = [("torch DataLoader", feeds.from_data_loader), ("torchvision's GPU decoder", feeds.from_gpu_decoder)]
+_PEERS = [
+    ('recio on the CPU, then .to("cuda")', feeds.from_recio_on_host),
+    ("torch DataLoader", feeds.from_data_loader),
+    ("torchvision's GPU decoder", feeds.from_gpu_decoder),
+]
 
 
 class Trainer:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from recio._errors import RecioError
+from recio._versions import check_version
 
 _OUT_OF_MEMORY, _INITIALIZATION, _NO_DRIVER, _NO_DEVICE = 2, 3, 35, 100
 _REMEDIES = {
@@ -19,12 +20,14 @@ _FAULT = "An earlier kernel of this process may be the cause; run again with CUD
 
 def import_cupy() -> Any:
     try:
-        return importlib.import_module("cupy")
+        cupy = importlib.import_module("cupy")
     except ImportError as error:
         raise RecioError(
             'device="cuda" needs CuPy. Install recio with the extra cuda12 or cuda13, whichever your driver and '
             'PyTorch are for: for example, pip install ".[cuda13]" in its folder.'
         ) from error
+    check_version(cupy)
+    return cupy
 
 
 @contextlib.contextmanager

@@ -78,7 +78,7 @@ class CudaScheduler(Scheduler):
             self._staging = Staging(cupy, host_config, side_bytes)
         self._feeder: threading.Thread | None = None
         # None wakes whoever waits on one of these. An arrival or an error comes with the plan that it belongs to.
-        self._plans: queue.SimpleQueue[EpochPlan | None] = queue.SimpleQueue()
+        self._plans: queue.SimpleQueue[tuple[EpochPlan, bool] | None] = queue.SimpleQueue()
         self._free_slots: queue.SimpleQueue[DeviceSlot | None] = queue.SimpleQueue()
         self._arrivals: queue.SimpleQueue[tuple[EpochPlan, Arrival | BaseException] | None] = queue.SimpleQueue()
         for slot in self._staging.slots:
@@ -86,6 +86,11 @@ class CudaScheduler(Scheduler):
         super().__init__(owner, host_config, framework, self._staging.ring)
         _RUNNING.add(self)
         _stop_all_at_exit()
+
+    @property
+    def is_on_current_device(self) -> bool:
+        with explained("looking for a GPU"):
+            return self._arrays.current_device() == self.device
 
     def take(self) -> Delivery:
         if self._gate.is_closed and not self.has_stopped:
@@ -108,8 +113,8 @@ class CudaScheduler(Scheduler):
         self.position = arrival.delivery.position_after
         return arrival.delivery
 
-    def _begin(self, plan: EpochPlan) -> None:
-        self._plans.put(plan)  # only the feeder touches the queue and the ring
+    def _begin(self, plan: EpochPlan, keeps_fetched: bool) -> None:
+        self._plans.put((plan, keeps_fetched))  # only the feeder touches the queue and the ring
 
     def _start_threads(self) -> None:
         super()._start_threads()
@@ -128,6 +133,7 @@ class CudaScheduler(Scheduler):
         super()._shut_down()
         # After a device fault nothing runs any more, so freeing is safe, and the fault has been or will be reported.
         with self._gate.closed(), contextlib.suppress(RecioError), explained("stopping"), on_device(self.device):
+            self._arrays.release()
             self._staging.release()
 
     def _discard_queued(self) -> None:
@@ -149,9 +155,10 @@ class CudaScheduler(Scheduler):
         raise StoppedError
 
     def _feed(self) -> None:
-        while (plan := self._plans.get()) is not None:
+        while (task := self._plans.get()) is not None:
+            plan, keeps_fetched = task
             try:
-                super()._begin(plan)
+                super()._begin(plan, keeps_fetched)
                 while self._plans.empty() and self._feed_one(plan):
                     pass
             except BaseException as error:  # it reaches the consumer behind the good batches

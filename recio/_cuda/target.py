@@ -53,5 +53,9 @@ class CudaTarget:
         scheduler = CudaScheduler(
             owner, self._config, self.host_config, self.side_bytes, self.gate, self._device, self._framework
         )
-        self._device = scheduler.device  # "cuda" is the current device at first use, from then on
+        # "cuda" stays the first device that the user has chosen. 0 is also current where nobody has yet.
+        self._device = scheduler.device or self._device
         return scheduler
+
+    def has_moved_from(self, scheduler: object) -> bool:
+        return self._device is None and isinstance(scheduler, CudaScheduler) and not scheduler.is_on_current_device

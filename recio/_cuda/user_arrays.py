@@ -1,11 +1,15 @@
 """The user's arrays on the GPU. They come from the user's own allocator and are filled on the user's own stream,
 so they are ordinary arrays of that framework."""
 
+import contextlib
+from collections import deque
 from typing import Any
 
 from recio._engine.frameworks import host_array, import_framework
 from recio._errors import RecioError
 from recio._transforms.output import numpy_dtype
+
+_MOST_UNFINISHED_JAX_BATCHES = 3
 
 
 class CupyArrays:
@@ -36,6 +40,9 @@ class CupyArrays:
         """`filled` is an event behind the work that fills them."""
         return arrays
 
+    def release(self) -> None:
+        """Lets go of what the batches were made from."""
+
 
 class TorchArrays(CupyArrays):
     def __init__(self, cupy: Any) -> None:
@@ -60,14 +67,16 @@ class TorchArrays(CupyArrays):
 
 
 class JaxArrays(CupyArrays):
-    """JAX's arrays, each a finished copy of a CuPy array.
+    """JAX's arrays, each a copy of a CuPy array.
 
-    JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued.
+    JAX does not reveal its compute stream, and may let go of imported memory while work on it is only queued. The copy
+    is queued behind the user's last step, so instead of waiting for that, its source is kept until it has run.
     """
 
     def __init__(self, cupy: Any) -> None:
         super().__init__(cupy)
         self._jax = jax = import_framework("jax")
+        self._being_copied: deque[tuple[Any, list[Any]]] = deque()  # a result that is ready last, and the sources
         try:
             self._gpus = jax.local_devices(backend="gpu")
         except RuntimeError as error:
@@ -101,8 +110,19 @@ class JaxArrays(CupyArrays):
 
     def finish(self, arrays: list[Any], filled: Any) -> list[Any]:
         filled.synchronize()
-        copies = [self._jax.numpy.array(self._jax.dlpack.from_dlpack(array), copy=True) for array in arrays]
-        return list(self._jax.block_until_ready(copies))
+        sources, unfinished = [self._jax.dlpack.from_dlpack(array) for array in arrays], self._being_copied
+        # The user may donate and so delete the batch's arrays, so one more copy tells when all have run.
+        *copies, last = (self._jax.numpy.array(source, copy=True) for source in [*sources, sources[-1]])
+        unfinished.append((last, arrays))
+        while unfinished and (len(unfinished) > _MOST_UNFINISHED_JAX_BATCHES or unfinished[0][0].is_ready()):
+            unfinished[0][0].block_until_ready()
+            unfinished.popleft()
+        return copies
+
+    def release(self) -> None:
+        with contextlib.suppress(RuntimeError):  # after a device fault, nothing runs any more
+            self._jax.block_until_ready([last for last, _ in self._being_copied])
+        self._being_copied.clear()
 
 
 class _ForeignStream:

@@ -4,12 +4,14 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+import accelerate
 from accelerate.data_loader import DataLoaderStateMixin
 from accelerate.utils import send_to_device
 
 from recio._engine.batch import Batch
 from recio._loader import Loader
 from recio._order.ranks import Shard
+from recio._versions import check_version
 
 
 class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
@@ -27,6 +29,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         trims: bool,
         finish: Callable[[Batch], Any] | None = None,
     ) -> None:
+        check_version(accelerate)
         if loader._framework != "torch":
             raise ValueError(f'Accelerate needs tensors, so make {loader!r} with framework="torch"')
         if accelerator.split_batches:
@@ -88,7 +91,9 @@ def _shard(loader: Loader, accelerator: Any) -> None:
     sharding = loader._sharding
     if isinstance(sharding.argument, Shard) or sharding.of_sampler:
         return
-    if accelerator.parallelism_config and accelerator.parallelism_config.non_data_parallel_size > 1:
+    parallelism = getattr(accelerator, "parallelism_config", None)  # from Accelerate 1.10
+    has_model_parts = parallelism and parallelism.non_data_parallel_size > 1
+    if has_model_parts or getattr(accelerator.state, "torch_tp_plugin", None):
         raise ValueError(
             "processes that hold parts of one model need the same batches. Pass shard=(rank, world_size) to the "
             "loader, counting only the data-parallel ranks."

@@ -2,11 +2,13 @@
 
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import transformers
 
 from recio._engine.batch import Batch
 from recio._loader import Loader
+from recio._versions import check_version
 from recio.huggingface._gathering import gather_real_rows
 from recio.huggingface._prepared import PreparedLoader
 
@@ -36,10 +38,24 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             return self._prepared(test_dataset, "eval", self.args.eval_batch_size)
         return super().get_test_dataloader(test_dataset)
 
-    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
-        if isinstance(dataloader, PreparedLoader):
-            return dataloader.skipping(num_batches)
-        return super().get_resumed_dataloader(dataloader, num_batches)
+    if hasattr(transformers.Trainer, "get_resumed_dataloader"):
+
+        def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
+            if isinstance(dataloader, PreparedLoader):
+                return dataloader.skipping(num_batches)
+            return super().get_resumed_dataloader(dataloader, num_batches)
+
+    else:
+
+        def train(self, *arguments: Any, **options: Any) -> Any:
+            """This transformers has no hook for resuming, but calls a function that takes only torch's loaders."""
+            skip = transformers.trainer.skip_first_batches
+
+            def skip_any(loader: Any, batches: int) -> Any:
+                return loader.skipping(batches) if isinstance(loader, PreparedLoader) else skip(loader, batches)
+
+            with mock.patch.object(transformers.trainer, "skip_first_batches", skip_any):
+                return super().train(*arguments, **options)
 
     def create_accelerator_and_postprocess(self) -> None:
         super().create_accelerator_and_postprocess()
@@ -48,6 +64,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self.gather_function = partial(gather, use_gather_object=self.args.eval_use_gather_object)
 
     def _prepared(self, loader: Loader, purpose: str, batch_size: int) -> PreparedLoader:
+        check_version(transformers)
         if loader.batch_size != batch_size:
             raise ValueError(
                 f"{loader!r} does not fit per_device_{purpose}_batch_size, which gives batches of {batch_size}. "

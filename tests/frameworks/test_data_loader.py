@@ -100,6 +100,7 @@ def test_a_collate_function_gets_the_samples(root, make):
 
 
 @pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.filterwarnings("ignore:os.fork.*JAX")  # which other tests have started
 def test_the_order_is_that_of_workers(persistent):
     assert_same(cifar(), 6, True, num_workers=1, persistent_workers=persistent)
 

@@ -161,3 +161,15 @@ def test_trainer_takes_other_input_names_and_several_sets(rec37, tmp_path):
     metrics = trainer.evaluate()
     assert (metrics["eval_ours_loss"], metrics["eval_theirs_loss"]) == (18, 3)
     assert trainer.predict(loader).label_ids.tolist() == list(range(37))
+
+
+@pytest.mark.parametrize(("library", "version"), [("transformers", "4.56.2"), ("accelerate", "1.8.1")])
+def test_an_old_library_is_refused_at_once(rec37, tmp_path, monkeypatch, library, version):
+    arguments, loader = (
+        transformers.TrainingArguments(tmp_path, use_cpu=True),
+        recio.Loader(rec37, 8, framework="torch"),
+    )
+    trainer = Trainer(torch.nn.Linear(1, 1), arguments, train_dataset=loader)
+    monkeypatch.setattr(f"{library}.__version__", version)
+    with pytest.raises(recio.RecioError, match=f"needs {library} .* this is {version}"):
+        trainer.get_train_dataloader()

@@ -26,6 +26,21 @@ def test_the_second_gpu(rec111):
     assert ({batch.images.device.id for batch in batches}, cupy.cuda.runtime.getDevice()) == ({1}, 0)
 
 
+@pytest.mark.parametrize("look", [lambda loader: next(iter(loader)), list], ids=["a batch", "an epoch"])
+def test_a_look_before_the_rank_has_chosen_its_gpu(rec111, look):
+    if cupy.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("needs two GPUs")
+    look(loader := recio.Loader(rec111, 50, device="cuda"))
+    with cupy.cuda.Device(1):
+        assert {batch.images.device.id for batch in loader} == {1}
+
+
+def test_an_old_cupy_is_refused_at_once(rec111, monkeypatch):
+    monkeypatch.setattr(cupy, "__version__", "13.6.0")
+    with pytest.raises(recio.RecioError, match=r"needs cupy 14\.2 or later, and this is 13\.6\.0"):
+        recio.Loader(rec111, 50, device="cuda")
+
+
 def test_a_loader_on_the_second_gpu_makes_no_context_on_the_first(rec111, stand_in):
     loader, before = recio.Loader(rec111, 50, device="cuda:1", transform=AUGMENT), stand_in["calls_on_0"]
 

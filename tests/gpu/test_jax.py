@@ -1,44 +1,27 @@
-"""JAX batches on the GPU. On the stand-in, two of JAX's host devices play its GPUs."""
+"""JAX batches on the GPU."""
 
+import importlib
 import types
+import weakref
 
 import numpy as np
 import pytest
 
 import recio
 from recio._cuda.user_arrays import JaxArrays
-from tests.gpu import bed
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy, queue_slow_work
 from tests.helpers import write_masked
 
 jax = pytest.importorskip("jax")
-if bed.stand_in:
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_num_cpu_devices", 3)
+host_jax = importlib.import_module("tests.gpu.host_jax")
 
 
 @pytest.fixture
-def backends(monkeypatch):
-    """JAX's devices by backend. On the stand-in a test may change them."""
-    if not bed.stand_in:
-        if jax.default_backend() != "gpu":
+def backends():
+    with host_jax.jax_backends() as backends:
+        if "gpu" not in backends:
             pytest.skip("needs a CUDA build of JAX")
-        return {"gpu": jax.local_devices()}
-    devices, own_streams = jax.devices(), {}
-    backends = {"gpu": devices[:2], "cpu": devices[2:]}
-
-    def local_devices(backend):
-        if backend not in backends:
-            raise RuntimeError(f"Unknown backend {backend}")
-        return backends[backend]
-
-    def from_dlpack(array):
-        stream = own_streams.setdefault(array.device.id, cupy.cuda.Stream(non_blocking=True))
-        return jax.device_put(array.get(stream=stream), devices[array.device.id])
-
-    monkeypatch.setattr(jax, "local_devices", local_devices)
-    monkeypatch.setattr(jax.dlpack, "from_dlpack", from_dlpack)
-    return backends
+        yield backends
 
 
 def first_batch(path, device="cuda"):
@@ -110,3 +93,39 @@ def test_jax_gets_finished_data(rec111, stand_in, backends, monkeypatch, waits):
     [batch] = recio.Loader(rec111, 111, device="cuda", framework="jax")
     assert (batch.labels.tolist() == list(range(111))) == waits
     assert isinstance(batch.images, jax.Array)
+
+
+def test_next_does_not_wait_for_the_copy_but_its_source_does(rec111, backends, monkeypatch):
+    class Queued:
+        """A copy behind a training step that has not ended."""
+
+        def __init__(self, source, copy):
+            self.has_run = False
+
+        def is_ready(self):
+            return self.has_run
+
+        def block_until_ready(self):
+            self.has_run = True
+            waits.append(self)
+
+    def from_dlpack(array):
+        sources.append(weakref.ref(array))
+
+    waits, sources = [], []
+    monkeypatch.setattr(jax.dlpack, "from_dlpack", from_dlpack)
+    monkeypatch.setattr(jax.numpy, "array", Queued)
+    with recio.Loader(rec111, 4, device="cuda", framework="jax") as loader:
+        batches = iter(loader)
+        for _ in range(3):
+            next(batches)
+        assert (waits, [source() is not None for source in sources]) == ([], [True] * 9)
+        next(batches)
+        assert (len(waits), [source() is not None for source in sources]) == (1, [False] * 3 + [True] * 9)
+    assert (len(waits), any(source() is not None for source in sources)) == (4, False)
+
+
+def test_lists_of_images(rec111, backends):
+    [batch] = recio.Loader(rec111, 111, device="cuda", framework="jax", stack=False)
+    [expected] = recio.Loader(rec111, 111, stack=False)
+    assert [image.tolist() for image in batch.images] == [image.tolist() for image in expected.images]

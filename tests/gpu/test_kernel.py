@@ -4,6 +4,7 @@ import pytest
 
 import recio
 from recio import transforms as T
+from tests.gpu import bed
 from tests.gpu.bed import AUGMENT, assert_same_batches, cupy
 from tests.helpers import id_map, jpeg, write_rec
 
@@ -75,5 +76,5 @@ def test_batches_of_their_own_shape(schedule, stack, labels):
     on_gpu = list(recio.Loader(data, 3, device="cuda", **options))
     for actual, expected in zip(on_gpu, recio.Loader(data, 3, **options), strict=True):
         assert list(map(as_bytes, actual)) == list(map(as_bytes, expected))
-        if labels == "boxes":
+        if labels == "boxes" and not bed.stand_in:  # which cannot run CuPy's own kernels
             assert as_bytes(actual.targets()[0]["boxes"]) == as_bytes(expected.targets()[0]["boxes"])

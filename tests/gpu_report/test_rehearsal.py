@@ -49,5 +49,7 @@ def test_the_report_at_toy_size(tmp_path):
     assert "CuPy 14.2" in report
     assert re.findall(r"\| (?:cpu|cuda) \| (\d+) \| \d", report) == 2 * ["1", "2", "4", "8", "16"]
     fed_by = re.findall(r"\| (.+) \| [\d,]+ \| [\d.]+% \|", report)
-    assert fed_by == 2 * [*2 * ["Synthetic", "recio"], "torch DataLoader", "torchvision's GPU decoder"]
+    others = ['recio on the CPU, then .to("cuda")', "torch DataLoader", "torchvision's GPU decoder"]
+    jax = [] if has_gpu() else ["Synthetic", 'JAX, device="cuda"', "Synthetic", 'JAX, device="cpu"']
+    assert fed_by == 2 * [*2 * ["Synthetic", "recio"], *others] + jax
     assert report.count("the goal of 97%") == 4  # each model's, and again in the summary
