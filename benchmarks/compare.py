@@ -64,7 +64,7 @@ def _run(name: str, options: argparse.Namespace) -> tuple[report.Outcome, int]:
     standings = {contender: _prepare(contender, suite, environments, data) for contender in suite.own + suite.peers}
     available = [contender for contender, standing in standings.items() if standing.versions]
     # The checks are not timed, so two run at once. FFCV's takes about as long as all the others.
-    longest_first = sorted(available, key=lambda contender: contender.name != "FFCV")
+    longest_first = sorted(available, key=lambda contender: "FFCV" not in contender.name)
     with ThreadPoolExecutor(2) as pool:
         check = functools.partial(
             _check, suite=suite, environments=environments, checks=checks, threads=options.threads

@@ -1,5 +1,6 @@
 """Prepares, checks or times one loader on one job, in a process of its own, and prints the result as JSON."""
 
+import collections
 import importlib
 import itertools
 import json
@@ -13,7 +14,7 @@ from typing import TypeVar
 
 import psutil
 
-from benchmarks.workloads import BATCH_SIZE, RECIPES, Epochs, Job, UnavailableError
+from benchmarks.workloads import BATCH_SIZE, RECIPES, TASKS, Epochs, Job, UnavailableError
 
 _WARM_UP_SECONDS = 1
 _never_finalised: list[Iterator[object]] = []  # several peers hang or crash when left mid-epoch
@@ -25,11 +26,11 @@ def endless(loader: Iterable[Batch]) -> Iterator[Batch]:
     return (batch for _ in itertools.count() for batch in loader)
 
 
-def consume(batches: Iterator[object], seconds: float, at_once: int = 2) -> tuple[int, float]:
+def consume(batches: Iterator[object], seconds: float, at_once: int = 2, rows: int = BATCH_SIZE) -> tuple[int, float]:
     """Images and elapsed time. Some loaders finish a batch on each thread at once, so whole rounds are taken."""
     start, images = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < seconds:
-        images += BATCH_SIZE * sum(1 for _ in itertools.islice(batches, at_once))
+        images += rows * sum(1 for _ in itertools.islice(batches, at_once))
     return images, elapsed
 
 
@@ -54,7 +55,12 @@ def _prepare(module: ModuleType, job: Job, _seconds: float = 0) -> str:
 
 
 def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
-    from benchmarks import masks, pixels, rates  # not at the top, where Pillow would add to every loader's memory
+    from benchmarks import (  # not at the top, where Pillow would add to every loader's memory
+        masks,
+        pixels,
+        rates,
+        shapes,
+    )
 
     def open_loader(each: Job) -> Epochs:
         batches = iter(module.open_loader(each)())
@@ -62,6 +68,7 @@ def _check(module: ModuleType, job: Job, _seconds: float) -> str | None:
         return lambda: batches
 
     check = masks if job.workload == "segmentation" else rates if job.workload in RECIPES else pixels
+    check = shapes if job.workload in TASKS else check
     for each in check.jobs(job):
         _prepare(module, each)
     return check.find_fault(open_loader, job)
@@ -75,9 +82,10 @@ def _time(module: ModuleType, job: Job, seconds: float) -> dict[str, float]:
     _never_finalised.append(batches)
     next(batches)
     first_batch = time.perf_counter() - opened
+    collections.deque(itertools.islice(batches, job.is_cached * len(job.files()) // BATCH_SIZE), 0)  # which fills it
     consume(batches, _WARM_UP_SECONDS, 1 + 2 * job.threads)
     cpu_before = _cpu_seconds()
-    images, elapsed = consume(batches, seconds, job.threads)
+    images, elapsed = consume(batches, seconds, job.threads, job.batch_size)
     cpu = _cpu_seconds() - cpu_before
     return {"rate": images / elapsed, "cpu": cpu / images, "memory": _peak_memory(), "first": first_batch}
 

@@ -63,19 +63,22 @@ def _run(*command: object) -> str:
 
 # One list for everything that needs this torch, which takes 5 GB. recio itself is imported from the checkout.
 _TORCH = ("torch==2.14.1", "torchvision==0.29.1", "timm==1.0.32", "opencv-python-headless", "tqdm", "webencodings")
+_TORCH += ("transformers", "albumentations==2.0.8", "bracex", "pyyaml")
 _SIMPLEJPEG = ("simplejpeg==1.9.0", "opencv-python-headless")
 # It imports torch wherever that is installed, which would count in its memory.
 _ALBUMENTATIONS = ("albumentations==2.0.8", "simplejpeg==1.9.0")
+# It compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
+_FFCV = ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless")
+_MXNET = ("mxnet==1.9.1", "numpy==1.23.5", "opencv-python-headless<4.10")
 
 RECIO = [Contender("recio, with .rix", "recio_rix"), Contender("recio, bare .rec", "recio_bare")]
 PEERS = [
     Contender("cropped libjpeg-turbo pool", "turbo_crop"),
     Contender("simplejpeg + OpenCV pool", "simplejpeg_pool", _SIMPLEJPEG),
     Contender("DALI (CPU)", "dali", ("nvidia-dali-cuda120", "numpy")),
-    # FFCV compiles against the system's libturbojpeg and OpenCV, and needs pkg-config to find them.
-    Contender("FFCV", "ffcv_jpeg", ("ffcv==1.0.2", "torch==2.13.0", "numba", "opencv-python-headless")),
+    Contender("FFCV", "ffcv_jpeg", _FFCV),
     Contender("torch DataLoader", "torch_folder", _TORCH),
-    Contender("MXNet", "mxnet_iter", ("mxnet==1.9.1", "numpy==1.23.5", "opencv-python-headless<4.10")),
+    Contender("MXNet", "mxnet_iter", _MXNET),
 ]
 
 RECIO_ON_RECIPES = [
@@ -97,4 +100,22 @@ PEERS_ON_FORMATS = [
     Contender("pyspng pool", "spng_pool", ("pyspng==0.1.4", "opencv-python-headless"), ("png", "png-32")),
     Contender("OpenCV pool", "opencv_pool", only=("progressive", "png", "png-32", "webp")),
     Contender("torch DataLoader", "torch_folder", _TORCH, ("progressive", "png", "png-32", "webp")),
+]
+
+PEERS_ON_SHORTCUTS = [
+    Contender("cropped libjpeg-turbo pool", "turbo_crop", only=("train-cached", "val-cached", "photo-12mp-draft")),
+    Contender("OpenCV pool", "opencv_pool", only=("webp-cached",)),
+    Contender("arrays in memory + OpenCV pool", "memory_pool", only=("raw",)),
+    Contender("FFCV, raw mode", "ffcv_raw", _FFCV, ("raw",)),
+]
+
+RECIO_ON_TASKS = [
+    Contender("recio, with .rix", "recio_tasks", _TORCH),
+    Contender("recio, bare .rec", "recio_tasks_bare", _TORCH),
+]
+PEERS_ON_TASKS = [
+    Contender("cropped libjpeg-turbo pool", "turbo_tasks", only=("clip-rec", "clip-tar", "buckets")),
+    Contender("simplejpeg + albumentations pool", "albumentations_compose", _ALBUMENTATIONS, ("albumentations",)),
+    Contender("CLIP's processor in a pool", "processor_pool", _TORCH, ("clip-processor",)),
+    Contender("MXNet", "mxnet_iter", _MXNET, ("mx-augmented",)),
 ]

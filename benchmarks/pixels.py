@@ -61,7 +61,7 @@ def unbatch(batch: object, side: int, normalized: bool) -> Iterator[np.ndarray]:
     """A batch's images as float32 RGB, rows first, in levels of 255. It must have the right shape and type."""
     planar, interleaved = (BATCH_SIZE, 3, side, side), (BATCH_SIZE, side, side, 3)
     dtype, shapes = ("float32", [planar]) if normalized else ("uint8", [planar, interleaved])
-    array = _as_array(batch)
+    array = as_array(batch)
     if array.dtype != dtype or array.shape not in shapes:
         raise WrongPixelsError(f"a batch is {array.dtype} {array.shape}, not {dtype} {shapes[0]}")
     for image in array:
@@ -72,7 +72,7 @@ def unbatch(batch: object, side: int, normalized: bool) -> Iterator[np.ndarray]:
         yield np.ascontiguousarray(image.transpose(1, 2, 0) if array.shape == planar else image, np.float32)
 
 
-def _as_array(batch: object) -> np.ndarray:
+def as_array(batch: object) -> np.ndarray:
     for method in ("as_array", "asnumpy", "numpy"):  # DALI, MXNet, torch
         if hasattr(batch, method):
             return getattr(batch, method)()

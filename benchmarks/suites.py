@@ -1,4 +1,4 @@
-"""The three parts of the comparison. Each has its own data, peers and check."""
+"""The parts of the comparison. Each has its own data, peers and check."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks import datasets, peers
 from benchmarks.peers import Contender
-from benchmarks.workloads import FORMATS, RECIPES, WORKLOADS
+from benchmarks.workloads import FORMATS, RECIPES, SHORTCUTS, TASKS, WORKLOADS
 
 Case = tuple[bool, str]  # whether normalised, and the workload
 
@@ -47,5 +47,21 @@ SUITES = {
         peers=peers.PEERS_ON_RECIPES,
         build_checks=lambda _photos, folder: datasets.build_stripes(folder),
         build=datasets.build_recipes,
+    ),
+    "tasks": Suite(
+        title="Whole tasks",
+        all_cases=[(workload in ("albumentations", "clip-processor", "mx-augmented"), workload) for workload in TASKS],
+        own=peers.RECIO_ON_TASKS,
+        peers=peers.PEERS_ON_TASKS,
+        build_checks=lambda photos, folder: datasets.build_tasks(photos, folder / "photographs", 100),
+        build=datasets.build_tasks,
+    ),
+    "shortcuts": Suite(
+        title="With pixel_cache or draft",
+        all_cases=[(False, workload) for workload in SHORTCUTS],
+        own=peers.RECIO,
+        peers=peers.PEERS_ON_SHORTCUTS,
+        build_checks=datasets.build_shortcut_checks,
+        build=datasets.build_shortcuts,
     ),
 }

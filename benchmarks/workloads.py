@@ -45,7 +45,25 @@ FORMATS = {
     "png-32": Workload("png-32", "flip"),
     "webp": Workload("webp", "train"),
 }
-_ALL = WORKLOADS | RECIPES | FORMATS
+# With pixel_cache or draft. `raw` does not antialias, as its peers do not.
+SHORTCUTS = {
+    "train-cached": Workload("orig", "train"),
+    "val-cached": Workload("orig", "val"),
+    "webp-cached": Workload("webp", "train"),
+    "raw": Workload("orig", "train"),
+    "photo-12mp-draft": Workload("12mp", "train"),
+}
+TASKS = {
+    "clip-rec": Workload("clip", "train"),
+    "clip-tar": Workload("clip", "train"),
+    "buckets": Workload("large", "train"),
+    "albumentations": Workload("orig", "train"),
+    "clip-processor": Workload("orig", "train"),
+    "mx-augmented": Workload("256", "augmented"),
+}
+CLIP_AREAS, CLIP_SIDE = (0.9, 1), 512
+BUCKETS = [(832, 1216), (1216, 832), (1024, 1024)]
+_ALL = WORKLOADS | RECIPES | FORMATS | SHORTCUTS | TASKS
 TIMM_OPTIONS = {
     "is_training": True,
     "auto_augment": "rand-m9-mstd0.5-inc1",
@@ -88,6 +106,14 @@ class Job:
     @property
     def recipe(self) -> str:
         return _ALL[self.workload].recipe
+
+    @property
+    def batch_size(self) -> int:
+        return 10 if self.workload == "buckets" else BATCH_SIZE
+
+    @property
+    def is_cached(self) -> bool:
+        return self.workload.endswith(("cached", "raw"))
 
     @property
     def side(self) -> int:

@@ -35,7 +35,7 @@ def versions() -> str:
     return f"FFCV {metadata.version('ffcv')}"
 
 
-def open_loader(job: Job) -> Epochs:
+def open_loader(job: Job, suffix: str = ".beton") -> Epochs:
     steps = {
         "train": lambda: [decoders.RandomResizedCropRGBImageDecoder((CROP, CROP)), transforms.RandomHorizontalFlip()],
         "val": lambda: [decoders.CenterCropRGBImageDecoder((CROP, CROP), CROP / VAL_RESIZE)],
@@ -48,7 +48,7 @@ def open_loader(job: Job) -> Epochs:
             transforms.ToTorchImage(),  # NCHW by strides alone, as FFCV advises
         ]
     loader = Loader(
-        str(job.rec.with_suffix(".beton")),
+        str(job.rec.with_suffix(suffix)),
         BATCH_SIZE,
         num_workers=job.threads,
         order=OrderOption.RANDOM if job.shuffle else OrderOption.SEQUENTIAL,

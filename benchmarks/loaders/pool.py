@@ -9,6 +9,7 @@ import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 import cv2
@@ -47,8 +48,8 @@ def random_window(width: int, height: int, areas: tuple[float, float] = AREAS) -
         across, down = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
         if 0 < across <= width and 0 < down <= height:
             return random.randint(0, width - across), random.randint(0, height - down), across, down
-    side = min(width, height)
-    return (width - side) // 2, (height - side) // 2, side, side
+    across, down = min(width, round(height * 4 / 3)), min(height, round(width * 4 / 3))
+    return (width - across) // 2, (height - down) // 2, across, down
 
 
 def _central_window(width: int, height: int) -> Window:
@@ -84,19 +85,24 @@ def _fill(batch: np.ndarray, records: list[bytes], job: Job, decoder: Decoder) -
 
 
 def run_ahead(
-    pool: Executor, fill: Callable[[Slot, list[Record]], Result], slots: list[Slot], records: list[Record], job: Job
+    pool: Executor,
+    fill: Callable[[Slot, list[Record]], Result],
+    slots: list[Slot],
+    records: list[Record],
+    job: Job,
+    shuffle: Callable[[list[Record]], None] = random.shuffle,
 ) -> Callable[[], Iterator[Result]]:
     """Epochs of what `fill` returns for each batch of records, with a task under way for every slot."""
-    starts, free = range(0, len(records), BATCH_SIZE), itertools.cycle(slots)
+    starts, free = range(0, len(records), job.batch_size), itertools.cycle(slots)
 
     def batches() -> Iterator[Result]:
         with pool:
             pending = deque()
             while True:
                 if job.shuffle:
-                    random.shuffle(records)
+                    shuffle(records)
                 for start in starts:
-                    pending.append(pool.submit(fill, next(free), records[start : start + BATCH_SIZE]))
+                    pending.append(pool.submit(fill, next(free), records[start : start + job.batch_size]))
                     if len(pending) == len(slots):
                         yield pending.popleft().result()
 
@@ -104,10 +110,12 @@ def run_ahead(
     return lambda: itertools.islice(endless, len(starts))
 
 
-def open_pool(job: Job, make_decoder: Callable[[], Decoder]) -> Epochs:
+def open_pool(
+    job: Job, make_decoder: Callable[[], Decoder], read: Callable[[Path], object] = Path.read_bytes
+) -> Epochs:
     """A batch is valid until the next one is asked for."""
     cv2.setNumThreads(0)
-    records = [path.read_bytes() for path in job.files()]
+    records = list(map(read, job.files()))
     shape, dtype = ((3, job.side, job.side), np.float32) if job.normalized else ((job.side, job.side, 3), np.uint8)
     slots = [(np.empty((BATCH_SIZE, *shape), dtype), make_decoder()) for _ in range(2 * job.threads + 1)]
 

@@ -7,7 +7,17 @@ from pathlib import Path
 import recio
 from benchmarks.loaders import recio_rix
 from benchmarks.loaders.view_steps import view_steps
-from benchmarks.workloads import BATCH_SIZE, CROP, CROPS, TIMM_OPTIONS, Epochs, Job, UnavailableError
+from benchmarks.workloads import (
+    BATCH_SIZE,
+    CROP,
+    CROPS,
+    SEGMENTATION_CROP,
+    SEGMENTATION_SIDES,
+    TIMM_OPTIONS,
+    Epochs,
+    Job,
+    UnavailableError,
+)
 from recio import transforms as T
 
 versions = recio_rix.versions
@@ -19,12 +29,13 @@ def _transform(workload: str) -> object:
     if workload == "multi-crop":
         return [T.Views([view_steps(T, crop, "bicubic") for crop in CROPS])]
     if workload == "segmentation":
-        return importlib.import_module("benchmarks.loaders.torch_segmentation").steps()
+        resizes = [T.Resize(side) for side in range(*SEGMENTATION_SIDES)]
+        return [T.RandomChoice(resizes), T.RandomHorizontalFlip(), T.RandomCrop(SEGMENTATION_CROP, pad_if_needed=True)]
     return importlib.import_module("timm.data").create_transform(CROP, **TIMM_OPTIONS)
 
 
 def prepare(job: Job) -> None:
-    """Imports timm or torchvision before the clock starts. At the top, they would add to every workload's memory."""
+    """Imports timm before the clock starts. At the top, it would add to every workload's memory."""
     _transform(job.workload)
 
 
@@ -33,7 +44,7 @@ def native_batches(loader: recio.Loader) -> Iterator[object]:
     for batch in loader:
         if seconds := loader.stats()["callable_seconds"]:
             raise UnavailableError(f"steps ran in Python for {seconds:.2g} s, where all must be built in")
-        yield tuple(batch) if batch.labels.ndim == 3 else batch.images
+        yield tuple(batch) if getattr(batch.labels, "ndim", 0) == 3 else batch.images
 
 
 def open_loader(job: Job, rec: Path | None = None) -> Epochs:

@@ -16,6 +16,11 @@ _RECIPES = {
     },
     "val": {"resize": VAL_RESIZE},
     "flip": {"rand_mirror": True},
+    # aug_level 3 of MXNet's image classification examples.
+    "augmented": {
+        **{"rand_crop": True, "rand_mirror": True, "random_h": 36, "random_s": 50, "random_l": 50},
+        **{"max_rotate_angle": 10, "max_shear_ratio": 0.1, "max_aspect_ratio": 0.25},
+    },
 }
 
 
@@ -30,7 +35,7 @@ def open_record_iter(mx: ModuleType, job: Job, rec: Path) -> Epochs:
         data_shape=(3, job.side, job.side),
         batch_size=BATCH_SIZE,
         shuffle=job.shuffle,
-        preprocess_threads=job.threads,
+        preprocess_threads=1 if job.recipe == "augmented" else job.threads,  # MXNet takes only half of the CPUs
         verbose=False,
         **_RECIPES[job.recipe],
         **options,

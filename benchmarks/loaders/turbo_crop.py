@@ -94,11 +94,11 @@ class CroppingDecoder:
         if not fits or self._read(self._state, 1, 0, 0, width, height, address, 3 * width) < 0:
             out[:] = _decode_unusual(data)
 
-    def decode_window(self, data: bytes, choose: Chooser) -> np.ndarray:
+    def decode_window(self, data: bytes, choose: Chooser, side: int = CROP) -> np.ndarray:
         if size := self._open(self._state, data, len(data)):
             x, y, across, down = choose(size >> 16, size & 0xFFFF)
             shrink = 1
-            while shrink < 8 and min(across, down) >= 2 * CROP:
+            while shrink < 8 and min(across, down) >= 2 * side:
                 shrink, x, y, across, down = 2 * shrink, x // 2, y // 2, across // 2, down // 2
             stride = 3 * (x + across)
             if self._buffer.size < stride * down:
