@@ -51,9 +51,9 @@ enum status part_read(const struct part *part, int64_t row, int64_t label_row, c
                                   : part->storage;
     /* An entry that was not fetched would cost more time than it saves. */
     const bool uses_rix = part->uses_rix && (!fetched || fetched->companion.size);
-    *record = (struct record){.rix = uses_rix ? &part->rix : NULL,
-                              .rix_row = rix_row(part, row),
-                              .fetched = fetched ? *fetched : (struct fetched){0}};
+    *record = (struct record){.rix = uses_rix ? &part->rix : NULL, .rix_row = rix_row(part, row)};
+    if (fetched)
+        record->fetched = *fetched;
     TRY(part->kind->read(part, row, storage, workspace, record));
     return part->labels.values ? label_column_read(&part->labels, part->is_relabelled ? label_row : row,
                                                    &workspace->scratch, &record->image)
