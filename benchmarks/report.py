@@ -62,7 +62,7 @@ def write(folder: Path, outcomes: list[Outcome], method: str) -> str:
     cpu, matches = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()), list(_matches(outcomes))
     lines = [
         "# Comparison with other loaders\n",
-        "`make bench` writes this page, in one run. [Performance](performance.md#benchmarks) describes the workloads, "
+        "`make bench` writes this page, in one run. [Benchmarks](../benchmarks/README.md) describes the workloads, "
         "the peers and the checks.\n",
         f"{cpu[1] if cpu else platform.machine()}, {_native.SIMD} kernels; {method}.\n",
         "![recio's rate over the fastest peer's, for each workload](comparison.png)\n",
@@ -145,8 +145,10 @@ def _chart(matches: list[_Match]) -> Figure:
     axes.bar_label(bars, [f"{each.ratios[0]:.1f} x {each.peer}" for each in matches], padding=4, fontsize=9)
     axes.axvline(1, color="#9aa4af")
     longest = max((each.ratios[0] for each in matches), default=1)
-    axes.set(xlim=(0, 1.4 * longest), xticks=[1], ylim=(len(matches) - 0.4, -0.6))
-    axes.set_xlabel("recio's rate with a .rix, over the fastest peer's")
+    axes.set(xscale="log", xlim=(0.5, 6 * longest), ylim=(len(matches) - 0.4, -0.6))
+    axes.set_xticks([1, 10], ["1", "10"])
+    axes.minorticks_off()
+    axes.set_xlabel("recio's rate with a .rix, over the fastest peer's, on a logarithmic scale")
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     axes.tick_params(left=False)
     return figure
