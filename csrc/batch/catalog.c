@@ -66,16 +66,6 @@ enum status part_check_unchanged(const struct part *part)
     return part->storage ? part->storage->check_unchanged(part->storage) : STATUS_OK;
 }
 
-enum status record_from_payload(const uint8_t *payload, size_t size, struct record *record)
-{
-    record->payload = payload;
-    record->payload_size = size;
-    TRY(record_parse(payload, size, &record->image));
-    record->footer = footer_find(record->image.body, record->image.body_size);
-    record->image.body_size = record->footer.image_size;
-    return STATUS_OK;
-}
-
 static enum status rec_read(const struct part *part, int64_t row, struct storage *storage,
                             struct workspace *workspace, struct record *record)
 {

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "batch/catalog.h"
 #include "image/plan.h"
 #include "storage/local_file.h"
 

@@ -3,11 +3,7 @@
 #ifndef RECIO_BATCH_TABLE_H
 #define RECIO_BATCH_TABLE_H
 
-#include "batch/workspace.h"
-#include "record/record.h"
-
-struct part;
-struct record;
+#include "batch/part.h"
 
 /* Mirrored in recio/_data/columns.py. */
 enum column_kind { IN_PYTHON, IN_MEMORY, IN_FILES, IN_STORAGE, NO_COLUMN };
@@ -22,23 +18,12 @@ struct column {
     int64_t stride;
 };
 
-struct label_column {
-    const float *values;
-    const int64_t *bounds; /* of each row's values. NULL: all have `width` */
-    int64_t count, width;
-    int is_sparse; /* the values are the places of the ones among `width` zeros */
-};
-
 /* Objects on the upright image, with corners that are not clipped yet. */
 struct box_column {
     const float *values;
     const int64_t *bounds; /* of each row's objects */
     int object_values, in_pixels;
     const int32_t *sizes; /* the width and height that the source claims for each image, or 0 */
-};
-
-struct pixel_shape {
-    int width, height, planes;
 };
 
 struct table {
