@@ -66,7 +66,7 @@ class Stretch(NamedTuple):
     addresses: NDArray[np.int64]  # for each request, 0 until it has arrived. The last one stays 0
 
     def fetched(self, rows: slice) -> NDArray[np.int64]:
-        """A `struct fetched` of csrc/batch/catalog.h for each row."""
+        """A `struct fetched` of csrc/batch/part.h for each row."""
         addresses = self.addresses[self.numbers[rows]]
         return np.where(addresses[..., None], np.stack([addresses + self.offsets[rows], self.sizes[rows]], 2), 0)
 
@@ -75,15 +75,15 @@ class _PartLayout:
     """Where the records of a .rec or a tar lie, and their entries."""
 
     def __init__(self, part: Part, file: OpenFile) -> None:
-        self._offsets, self._rec, self._rix = part.offsets, file, part.entry_ranges()
+        self._offsets, self.file, self._rix = part.offsets, file, part.entry_ranges()
         self._ascending = part.offsets if (part.offsets[1:] > part.offsets[:-1]).all() else np.sort(part.offsets)
         self._longest = SPARSE_MARGIN * part.typical_record_bytes if part.is_sparse else part.size
 
     def ranges(self, rows: Places) -> Iterator[tuple[int, OpenFile, Ranges]]:
-        starts = self._offsets[rows].clip(max=self._rec.size)
+        starts = self._offsets[rows].clip(max=self.file.size)
         following = self._ascending.searchsorted(starts, "right")
-        ends = np.where(following < len(self._offsets), self._ascending.take(following, mode="clip"), self._rec.size)
-        yield RECORD, self._rec, (starts, np.minimum(ends, starts + self._longest).clip(max=self._rec.size))
+        ends = np.where(following < len(self._offsets), self._ascending.take(following, mode="clip"), self.file.size)
+        yield RECORD, self.file, (starts, np.minimum(ends, starts + self._longest).clip(max=self.file.size))
         if self._rix:
             file, bounds, rix_rows = self._rix
             entries = rows if rix_rows is None else rix_rows[rows].astype(np.int64)
@@ -102,6 +102,10 @@ class FetchPlanner:
         self._firsts = np.array(catalog.starts[:-1])
         self._entries = catalog.entries
         self._longest = longest_request - REQUEST_BYTES - _GAP_BYTES
+
+    def rest(self) -> None:
+        for layout in filter(None, self._layouts):
+            layout.file.rest()
 
     def plan(
         self, positions: Places, to_read: NDArray[np.bool_], first_row: int, most_bytes: int

@@ -35,6 +35,7 @@ from recio._storage.waiting import reading_while
 _ALIGNMENT = 64
 # A request cannot be cancelled. One that takes longer ends by itself, and then frees its page.
 _PATIENCE_SECONDS = 0.3
+_IDLE_SECONDS = 20  # after which connections are closed, as a loader may have over a hundred
 
 
 @dataclass(slots=True)
@@ -250,7 +251,7 @@ class Fetcher:
         self._pass.is_over, self._pass = True, _Pass(self, plan)
 
     def _follow(self) -> None:
-        while event := self._events.get():
+        while event := self._next_event():
             try:
                 event()
                 self._pass.advance()
@@ -266,7 +267,14 @@ class Fetcher:
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
         self._events = queue.SimpleQueue()
+        self.planner.rest()
         del self.planner  # which keeps the files open
+
+    def _next_event(self) -> Callable[[], object] | None:
+        with contextlib.suppress(queue.Empty):
+            return self._events.get(timeout=_IDLE_SECONDS)
+        self.planner.rest()
+        return self._events.get()
 
     def _serve(self) -> None:
         while task := self._tasks.get():

@@ -82,6 +82,9 @@ class Client(ABC):
             _CONNECTIONS_OF_PARENT.append(self._connections)
         self._connections = None
 
+    def rest(self) -> None:  # noqa: B027
+        """Closes idle connections, unless the library does that by itself."""
+
     @abstractmethod
     def get(self, url: Addressed, span: Span | None, if_match: str | None = None) -> AbstractContextManager[Answer]:
         """The whole object, or what it has of the span."""

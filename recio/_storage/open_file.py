@@ -39,6 +39,9 @@ class OpenFile(ABC):
     def error(self, failure: _native.Failure, offset: int | None = None) -> LocatedError:
         return Failure.from_core(*failure.args).error(self.path, offset=offset)
 
+    def rest(self) -> None:  # noqa: B027
+        """Says that no reads are coming for a while."""
+
     @abstractmethod
     def fetch_into(self, into: NDArray[np.uint8], offset: int) -> Traffic | None:
         """None if reading the records one by one would tell more of what is wrong."""

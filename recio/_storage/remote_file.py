@@ -48,6 +48,9 @@ class RemoteFile(OpenFile):
             url.store.cached_name(url)
         self.native = _native.File(functools.partial(_read, url), self.size)
 
+    def rest(self) -> None:
+        self.path.store.rest()
+
     def fetch_into(self, into: NDArray[np.uint8], offset: int) -> Traffic:
         return _fetch_into(self.path, into, offset)
 

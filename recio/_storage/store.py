@@ -77,6 +77,10 @@ class Store:
         if self._client:
             self._client.release()
 
+    def rest(self) -> None:
+        if self._client:
+            self._client.rest()
+
     def head(self, url: Addressed) -> Head:
         if url.key not in self._heads:
             try:

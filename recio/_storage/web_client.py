@@ -71,6 +71,9 @@ class WebClient(Client):
             self._raise_for_status(url, response)
             yield _head_of(url, response, span), response.stream(PIECE_BYTES)
 
+    def rest(self) -> None:
+        self.release()
+
     def list(self, folder: Addressed, is_deep: bool) -> list[str]:
         raise MissingError("a web server cannot list its files. Name them in a list or with braces.", folder)
 

@@ -9,7 +9,7 @@ import pytest
 
 import recio
 from benchmarks.lean_server import LeanServer
-from recio._engine import fetch_limits
+from recio._engine import fetch_limits, fetcher
 from tests.helpers import jpeg, run_script
 from tests.remote.data import CROP, digests, epoch_of, loader_of, write_padded
 from tests.remote.server import Server
@@ -202,3 +202,20 @@ def test_memory_is_bounded_with_the_threads_and_arenas_of_64_cores(written):
         share = float(run_script(script, f"{server.url}/train.rec", env=many_cores))
         server.shutdown()
     assert share < 0.75
+
+
+@pytest.mark.parametrize("is_left", [False, True], ids=["paused", "left"])
+def test_an_idle_loader_gives_its_connections_back(url, server, folder, monkeypatch, is_left):
+    monkeypatch.setattr(fetcher, "_IDLE_SECONDS", 1000 if is_left else 0.3)
+    server.delay = 0.02
+    with loader_of(url) as remote, loader_of(folder) as local:
+        next(batches := iter(remote))
+        assert server.connections
+        if is_left:
+            del batches
+        deadline = time.monotonic() + 20
+        while server.connections and time.monotonic() < deadline:
+            time.sleep(0.02)
+        assert not server.connections
+        remote.set_epoch(0)
+        assert digests(remote) == digests(local)
