@@ -50,7 +50,7 @@ class FetchLimits(NamedTuple):
         rows = _ORDER_WINDOWS * order.window / world_size + (prefetch + 2) * batch_size
         wanted = rows * row_bytes if order.window else rows * row_bytes + _LEAST_WINDOW_BYTES
         page_bytes = max(_LEAST_PAGE_BYTES, REQUEST_BYTES + 4 * int(row_bytes))
-        needed = _WITH_UNFILLED_PAGES * row_bytes * max(len(order), len(catalog))
+        needed = 2 * _WITH_UNFILLED_PAGES * row_bytes * max(len(order), len(catalog))  # this epoch and the next
         pages = int(min(max(wanted, _LEAST_WINDOW_BYTES / 4), needed) // page_bytes) + 2
         stretch_rows = min(_STRETCH_BYTES // row_bytes, _MOST_STRETCH_ROWS)
 

@@ -148,6 +148,8 @@ class _Pass:
             return False
         self._plan, self._unplanned = plan, plan.stretches(self._limits.stretch_steps)
         self._awaits_cache, self._first_row_of_epoch = False, self._planned_rows
+        for page in self._pages:  # one request of the next epoch could hold a spent page until its end
+            page.used = self._limits.page_bytes
         return True
 
     def _rows_of_jobs(self) -> int:

@@ -30,7 +30,7 @@ def test_it_takes_a_few_large_reads(tmp_path, failing_calls, shuffle):
     with loader_of(cached.dataset, shuffle=shuffle) as slow:
         (reads_left := setting(failing_calls, "reads_until_failure")).value = 10**6
         assert digests(slow) == expected
-    assert 10**6 - reads_left.value < 60  # one by one, it would take 2,400
+    assert 10**6 - reads_left.value < 2 * 60  # for this epoch and the next. One by one, each takes 2,400
     assert slow.stats()["rix_hits"] == 600
     assert slow.memory_bound > cached.memory_bound + path.stat().st_size
 

@@ -105,6 +105,15 @@ def test_the_next_epoch_is_fetched_before_its_pass(url, folder, server, steps):
         assert digests(itertools.islice(remote, 5)) == digests(itertools.islice(local, 5))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_later_epochs_leave_no_request_to_the_workers(url, server, seed):
+    with loader_of(url, seed=seed) as remote:
+        server.requests.clear()
+        for _ in range(6):
+            digests(remote)
+    assert len(server.requests) < 8 * 11 + 20  # 11 an epoch; a dropped one costs 200
+
+
 def test_what_the_pixel_cache_holds_is_not_fetched_again(url, folder, server):
     with loader_of(url, pixel_cache=1 << 24) as remote, loader_of(folder) as local:
         for _ in range(3):
