@@ -39,13 +39,13 @@ static void check_inflating(const struct png_header *header, struct random *rand
     free(actual);
 }
 
-/* As a segmentation map, whose ids come from the file or are the fill. */
+/* As a segmentation map, whose ids come from the file, or are the loader's fill or a step's. */
 static void check_as_map(const struct output *output, const uint8_t *image, size_t size,
                          struct random *random)
 {
     struct scratch *scratch = &workspace->scratch;
     struct picture *picture = &workspace->map.picture;
-    const int32_t fill = between(random, 0, 1) ? 255 : -100;
+    const int32_t fill = between(random, 0, 1) ? 255 : -1;
     struct plan plan;
     struct planar_picture drawn;
     if (png_open_ids(&workspace->map, image, size, scratch) == STATUS_OK &&
@@ -54,7 +54,8 @@ static void check_as_map(const struct output *output, const uint8_t *image, size
         int32_t *ids = malloc(plane_size(&drawn) * sizeof *ids);
         id_map_to_ids(&drawn, ids, sizeof *ids);
         for (size_t at = 0; at < plane_size(&drawn); at++)
-            assert(ids[at] == fill || (ids[at] >= 0 && ids[at] < 1 << workspace->map.header.depth));
+            assert(ids[at] == fill || ids[at] == STEPS_MAP_FILL ||
+                   (ids[at] >= 0 && ids[at] < 1 << workspace->map.header.depth));
         free(ids);
     }
     scratch_reset(scratch);

@@ -9,7 +9,7 @@
 #include "image/output.h"
 #include "record/record.h"
 
-enum { MOST_TESTED_STEPS = 5 };
+enum { MOST_TESTED_STEPS = 5, STEPS_MAP_FILL = -100 };
 enum { MAX_TESTED_PIXELS = 8 << 20, MAX_FILE_BYTES = 8 << 20, ENTRY_HINTS_AT = 4, EMPTY_ENTRY_BYTES = 8 };
 
 /* Allocated at its exact size, so that a sanitizer sees any overrun. No pixels: it did not decode. */
@@ -147,7 +147,8 @@ static inline struct step random_step(struct random *random, bool is_last, int l
     struct step step = steps[kind];
     step.kind = kind;
     step.probability = 0.8;
-    step.rules = (struct label_rules){padding.top % 2, -100, padding.left % 2, padding.right % 2 * 0.3};
+    step.rules =
+        (struct label_rules){padding.top % 2, STEPS_MAP_FILL, padding.left % 2, padding.right % 2 * 0.3};
     return step;
 }
 
