@@ -25,6 +25,10 @@ def check(extra, use, message):
     assert found == 3 if extra in extras else message in str(found), (extra, found)
 
 
+def batches_of(url, **options):
+    return len(list(recio.Loader(recio.RecordFile(url, storage_options=options), 1, shuffle="stream")))
+
+
 def from_parquet(folder, image):
     if "parquet" in extras:
         import pyarrow
@@ -38,12 +42,14 @@ def from_parquet(folder, image):
 
 
 with tempfile.TemporaryDirectory() as name, on_loopback():
-    folder, server = Path(name), Server(name)
+    folder, server = Path(name, "data"), Server(name)
+    folder.mkdir()
     Image.new("RGB", (8, 8)).save(image := io.BytesIO(), "JPEG")
     with recio.RecordWriter(folder / "a.rec") as writer:
         for _ in range(3):
             writer.write(image.getvalue())
-    check("remote", lambda: len(list(recio.Loader(f"{server.url}/a.rec", 1, shuffle="stream"))), "remote")
+    assert batches_of(f"{server.url}/data/a.rec") == 3
+    check("remote", lambda: batches_of("s3://data/a.rec", endpoint=server.url, skip_signature=True), "remote")
     check("parquet", lambda: from_parquet(folder, image.getvalue()), "parquet")
     if any(extra.startswith("cuda") for extra in extras):
         from cupy_backends.cuda.libs import nvrtc
