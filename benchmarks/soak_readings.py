@@ -11,7 +11,7 @@ import psutil
 import recio
 
 _MOST_GROWTH_MEGABYTES, _LOWEST_RATE_RATIO = 2, 0.9
-_REST_SECONDS = 45  # after which idle connections are closed
+_REST_SECONDS = 30  # by when idle threads and connections have ended
 
 
 class Reading(NamedTuple):
@@ -30,6 +30,7 @@ class Rest(NamedTuple):
     """What is left when the loaders are open and idle."""
 
     megabytes: float  # allocated and not freed
+    threads: int
     descriptors: int
 
 
@@ -62,7 +63,7 @@ class Log:
     def rest(self) -> Rest:
         time.sleep(_REST_SECONDS)
         info = ctypes.CFUNCTYPE(_MallocInfo)(("mallinfo2", ctypes.CDLL(None)))()
-        return Rest((info.uordblks + info.hblkhd) / 1e6, self._process.num_fds())
+        return Rest((info.uordblks + info.hblkhd) / 1e6, self._process.num_threads(), self._process.num_fds())
 
     def watched(self, batches: Iterator[recio.Batch]) -> Iterator[recio.Batch]:
         for step, batch in enumerate(batches):
@@ -85,19 +86,20 @@ def verdicts(run: Run) -> dict[str, bool]:
     memory = f"resident memory: {resident[0]:.1f} MB in the first quarter, {resident[1]:.1f} in the last"
     found = {
         f"rate over a new loader's: {rates[0]:.2f}, then {rates[1]:.2f}": rates[1] > _LOWEST_RATE_RATIO,
-        f"most threads: {threads[0]}, and in the last quarter {threads[1]}": threads[1] <= threads[0],
     }
     if not run.rests:
         return found | {
+            f"most threads: {threads[0]}, and in the last quarter {threads[1]}": threads[1] <= threads[0],
             memory: resident[1] - resident[0] < _MOST_GROWTH_MEGABYTES,
             f"most descriptors: {descriptors[0]}, and in the last quarter {descriptors[1]}": descriptors[1]
             <= descriptors[0],
         }
-    # Connections come and go, and malloc keeps their buffers at each new peak. So leaks are looked for at rest.
+    # Threads and connections are added at each new peak, and malloc has a cache for each. So leaks are sought at rest.
     (first, last), most = run.rests, max(each.reading.megabytes for each in run.rounds)
     return found | {
         f"{memory}, at most {most:.0f} of a bound of {run.bound_megabytes:.0f}": most < run.bound_megabytes,
         f"allocated at rest: {first.megabytes:.1f} MB, then {last.megabytes:.1f}": last.megabytes - first.megabytes
         < _MOST_GROWTH_MEGABYTES,
+        f"threads at rest: {first.threads}, then {last.threads}": last.threads <= first.threads,
         f"descriptors at rest: {first.descriptors}, then {last.descriptors}": last.descriptors <= first.descriptors,
     }

@@ -35,7 +35,7 @@ from recio._storage.waiting import reading_while
 _ALIGNMENT = 64
 # A request cannot be cancelled. One that takes longer ends by itself, and then frees its page.
 _PATIENCE_SECONDS = 0.3
-_IDLE_SECONDS = 20  # after which connections are closed, as a loader may have over a hundred
+_IDLE_SECONDS = 20  # after which threads and connections end, as a loader may have over a hundred of each
 
 
 @dataclass(slots=True)
@@ -263,11 +263,7 @@ class Fetcher:
         self._pass.is_over = True
         del self._pass  # which refers to this
         self.ring.release()
-        for _ in self._threads:
-            self._tasks.put(None)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        for thread in self._threads:
-            thread.join(max(deadline - time.monotonic(), 0))
+        self._end_threads()
         self._events = queue.SimpleQueue()
         self.planner.rest()
         del self.planner  # which keeps the files open
@@ -275,8 +271,17 @@ class Fetcher:
     def _next_event(self) -> Callable[[], object] | None:
         with contextlib.suppress(queue.Empty):
             return self._events.get(timeout=_IDLE_SECONDS)
-        self.planner.rest()
+        if not self._unfinished_tasks:
+            self._end_threads()
+            self.planner.rest()
         return self._events.get()
+
+    def _end_threads(self) -> None:
+        for _ in self._threads:
+            self._tasks.put(None)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self._threads:
+            self._threads.pop().join(max(deadline - time.monotonic(), 0))
 
     def _serve(self) -> None:
         while task := self._tasks.get():

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import threading
 import time
 
 import numpy as np
@@ -214,9 +215,9 @@ def test_memory_is_bounded_with_the_threads_and_arenas_of_64_cores(written):
 
 
 @pytest.mark.parametrize("is_left", [False, True], ids=["paused", "left"])
-def test_an_idle_loader_gives_its_connections_back(url, server, folder, monkeypatch, is_left):
+def test_an_idle_loader_gives_its_threads_and_connections_back(url, server, folder, monkeypatch, is_left):
     monkeypatch.setattr(fetcher, "_IDLE_SECONDS", 1000 if is_left else 0.3)
-    server.delay = 0.02
+    server.delay, others = 0.02, threading.enumerate()
     with loader_of(url) as remote, loader_of(folder) as local:
         next(batches := iter(remote))
         assert server.connections
@@ -226,5 +227,10 @@ def test_an_idle_loader_gives_its_connections_back(url, server, folder, monkeypa
         while server.connections and time.monotonic() < deadline:
             time.sleep(0.02)
         assert not server.connections
+        assert not [
+            each
+            for each in threading.enumerate()
+            if each not in others and each.name[-1:].isdigit() and "fetch" in each.name
+        ]
         remote.set_epoch(0)
         assert digests(remote) == digests(local)
