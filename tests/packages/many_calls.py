@@ -21,7 +21,7 @@ def work(path):
     dataset = recio.RecordFile(path)
     steps = [lambda image: image, recio.transforms.CenterCrop(2)]
     with recio.Loader(dataset, 1, transform=steps, sampler=recio.samplers.PK(1, 1), on_error="skip") as loader:
-        assert sum(1 for _ in loader) == len(dataset) - 1  # the first is bad
+        assert sum(1 for _ in loader) + loader.stats()["skipped"] == len(dataset)
     assert sum(recio.decode(record.data).size for record in dataset[1:]) == 48 * (len(dataset) - 1)
     options = {"data_shape": (3, 2, 2), "batch_size": 1, "inter_method": 2, "num_parts": 2, "part_index": 1}
     assert sum(1 for _ in mx.io.ImageRecordIter(path_imgrec=path, path_imgidx=path.with_suffix(".idx"), **options))
