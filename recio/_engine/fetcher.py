@@ -26,7 +26,7 @@ from recio._engine.config import Config
 from recio._engine.fetch_limits import FetchLimits
 from recio._engine.fetch_plan import UNMEASURED, FetchPlanner, LooseFile, Request, Stretch
 from recio._engine.ring import map_slot
-from recio._engine.threads import start_thread
+from recio._engine.threads import start_thread, wake_without_preempting
 from recio._order.epoch_plan import EpochPlan
 from recio._order.orders import Places
 from recio._storage.open_file import Traffic
@@ -284,6 +284,7 @@ class Fetcher:
             self._threads.pop().join(max(deadline - time.monotonic(), 0))
 
     def _serve(self) -> None:
+        wake_without_preempting()
         while task := self._tasks.get():
             task()
             del task  # it holds a page

@@ -1,6 +1,9 @@
 """Starting and awaiting a loader's threads."""
 
+import contextlib
 import logging
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -21,6 +24,14 @@ class StoppedError(RecioError):
 
 def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
     return start_daemon(_PREFIX + name, target)
+
+
+def wake_without_preempting() -> None:
+    """For a thread that wakes often and is in no hurry. On Linux it then no longer pushes a worker off its CPU."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # a sandbox may forbid it
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def on_loader_thread() -> bool:
