@@ -1,5 +1,6 @@
 """Running scripts as jobs of one or several ranks, all on loopback."""
 
+import os
 import re
 import socket
 import subprocess
@@ -11,7 +12,11 @@ from tests.helpers import ROOT
 
 
 def run(*command):
-    result = subprocess.run([sys.executable, *map(str, command)], cwd=ROOT, capture_output=True, text=True, timeout=200)
+    paths = [str(ROOT / "tests/frameworks/at_start"), os.environ.get("PYTHONPATH", str(ROOT))]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    result = subprocess.run(
+        [sys.executable, *map(str, command)], cwd=ROOT, env=env, capture_output=True, text=True, timeout=200
+    )
     assert result.returncode == 0, result.stderr[-3000:]
     return result.stdout
 
