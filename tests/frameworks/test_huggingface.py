@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import json
+import sys
 
 import pytest
 import torch
@@ -170,6 +171,8 @@ def test_an_old_library_is_refused_at_once(rec37, tmp_path, monkeypatch, library
         recio.Loader(rec37, 8, framework="torch"),
     )
     trainer = Trainer(torch.nn.Linear(1, 1), arguments, train_dataset=loader)
-    monkeypatch.setattr(f"{library}.__version__", version)
+    # transformers may since have put another object into sys.modules.
+    holder = {"transformers": "_trainer", "accelerate": "_prepared"}[library]
+    monkeypatch.setattr(getattr(sys.modules[f"recio.huggingface.{holder}"], library), "__version__", version)
     with pytest.raises(recio.RecioError, match=f"needs {library} .* this is {version}"):
         trainer.get_train_dataloader()
