@@ -51,9 +51,7 @@ class BucketPlan(ListedPlan):
                 f'{counted(len(self.order), "record")}. Use a larger batch_size, or last_batch="pad" and batch.mask.'
             )
 
-    def position_after(self, steps: int) -> Position:
-        if steps >= len(self):
-            return Position(self.start.epoch + 1)
+    def _position_within(self, steps: int) -> Position:
         taken = self._taken(self.batches, steps * self.shard.world_size, self._by_bucket, self._counts_at_start)
         return Position(self.start.epoch, sum(taken), taken)
 

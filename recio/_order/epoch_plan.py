@@ -6,6 +6,7 @@ rank, says where the job stands, and it means the same for any world size and ba
 
 import functools
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
@@ -84,8 +85,9 @@ class EpochPlan:
             )
 
     def position_after(self, steps: int) -> Position:
-        if steps >= len(self):
-            return Position(self.start.epoch + 1)
+        return self._position_within(steps) if steps < len(self) else Position(self.start.epoch + 1)
+
+    def _position_within(self, steps: int) -> Position:
         return Position(self.start.epoch, self.first_place(steps))
 
     def first_place(self, step: int) -> int:
@@ -164,20 +166,20 @@ class Batches(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ListedPlan(EpochPlan):
+class ListedPlan(EpochPlan, ABC):
     """A plan whose batches are listed one by one. Ranks take turns at them."""
 
     is_listed = True
 
     @property
-    def batches(self) -> Batches:
-        raise NotImplementedError
+    @abstractmethod
+    def batches(self) -> Batches: ...
 
     def __len__(self) -> int:
         return len(self.batches.starts) // self.shard.world_size
 
-    def position_after(self, steps: int) -> Position:
-        return Position(self.start.epoch, steps) if steps < len(self) else Position(self.start.epoch + 1)
+    def _position_within(self, steps: int) -> Position:
+        return Position(self.start.epoch, steps)
 
     def places(self, step: int, steps: int = 1) -> Places:
         places, starts, real_rows, layouts = self.batches

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -45,14 +46,14 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(ABC):
     """A step as the user gave it, and how to call it if it has to run in Python."""
 
     step: Any
     takes_arrays: ClassVar[bool] = True  # and otherwise Pillow images, until a step converts them
 
-    def __call__(self, image: Any, sample: Sample) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def __call__(self, image: Any, sample: Sample) -> Any: ...
 
     @property
     def keeps_places(self) -> bool:

@@ -1,6 +1,7 @@
 """The leaves of a torch data set, which are what its Subsets and ConcatDatasets hold, and what recio needs of each."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -63,7 +64,7 @@ def flatten(dataset: Any, leaves: list[Any]) -> tuple[Positions, Positions]:
     return np.full(len(dataset), number), np.arange(len(dataset))
 
 
-class Leaf:
+class Leaf(ABC):
     """One data set. Scripts edit those between epochs, so each pass asks anew."""
 
     labels = LabelFormat("class", None, 0)
@@ -91,8 +92,8 @@ class Leaf:
         """Leaves of one kind can share their threads."""
         return id(self.transform), self.wanted, self.labels
 
-    def catalog(self) -> Catalog:
-        raise NotImplementedError
+    @abstractmethod
+    def catalog(self) -> Catalog: ...
 
     def target(self, position: int) -> Any:
         target, change = self._stored_target(position), self.dataset.target_transform
