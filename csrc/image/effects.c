@@ -2,20 +2,6 @@
 
 #include "kernels.h"
 
-/* Planes have no gaps, so the kernels take a whole plane as one row. */
-enum status gray_plane(const struct planar_picture *image, struct scratch *scratch, const uint8_t **gray)
-{
-    *gray = image->pixels;
-    if (image->picture.planes == 1)
-        return STATUS_OK;
-    uint8_t *converted = scratch_alloc(scratch, plane_size(image));
-    if (!(*gray = converted))
-        return STATUS_NO_MEMORY;
-    const uint8_t *rgb[3] = {planar_row(image, 0, 0), planar_row(image, 1, 0), planar_row(image, 2, 0)};
-    kernels.rgb_to_gray(converted, rgb, (int)plane_size(image));
-    return STATUS_OK;
-}
-
 static enum status adjust(struct planar_picture *image, const struct effect *effect, struct scratch *scratch)
 {
     if (effect->adjustment == SHARPNESS)

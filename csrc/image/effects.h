@@ -11,9 +11,6 @@ enum status effects_apply(struct picture_pair *pair, const struct effect *effect
 
 bool effect_brings_color(const struct effect *effect);
 
-/* The image's own pixels if it is gray. */
-enum status gray_plane(const struct planar_picture *image, struct scratch *scratch, const uint8_t **gray);
-
 /* tones.c. Tone changes map each level to another. The first says how many effects from the start are such,
  * and can be done in one visit. */
 int tones_in_a_row(const struct effect *effects, int count);

@@ -70,4 +70,7 @@ void planar_picture_transpose(const struct planar_picture *result, const struct 
 void packed_picture_init(struct packed_picture *packed, const uint8_t *pixels, int width, int height,
                          int planes, int orientation, struct scratch *scratch);
 
+/* The image's own pixels if it is gray. */
+enum status gray_plane(const struct planar_picture *image, struct scratch *scratch, const uint8_t **gray);
+
 #endif

@@ -165,10 +165,11 @@ static bool draw_crop(const struct plan *plan, const struct random_shape *shape,
     return true;
 }
 
-enum status plan_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random)
+struct rect choose_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random)
 {
+    const struct rect whole = {0, 0, plan->width, plan->height};
     if (!plan->boxes)
-        return STATUS_OK;
+        return whole;
     boxes_catch_up(plan->boxes, &plan->trace);
     const double width = plan->width, height = plan->height;
     for (int round = 0; plan->boxes->count && round < MOST_IOU_ROUNDS; round++) {
@@ -183,11 +184,11 @@ enum status plan_iou_crop(struct plan *plan, const struct iou_crop *step, struct
                                           (crop.y + crop.height) / height};
             if (overlaps_enough(plan->boxes, &window, least)) {
                 filter_boxes(plan->boxes, is_centered_in, &window);
-                return plan_crop(plan, crop);
+                return crop;
             }
         }
     }
-    return STATUS_OK;
+    return whole;
 }
 
 /* ---- SanitizeBoundingBoxes ---- */

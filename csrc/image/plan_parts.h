@@ -1,29 +1,13 @@
 /* What the files of the planner share. plan.c keeps the passes, plan_steps.c goes through a list, and each
- * other file plans one family of steps. */
+ * other file plans one family of steps. Calls go one way: plan_steps.c, the families, plan.c, plan_boxes.c.
+ */
 #ifndef RECIO_IMAGE_PLAN_PARTS_H
 #define RECIO_IMAGE_PLAN_PARTS_H
 
-#include <math.h>
-
+#include "image/draws.h"
 #include "image/plan.h"
 
 enum { CROP_ATTEMPTS = 10 };
-
-static inline double random_within(struct random *random, struct range range)
-{
-    return random_between(random, range.low, range.high);
-}
-
-static inline bool random_chance(struct random *random, double probability)
-{
-    return probability >= 1 || random_between(random, 0, 1) < probability;
-}
-
-static inline double random_normal(struct random *random)
-{
-    double radius = sqrt(-2 * log(1 - random_between(random, 0, 1)));
-    return radius * cos(random_between(random, 0, 2 * M_PI));
-}
 
 /* plan.c */
 enum status plan_crop(struct plan *plan, struct rect window);
@@ -31,9 +15,6 @@ enum status plan_resize(struct plan *plan, int64_t width, int64_t height, struct
 enum status plan_pad(struct plan *plan, struct padding padding);
 void plan_flip(struct plan *plan, bool is_vertical);
 void plan_effect(struct plan *plan, struct effect effect);
-
-/* plan_steps.c. A fixed amount takes no draw. */
-double draw_amount(const struct amount *amount, struct random *random);
 
 /* plan_geometry.c */
 enum status plan_geometry(struct plan *plan, const struct step *step, struct random *random);
@@ -46,7 +27,8 @@ enum status plan_warp(struct plan *plan, const struct step *step, struct random 
 
 /* plan_boxes.c. The first is called while the plan still has the size from before the warp. */
 void plan_warp_boxes(struct plan *plan, const struct warp *warp);
-enum status plan_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random);
+/* The whole image, if none suits. Boxes whose centres lie outside it are dropped. */
+struct rect choose_iou_crop(struct plan *plan, const struct iou_crop *step, struct random *random);
 void plan_drop_small_boxes(struct plan *plan, struct least_box least);
 void plan_drop_hidden_boxes(struct plan *plan);
 

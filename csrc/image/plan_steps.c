@@ -8,20 +8,6 @@ struct walk {
     struct random *random;
 };
 
-double draw_amount(const struct amount *amount, struct random *random)
-{
-    double level =
-        amount->level.low < amount->level.high ? random_within(random, amount->level) : amount->level.low;
-    if (amount->deviation > 0)
-        level += amount->deviation * random_normal(random);
-    double change = amount->slope * CLAMP(level, amount->level_limits.low, amount->level_limits.high);
-    if (amount->truncates)
-        change = trunc(change);
-    if (amount->is_signed && random_up_to(random, 1))
-        change = -change;
-    return CLAMP(amount->base + change, amount->limits.low, amount->limits.high);
-}
-
 /* Each adjustment goes to a random place among those before it, which makes all orders equally likely. */
 static void plan_jitter(struct plan *plan, const struct step *step, struct random *random)
 {
@@ -95,7 +81,7 @@ static enum status plan_step(const struct walk *walk, const struct step *step)
         plan_effect(plan, (struct effect){EFFECT_TRANSPOSE});
         break;
     case STEP_IOU_CROP:
-        return plan_iou_crop(plan, &step->iou_crop, random);
+        return plan_crop(plan, choose_iou_crop(plan, &step->iou_crop, random));
     case STEP_DROP_SMALL_BOXES:
         plan_drop_small_boxes(plan, step->least_box);
         break;
