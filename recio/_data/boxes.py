@@ -25,6 +25,7 @@ class Boxes:
     in_pixels: bool
     sizes: NDArray[np.int32] | None  # the width and height that the source claims for each image, or 0
     classes: list[str] | None
+    are_stored: bool = False  # known to be those of the image as stored, whatever its EXIF orientation
 
     def __getitem__(self, row: int) -> NDArray[np.float32]:
         return self.values[self.bounds[row] : self.bounds[row + 1]]

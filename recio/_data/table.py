@@ -204,8 +204,9 @@ class TablePart(Part):
         return detection_label(objects, self.labels[row] if self.labels else ())
 
     def _are_upright(self, row: int, header: Header) -> bool:
-        claimed = self.boxes.claimed_size(row) if self.boxes and header.orientation != 1 else None
-        return _settled(header, claimed, lambda: self._upright_boxes) if claimed else True
+        assert self.boxes
+        claimed = self.boxes.claimed_size(row) if header.orientation != 1 else None
+        return _settled(header, claimed, lambda: self._upright_boxes) if claimed else not self.boxes.are_stored
 
     @cached_property
     def _upright_boxes(self) -> bool:

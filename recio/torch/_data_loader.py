@@ -22,8 +22,9 @@ _ROWS_READ_AT_ONCE = 1 << 16  # of the sampler, which may be endless
 class DataLoader(data.DataLoader[Any]):  # type: ignore[misc, unused-ignore]
     """torch's DataLoader, with its arguments and results, whose images are made by recio's threads.
 
-    It takes torchvision's ImageFolder, ImageNet, CIFAR and MNIST sets, a recio.Dataset with `transform`, and any Subset
-    or ConcatDataset of those. It uses this rank's share of the CPUs, whatever `num_workers` says.
+    It takes torchvision's ImageFolder, ImageNet, CIFAR and MNIST sets, its CocoDetection when wrapped for v2, a
+    recio.Dataset with `transform`, and any Subset or ConcatDataset of those. It uses this rank's share of the CPUs,
+    whatever `num_workers` says.
     """
 
     __module__ = "recio.torch"
@@ -91,7 +92,7 @@ class _Pass:
         self._numbers, self._positions = flatten(loader.dataset, datasets)
         loader._leaves = {id(each): loader._leaves.get(id(each)) or Leaf.of(each) for each in datasets}
         self._leaves, groups = list(loader._leaves.values()), dict[Hashable, list[int]]()
-        self.obstacle = next((leaf.obstacle for leaf in self._leaves if leaf.obstacle), "")
+        self.obstacle = next(filter(None, (leaf.obstacle for leaf in self._leaves)), "")
         for number, leaf in enumerate(self._leaves):
             if len(leaf.dataset) and not self.obstacle:
                 groups.setdefault(leaf.kind, []).append(number)
@@ -147,13 +148,10 @@ class _Pass:
                 continue
             batch = source.take()
             is_whole = collate is data.default_collate and source.stack and len(rows) == len(indices)
-            if source.leaf.has_own_targets:
-                own = zip(numbers[rows].tolist(), positions[rows].tolist(), strict=True)
-                targets = [self._leaves[leaf].target(position) for leaf, position in own]
-            elif is_whole and (source.leaf.labels.kind == "class" or source.leaf.labels.is_picture):
+            if is_whole and source.leaf.gives_batch_labels:
                 return [batch.images, batch.labels]
-            else:
-                targets = source.targets_of(batch)
+            own = zip(numbers[rows].tolist(), positions[rows].tolist(), source.leaf.labels_in(batch), strict=True)
+            targets = [self._leaves[leaf].target(position, label) for leaf, position, label in own]
             if is_whole:
                 return [batch.images, collate(targets)]
             for row, (place, target) in enumerate(zip(rows.tolist(), targets, strict=True)):

@@ -2,8 +2,9 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,18 @@ from torch.utils.data import ConcatDataset, Subset
 
 from recio import _native
 from recio._codecs.decoding import Decoding
+from recio._data.boxes import boxes_from
 from recio._data.catalog import Catalog
+from recio._data.cells import RowError, Texts
+from recio._data.columns import Files
 from recio._data.dataset import Dataset
+from recio._data.table import TablePart
+from recio._engine.batch import Batch
 from recio._engine.labels import LabelFormat
+from recio._errors import FormatError
 from recio._image_dataset import ImageDataset
 from recio._transforms.compiler import Wanted
+from recio._transforms.nesting import flattened, mapped
 
 Positions = NDArray[np.int64]
 
@@ -69,7 +77,7 @@ class Leaf(ABC):
 
     labels = LabelFormat("class", None, 0)
     obstacle = ""  # why only its own __getitem__ can give its items
-    has_own_targets = True  # and otherwise they are the records' labels
+    gives_batch_labels = False  # collated, its targets are a batch's `labels`
 
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
@@ -95,16 +103,20 @@ class Leaf(ABC):
     @abstractmethod
     def catalog(self) -> Catalog: ...
 
-    def target(self, position: int) -> Any:
+    def labels_in(self, batch: Batch) -> Sequence[Any]:
+        """What each row's `target` needs of the batch."""
+        return [None] * len(batch.keys)
+
+    def target(self, position: int, label: Any) -> Any:
         target, change = self._stored_target(position), self.dataset.target_transform
         return target if change is None else change(target)
 
     def _stored_target(self, position: int) -> Any:
         return self.dataset.targets[position]
 
-    def _unless_unchanged(self, mark: object, images: Callable[[], Any]) -> Catalog:
+    def _unless_unchanged(self, mark: object, make: Callable[[], Catalog]) -> Catalog:
         if not self._made or self._made[0] != mark:
-            self._made = mark, Dataset(images())._catalog
+            self._made = mark, make()
         return self._made[1]
 
 
@@ -118,7 +130,7 @@ class _Folder(Leaf):
 
     def catalog(self) -> Catalog:
         samples = list(self.dataset.samples)
-        return self._unless_unchanged(samples, lambda: [path for path, _ in samples])
+        return self._unless_unchanged(samples, lambda: Dataset([path for path, _ in samples])._catalog)
 
     def _stored_target(self, position: int) -> Any:
         return self.dataset.samples[position][1]
@@ -127,7 +139,8 @@ class _Folder(Leaf):
 class _Cifar(Leaf):
     def catalog(self) -> Catalog:
         pixels = np.asarray(self.dataset.data)
-        return self._unless_unchanged((pixels.shape, _native.crc32c(pixels.ravel("K"))), lambda: pixels)
+        mark = pixels.shape, _native.crc32c(pixels.ravel("K"))
+        return self._unless_unchanged(mark, lambda: Dataset(pixels)._catalog)
 
 
 class _Mnist(_Cifar):
@@ -139,8 +152,66 @@ class _Mnist(_Cifar):
         return int(self.dataset.targets[position])
 
 
+class _Coco(Leaf):
+    """A CocoDetection that `wrap_dataset_for_transforms_v2` has wrapped."""
+
+    labels = LabelFormat("boxes", None, 0)
+    _example: Any  # one of its own targets
+
+    @property
+    def transform(self) -> object:
+        return self.dataset.transforms
+
+    @property
+    def wanted(self) -> Wanted:
+        return super().wanted._replace(annotation=self.labels.annotation)
+
+    @property
+    def obstacle(self) -> str:  # type: ignore[override]
+        dataset = self.dataset
+        if not self.transform or dataset.transform or dataset.target_transform:
+            return "it has no `transforms` for images and targets together"
+        with_objects = (at for at, id in enumerate(dataset.ids) if dataset.coco.imgToAnns.get(id))
+        self._example = next((dataset[at][1] for at in with_objects), None)
+        if not isinstance(self._example, dict) or self._example.keys() - {"image_id"} != {"boxes", "labels"}:
+            return "its targets are not just boxes, labels and image_id"
+        try:
+            self.catalog()
+        except (RowError, FormatError):
+            return "it has boxes that recio refuses"
+        return ""
+
+    def catalog(self) -> Catalog:
+        coco, ids, root = self.dataset.coco, self.dataset.ids, Path(self.dataset.root)
+        names = [coco.imgs[id]["file_name"] for id in ids]
+        objects = [
+            (at, each["category_id"], *each["bbox"]) for at, id in enumerate(ids) for each in coco.imgToAnns.get(id, ())
+        ]
+        rows = np.array(objects, np.float64)
+
+        def make() -> Catalog:
+            corners = np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:]])
+            boxes = boxes_from(len(names), rows[:, 0], rows[:, 1].astype(np.int64), corners, None)
+            return Catalog([TablePart(root, Files(root, Texts(names)), boxes=replace(boxes, are_stored=True))])
+
+        return self._unless_unchanged((root, names, rows.tobytes()), make)
+
+    def labels_in(self, batch: Batch) -> Sequence[Any]:
+        return list(zip(batch.targets(), flattened(batch.sizes)[0][0].tolist(), strict=True))
+
+    def target(self, position: int, label: Any) -> Any:
+        found, size = label
+        boxes, kind = found["boxes"], type(self._example["boxes"])
+        if hasattr(self._example["boxes"], "canvas_size"):
+            boxes = kind(boxes, format="XYXY", canvas_size=tuple(size))
+        target = {"image_id": self.dataset.ids[position], "boxes": boxes, "labels": found["labels"] - 1}
+        return {name: target[name] for name in self._example}
+
+
 class _Records(Leaf):
-    has_own_targets = False
+    @property
+    def gives_batch_labels(self) -> bool:  # type: ignore[override]
+        return self.labels.kind == "class" or self.labels.is_picture
 
     @property
     def transform(self) -> object:
@@ -163,6 +234,17 @@ class _Records(Leaf):
         catalog: Catalog = self.dataset._records._catalog
         return catalog
 
+    def labels_in(self, batch: Batch) -> Sequence[Any]:
+        if (labels := self.labels).kind == "boxes":
+            return list(mapped(np.asarray, batch.targets()))
+        if self.gives_batch_labels:
+            return list(batch.labels.tolist() if labels.kind == "class" else map(np.asarray, batch.labels))
+        rows = zip(batch.labels.numpy(), batch.lengths.tolist(), strict=True)
+        return [labels.of_item(row[:length]) for row, length in rows]
+
+    def target(self, position: int, label: Any) -> Any:
+        return label
+
 
 def _is_a(dataset: object, kind: type[Any]) -> bool:
     """Whether its items are those of this class."""
@@ -176,6 +258,8 @@ def _kind_of(dataset: object) -> type[Leaf]:
     kinds: dict[type, type[Leaf]] = {ImageDataset: _Records}
     if vision := sys.modules.get("torchvision.datasets"):
         kinds |= {vision.DatasetFolder: _Folder, vision.CIFAR10: _Cifar, vision.MNIST: _Mnist}
+        if (kind := type(dataset)).__name__ == "WrappedCocoDetection" and kind.__bases__[-1] is vision.CocoDetection:
+            return _Coco  # each wrapping makes a class of its own
     if found := next((leaf for kind, leaf in kinds.items() if _is_a(dataset, kind)), None):
         return found
     raise TypeError(

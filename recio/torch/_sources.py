@@ -18,7 +18,7 @@ from recio._engine.scheduler import Scheduler
 from recio._order.epoch_plan import Batches, ListedPlan, Position
 from recio._order.ranks import Shard
 from recio._order.sampler_orders import ListedOrder
-from recio._transforms.nesting import flattened, mapped
+from recio._transforms.nesting import flattened
 from recio.torch._leaves import Leaf, Positions
 
 _BAD_RECORDS_PASSED = 100
@@ -88,17 +88,6 @@ class Source:
     def images_of(self, batch: Batch, row: int) -> Any:
         """As the data set's own item has them."""
         return _like(self._example[0], batch._each_output(lambda rows: rows[row]))
-
-    def targets_of(self, batch: Batch) -> list[Any]:
-        """Likewise, where they are the records' labels."""
-        if (labels := self.leaf.labels).kind == "boxes":
-            return list(mapped(np.asarray, batch.targets()))
-        if labels.kind == "class" or labels.is_picture:
-            return list(batch.labels.tolist() if labels.kind == "class" else map(np.asarray, batch.labels))
-        return [
-            labels.of_item(row[:length])
-            for row, length in zip(batch.labels.numpy(), batch.lengths.tolist(), strict=True)
-        ]
 
     def stop(self) -> None:
         if self._scheduler:

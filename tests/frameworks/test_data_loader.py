@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 import pickle
 
 import accelerate
@@ -9,10 +10,11 @@ import lightning
 import numpy as np
 import pytest
 import torch
-from PIL import ImageFile
+from PIL import Image, ImageFile
 from torch.utils import data
 from torchvision import datasets
 from torchvision import transforms as V
+from torchvision.transforms import v2
 
 import recio
 from recio import transforms as T
@@ -244,3 +246,48 @@ def test_lightning_puts_its_own_sampler_in():
     }
     lightning.Trainer(overfit_batches=2, max_epochs=2, accelerator="cpu", **quiet).fit(model := Recorder(), loader)
     assert model.seen == [[0, 1, 2], [3, 4, 5]] * 2
+
+
+def coco(folder, steps, bbox=(2.5, 3.0, 11.0, 9.5), **options):
+    """Ids out of order, categories with gaps, and every EXIF orientation, which CocoDetection ignores."""
+    images, annotations = [], []
+    for id in range(9, 0, -1):
+        (exif := Image.Exif())[0x112] = id % 8 + 1
+        picture(id, 30 + id % 3, 30).save(folder / f"{id}.jpg", exif=exif)
+        images.append({"id": id * 7, "file_name": f"{id}.jpg", "width": 30 + id % 3, "height": 30})
+        for category in (0, 13, 90)[: 1 + id % 3]:
+            entry = {"id": len(annotations), "image_id": id * 7, "category_id": category, "iscrowd": id % 2, "area": 1}
+            annotations.append(entry | {"bbox": [bbox[0] + id + category / 30, *bbox[1:]]})
+    (folder / "all.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+    return datasets.wrap_dataset_for_transforms_v2(
+        datasets.CocoDetection(folder, folder / "all.json", transforms=steps), **options
+    )
+
+
+def as_columns(samples):
+    return tuple(zip(*samples, strict=True))
+
+
+@pytest.mark.parametrize("end", [[], [v2.Pad(3), v2.SanitizeBoundingBoxes(), v2.ToPureTensor()]])
+@pytest.mark.parametrize("keys", [None, ["boxes", "labels"]])
+def test_coco_detection_gives_its_own_ids_and_frames(tmp_path, end, keys):
+    dataset = coco(tmp_path, v2.Compose([v2.RandomHorizontalFlip(1), v2.ToImage(), *end]), target_keys=keys)
+    chosen = data.Subset(dataset, [8, 0, 3, 4, 5, 6, 7, 2, 1])
+    ours, theirs = (list(kind(chosen, 4, collate_fn=as_columns)) for kind in (DataLoader, data.DataLoader))
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    for own, other in zip(ours[0][1], theirs[0][1], strict=True):
+        assert (type(own["boxes"]), vars(own["boxes"])) == (type(other["boxes"]), vars(other["boxes"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"target_keys": ["boxes", "labels", "area"]}, "not just boxes"),
+        ({"bbox": (9.0, 9.0, -2.0, 4.0)}, "recio refuses"),
+    ],
+)
+def test_coco_detection_that_recio_would_change_is_left_to_torch(tmp_path, options, reason):
+    dataset = coco(tmp_path, v2.ToImage(), **options)
+    with pytest.warns(UserWarning, match=reason):
+        ours = list(DataLoader(dataset, 4, collate_fn=as_columns))
+    torch.testing.assert_close(ours, list(data.DataLoader(dataset, 4, collate_fn=as_columns)))
