@@ -124,6 +124,21 @@ def image_column(table: Table, others: list[int], finder: ImageFinder, labels: l
     raise FormatError(f"{problem}. {remedy}, and the images' folder with --root (root=).", table.path)
 
 
+def picture_columns(table: Table, others: list[int], image: int, finder: ImageFinder) -> tuple[list[int], list[int]]:
+    """Those that hold or name pictures too, and so are no labels; and those of them that differ from the images."""
+
+    def pairs(column: int) -> list[tuple[str, Any]]:
+        rows = itertools.islice(zip(table.columns[column], table.columns[image], strict=True), SAMPLED_NAMES)
+        return [
+            (name, own) for name, own in rows if isinstance(name, str) and is_image_name(name) and finder.finds(name)
+        ]
+
+    held = [column for column in others if holds_files(table.columns[column])]
+    named = {} if holds_files(table.columns[image]) else {each: pairs(each) for each in others if each not in held}
+    differing = [column for column, own in named.items() if any(finder.differ(name, str(each)) for name, each in own)]
+    return held + [column for column, own in named.items() if own], held + differing
+
+
 def key_columns(table: Table, others: list[int]) -> list[int]:
     """Those that number the rows, and so are no labels. Without a header, a first one that counts them."""
     if any(table.names):

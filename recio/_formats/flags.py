@@ -10,6 +10,11 @@ from recio._data.entries import given_classes
 
 ColumnName = str | int  # a header, or a number from 1
 
+TAKE_OR_LEAVE_PICTURES = (
+    "Take them with --segmentation or --paired (segmentation=, paired=), or to leave them out, name the images with "
+    "--path-column (path_column=)."
+)
+
 
 class Flags(NamedTuple):
     """The readers' keywords. None leaves the choice to the source."""

@@ -78,6 +78,11 @@ class ImageFinder:
     def finds(self, listed: str) -> bool:
         return bool(self._matches(listed)) or self._is_file(_spelling(self.root, listed))
 
+    def differ(self, first: str, second: str) -> bool:
+        """Whether they stand for two files that exist."""
+        paths = (self.root / (self._matches(name) or [_spelling(self.root, name)])[0] for name in (first, second))
+        return len({os.path.realpath(path) for path in paths if os.path.isfile(path)}) == 2
+
     def files(self, listed: Texts) -> Files:
         """A few names show whether all must be looked up, which would take seconds for millions."""
         sample = [listed[row] for row in range(0, len(listed), -(-len(listed) // SAMPLED_NAMES))]

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import logging
 import re
 from collections import Counter
 from pathlib import Path
@@ -20,7 +19,7 @@ from recio._errors import FormatError
 from recio._formats import columns as rules
 from recio._formats.columns import Table, holds_files, is_empty, naming_rows
 from recio._formats.file_kinds import refuse_other_kinds
-from recio._formats.flags import Flags, places_of
+from recio._formats.flags import TAKE_OR_LEAVE_PICTURES, Flags, places_of
 from recio._formats.image_files import ImageFinder, files_beside
 from recio._formats.lst import has_lst_order, lst_part
 from recio._formats.parquet import Streamed, read_parquet, table_of_arrow
@@ -29,8 +28,6 @@ from recio._formats.table_boxes import box_columns, table_boxes
 from recio._formats.text_table import QuoteError, read_json_lines, read_separated
 from recio._recordio.classes import can_name_class, read_classes
 from recio._storage.text import decoded_lines, read_blocks
-
-_log = logging.getLogger("recio")
 
 PARQUET_SUFFIXES, JSON_SUFFIXES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".lst", ".txt", *JSON_SUFFIXES, *PARQUET_SUFFIXES)
@@ -128,14 +125,18 @@ def _part_of(table: Table, flags: Flags, finder: ImageFinder, takes_sole: bool) 
         take(boxes)
     else:
         boxes = []
-    if left_out := take([column for column in others if holds_files(table.columns[column])]):
-        _log.warning(
-            "%s: left out the files in %s; --segmentation or --paired takes them", table.path, table.shown(left_out)
-        )
+    pictures, second_pictures = rules.picture_columns(table, others, image, finder)
+    left_out = take([column for column in pictures if holds_files(table.columns[column])])  # names can be meta
     keys = rules.key_columns(table, others)
     if flags.label_column is None:
         needs_labels = takes_sole and flags.segmentation is None and flags.paired is None
-        given = take(rules.label_columns(table, [column for column in others if column not in keys], needs_labels))
+        given = take(
+            rules.label_columns(table, [column for column in others if column not in keys + pictures], needs_labels)
+        )
+        left_out = second_pictures if needs_labels and not (given or boxes) else left_out  # they may be the labels
+    if left_out and flags.path_column is None:
+        problem = f"beside the images in {table.shown([image])}, it has pictures in {table.shown(left_out, True)}"
+        raise FormatError(f"{problem}. {TAKE_OR_LEAVE_PICTURES}", table.path)
     uses = {
         "images": [image],
         "boxes": boxes,
@@ -262,7 +263,7 @@ def _grouped(
         meta[name] = [own[0] for own in lists] if all(own.count(own[0]) == len(own) for own in lists) else lists
     files = {
         name: Files(column.root, Texts(column.names[row] for row in firsts))
-        for name in ("images", "maps")
+        for name in ("images", "maps", "pairs")
         if (column := fields[name])
     }
     origins = table.origins[0], [table.origins[1][row] for row in firsts]

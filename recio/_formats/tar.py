@@ -25,7 +25,7 @@ from recio._data.record_index import ConsecutiveKeys, RecordIndex
 from recio._data.table import TablePart
 from recio._errors import Failure, FormatError
 from recio._formats.columns import LABEL_HEADER
-from recio._formats.flags import Flags
+from recio._formats.flags import TAKE_OR_LEAVE_PICTURES, Flags
 from recio._formats.folder import class_labels, refuse_other_layouts
 from recio._formats.image_files import is_image_name
 from recio._formats.tar_members import (
@@ -299,10 +299,12 @@ def open_tars(paths: list[Place], flags: Flags) -> list[Part]:
     fields = [str(field).removeprefix(".") for field in named]
     used = [*images, map, pair, *(field.lower() for field in fields)]
     if left_out := [name for name, kind in is_text.items() if not kind and name not in used]:
-        hint = "; --path-column, --segmentation or --paired takes them" * any(
-            is_image_name(f".{name}") for name in left_out
-        )
-        _log.warning("%s: left out the members %.200r, which are no text%s", paths[0], left_out, hint)
+        pictures = [name for name in left_out if is_image_name(f".{name}")]
+        for each in archives if pictures and flags.path_column is None else ():
+            if ((each.of_each_sample(images) >= 0) & (each.of_each_sample(pictures) != -1)).any():
+                problem = f"beside the images {images!r:.100}, it has the pictures {pictures!r:.200}"
+                raise FormatError(f"{problem}. {TAKE_OR_LEAVE_PICTURES}", each.path)
+        _log.warning("%s: left out the members %.200r, which are no text", paths[0], left_out)
     texts = [name for name, kind in is_text.items() if kind and name not in used]
     starts = [0, *itertools.accumulate(len(each.members.names) for each in archives)]
     labels, problems = _labels(archives, starts, fields, flags) if fields else (None, {})
@@ -332,7 +334,7 @@ def _extension(flag: object) -> str:
 
 
 def _image_extensions(first: Archive, extensions: list[str], flags: Flags) -> list[str]:
-    """Samples may differ in theirs. Beside "jpg", a "seg.png" is no rival, and a "png" is."""
+    """Samples may differ in theirs. Beside "jpg", a "seg.png" is not the image, and a "png" could be."""
     found = [each for each in extensions if is_image_name(f".{each}")]
     found = [each for each in found if "." not in each] or found
     found = found if flags.path_column is None else [_extension(flags.path_column)]

@@ -485,3 +485,27 @@ def test_a_cell_of_boxes_beside_each_images_class_is_meta_unless_it_is_named():
     dataset = pack(text, meta=True)
     assert (dataset.labels.tolist(), dataset[0].meta["bbox"]) == (CLASSES, "[4, 4, 2, 2]")
     assert [record.label[2] for record in pack(text, label_column="bbox")] == CLASSES
+
+
+@pytest.mark.parametrize("second", [["1.jpg", "2.jpg"], IMAGES[1:3]], ids=["names", "bytes"])
+def test_a_second_column_of_pictures_is_neither_lost_nor_taken_for_classes(second):
+    table = {"image": ["0.jpg", "1.jpg"] if isinstance(second[0], str) else IMAGES[:2], "sharp": second}
+    with pytest.raises(recio.FormatError, match=r"pictures in column 2 'sharp'.*--paired.*--path-column"):
+        recio.read_table(table)
+    assert [record.paired for record in recio.read_table(table, paired="sharp")] == IMAGES[1:3]
+    alone = recio.read_table(table, path_column="image")
+    assert (alone.classes, [(each.data, each.paired) for each in alone]) == (
+        None,
+        [(each, None) for each in IMAGES[:2]],
+    )
+
+
+def test_a_second_spelling_of_the_images_is_no_second_picture():
+    table = {"image": ["0.jpg", "1.jpg"], "full": [str(Path(name).absolute()) for name in ("0.jpg", "1.jpg")]}
+    assert recio.read_table(table | {"kind": ["b", "a"]}).labels.tolist() == [1, 0]
+
+
+def test_second_pictures_stay_with_their_images_when_rows_of_boxes_are_grouped():
+    table = {"image": ["0.jpg", "0.jpg", "1.jpg"], "sharp": ["2.jpg", "2.jpg", "3.jpg"], "label": [0, 1, 0]}
+    corners = {"xmin": [1] * 3, "ymin": [1] * 3, "xmax": [5] * 3, "ymax": [5] * 3}
+    assert [record.paired for record in recio.read_table(table | corners, paired="sharp")] == IMAGES[2:4]

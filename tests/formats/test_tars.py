@@ -94,9 +94,11 @@ def test_an_entry_of_the_json_that_is_named_as_the_label():
 
 def test_a_second_image_is_a_map_only_if_named(caplog):
     write_tar("a.tar", {"a.seg.png": palette_png(id_map(0)), "a.JPG": IMAGES[0], "._a.JPG": "x", "a.npy": b"\x93\0"})
-    [record] = recio.pack("a.tar", "a.rec")
+    with pytest.raises(recio.FormatError, match=r"a\.tar: .*'seg\.png'.*--segmentation.*--path-column"):
+        recio.pack("a.tar", "a.rec")
+    [record] = recio.pack("a.tar", "a.rec", path_column="jpg")
     assert (record.data, record.segmentation, record.meta) == (IMAGES[0], None, {"name": "a"})
-    assert all(word in caplog.text for word in ("'seg.png'", "--segmentation", "'npy'"))
+    assert all(word in caplog.text for word in ("'seg.png'", "'npy'"))
     assert recio.pack("a.tar", "b.rec", segmentation="seg.png")[0].segmentation.tolist() == id_map(0).tolist()
 
 
