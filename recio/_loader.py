@@ -1,4 +1,4 @@
-"""Loader: its arguments, its epochs and its lifetime."""
+"""Loader: its arguments, its passes and its lifetime."""
 
 import contextlib
 import functools
@@ -7,7 +7,7 @@ import operator
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -33,14 +33,13 @@ from recio._engine.scheduler import Scheduler
 from recio._errors import RecioError
 from recio._formats.readers import Source, as_dataset
 from recio._habits import refuse_habits
-from recio._order.buckets import BucketPlan
-from recio._order.epoch_plan import EpochPlan, Position, order_key
-from recio._order.group import Group, PassCheck
-from recio._order.orders import Order, Shuffle
+from recio._order.epoch_plan import EpochPlan
+from recio._order.epochs import Epochs, LastBatch
+from recio._order.orders import Shuffle
 from recio._order.progress import Progress
-from recio._order.ranks import Shard, ShardArgument, Sharding
+from recio._order.ranks import ShardArgument, Sharding
 from recio._order.samplers import Sampler, choose_order
-from recio._order.seeds import DrawnSeed, checked_seed, draw_seed
+from recio._order.seeds import checked_seed
 from recio._transforms.adapters import warn_of_slow_steps
 from recio._transforms.compiler import Wanted
 from recio._transforms.output import numpy_dtype
@@ -117,7 +116,7 @@ class Loader:
         seed: int | None = None,
         sampler: Sampler | Collection[int] | None = None,
         shard: ShardArgument = None,
-        last_batch: Literal["pad", "drop", "partial"] = "partial",
+        last_batch: LastBatch = "partial",
         labels: Literal["class", "vector", "boxes", "segmentation", "paired"] | None = None,
         label_width: int | None = None,
         label_fill: float | None = None,
@@ -148,10 +147,9 @@ class Loader:
         prefetch = None if prefetch is None else whole_number("prefetch", prefetch, 1, MAX_PREFETCH)
         skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         max_errors = whole_number("max_errors", max_errors, 0)
-        self._drawn = DrawnSeed(draw_seed()) if seed is None else None
-        self._progress = Progress(self._drawn.value if self._drawn else checked_seed(seed))
-        self._last_batch = one_of("last_batch", last_batch, ("pad", "drop", "partial"))
-        self._sharding = Sharding(shard, sampler, is_sequential=sampler is None and not shuffle)
+        seed = None if seed is None else checked_seed(seed)
+        one_of("last_batch", last_batch, ("pad", "drop", "partial"))
+        sharding = Sharding(shard, sampler, is_sequential=sampler is None and not shuffle)
         self._framework = one_of("framework", framework, (None, "torch", "jax"))
         if framework:
             import_framework(framework)
@@ -165,7 +163,8 @@ class Loader:
         self._dataset = as_dataset(source)
         (catalog := self._dataset._catalog).refuse_unloadable()
         self._arguments: dict[str, Any] = arguments | {"source": self._dataset, "batch_size": batch_size}
-        self._order = choose_order(self._dataset, batch_size, shuffle, sampler)
+        order = choose_order(self._dataset, batch_size, shuffle, sampler)
+        self._epochs = Epochs(catalog, order, sharding, seed, batch_size, last_batch)
         label_format = LabelFormat.for_data(self._dataset, labels, label_width, label_fill, bool(meta))
         map_fill = None if label_fill is None else label_format.map_fill
         wanted = Wanted(decoding, color, layout, dtype, label_format.annotation, map_fill, bool(geometry))
@@ -173,19 +172,19 @@ class Loader:
             catalog, wanted, label_format, max_errors, STACKS[STACKS.index(one_of("stack", stack, STACKS))]
         )
         pipeline, shapes = self._compiled(transform)
-        config = Config(catalog, pipeline, shapes, label_format, batch_size, max_errors if skips else None, threads, 1)
-        self._config = replace(
-            config,
-            prefetch=prefetch or config.default_prefetch(),
+        self._epochs.buckets = shapes.buckets
+        config = Config(
+            *(catalog, pipeline, shapes, label_format, batch_size, max_errors if skips else None, threads),
+            prefetch=prefetch or 1,
             fetches=is_slow(catalog),
             gives_geometry=bool(geometry),
+            pixel_cache=self._new_cache(pipeline),
         )
-        self._config = replace(self._config, pixel_cache=self._cache_for(pipeline))
+        self._config = config if prefetch else config.with_default_prefetch()
         warn_of_slow_steps(pipeline.listing)
-        warn_of_single_requests(catalog, self._order)
+        warn_of_single_requests(catalog, order)
         self._cuda = CudaTarget(self._config, device_number, framework) if is_cuda else None
-        self._counted: tuple[object, int] = None, 0
-        self._check_shard(self._sharding.stated)
+        self._epochs.steps(sharding.stated)  # which refuses an epoch without any
         self._totals = (0,) * len(TOTALS)
         self._widest_label_bytes = OBJECT_BYTES_PER_BYTE * sampled_meta_bytes(catalog) if meta else 0
         self._current_pass: object = None
@@ -194,8 +193,7 @@ class Loader:
         self._scheduler: Scheduler | None = None
         self._scheduled, self._origin = self._config, Origin()
         self._own_names: set[str] = vars(self).keys() - others_names | {"_own_names"}
-        if self._drawn and (self._sharding.argument or self._sharding.of_sampler) and Group.current():
-            self._drawn.offer(*self._seed_subject(self._sharding.current()))
+        self._epochs.offer_seed()
 
     if not TYPE_CHECKING:  # so that editors and checkers see only __init__
 
@@ -238,7 +236,7 @@ class Loader:
     @property
     def sampler(self) -> Progress:
         """Has `set_epoch`, which training frameworks look for here."""
-        return self._progress
+        return self._epochs.progress
 
     @property
     def memory_bound(self) -> int:
@@ -247,10 +245,12 @@ class Loader:
         Without `label_width`, it rises when a batch has wider labels than any before.
         """
         config, staged = (self._cuda.host_config, self._cuda.side_bytes) if self._cuda else (self._config, 0)
-        tables = self._order.nbytes + self._dataset._cached_bytes()
+        tables = self._epochs.order.nbytes + self._dataset._cached_bytes()
         if config.fetches:
-            ranks = self._sharding.current().world_size
-            tables += FetchLimits.of(config.catalog, self._order, ranks, config.batch_size, config.prefetch).nbytes
+            ranks = self._epochs.sharding.current().world_size
+            tables += FetchLimits.of(
+                config.catalog, self._epochs.order, ranks, config.batch_size, config.prefetch
+            ).nbytes
         return config.memory_bound(self._widest_label_bytes) + staged + tables
 
     @property
@@ -260,29 +260,26 @@ class Loader:
 
     def __len__(self) -> int:
         """The steps of a whole epoch, which are the same on every rank."""
-        return self._steps(self._check_shard(self._sharding.current()))
+        return self._epochs.steps(self._epochs.sharding.current())
 
     def __iter__(self) -> Iterator[Batch]:
         return self._pass(self._arguments.get("batch_transform"))
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A position that was loaded within it is kept."""
-        self._progress.set_epoch(epoch)
+        self._epochs.progress.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """A few JSON values, the same on every rank, that say what has been consumed."""
         if stored := vars(self).get("_stored"):
             return dict(stored["state"])
-        if self._drawn and not self._current_pass:
-            with contextlib.suppress(ValueError):  # the ranks are not known yet
-                self._share_seed(self._sharding.current())
-        return self._progress._state(self._fingerprint())
+        return self._epochs.state(is_between_passes=not self._current_pass)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there, with the state's seed. Batch size and world size may differ."""
         with self._turn():
-            self._progress._load(state, self._fingerprint())
-            self._current_pass = self._drawn = None
+            self._epochs.load(state)
+            self._current_pass = None
 
     def stats(self) -> dict[str, float]:
         """Totals over all batches delivered so far: counts, and where the workers' time went.
@@ -298,7 +295,7 @@ class Loader:
     def describe(self) -> str:
         """The source, each step with where it runs (C, GPU or Python), the outputs, the threads and the memory."""
         memory = self.memory_bound, self.device_memory_bound
-        return describe(self._dataset, self._config, self._framework, self._last_batch == "drop", *memory)
+        return describe(self._dataset, self._config, self._framework, self._epochs.last_batch == "drop", *memory)
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
         """A context in which the loader makes no CUDA calls, as capturing a CUDA graph requires."""
@@ -320,13 +317,9 @@ class Loader:
         """Its arguments and where it stands, beside what a subclass or the user has added."""
         if "_stored" in vars(self):
             return vars(self)
-        stored = {
-            "state": self._progress._state(self._fingerprint()),
-            "next_pass": tuple(self._next_plan(self._sharding.stated).start),
-            "seed_is_own": bool(self._drawn and not self._drawn.is_shared),
-        }
         added = {name: value for name, value in vars(self).items() if name not in self._own_names}
-        return added | {"_arguments": self._arguments | {"shard": self._sharding.plain_argument}, "_stored": stored}
+        arguments = self._arguments | {"shard": self._epochs.sharding.plain_argument}
+        return added | {"_arguments": arguments, "_stored": self._epochs.stored()}
 
     def __repr__(self) -> str:
         return f"<Loader: batches of {self.batch_size} from {self.dataset!r}>"
@@ -338,15 +331,15 @@ class Loader:
             with self._turn():
                 plan, scheduler = self._begin_pass(this_pass)
             # Other ranks take this step, and with "pad" every step has one shape.
-            needs_every_step = self._sharding.among(plan.shard) > 1 or plan.last_batch == "pad"
-            check = self._pass_check(plan)
+            needs_every_step = self._epochs.sharding.among(plan.shard) > 1 or plan.last_batch == "pad"
+            check = self._epochs.pass_check(plan)
             for step in range(1, len(plan) + 1):
                 is_complete = step == len(plan)
                 taken = [self._take(this_pass, scheduler)]  # popped, so that this frame does not keep its slot
                 if needs_every_step or taken[0].pad < len(taken[0].keys):
                     yield finish(taken.pop()) if finish else taken.pop()
                 if step == 1 and self._current_pass is this_pass:
-                    self._go_beyond_a_look(check)
+                    self._epochs.go_beyond_a_look(check)
             if check:
                 check.at_end()
         except BaseException as reason:
@@ -356,11 +349,7 @@ class Loader:
 
     def _compiled(self, transform: object, earlier: Config | None = None) -> tuple[Pipeline, Shapes]:
         pipeline, shapes = self._recipe.compiled(transform, earlier)
-        if shapes.buckets and (self._order.by_batches or self._sharding.of_sampler):
-            raise ValueError(
-                "T.Buckets makes the batches, and the same number on every rank. So its sampler must give single "
-                'records, and all ranks\' together: pass shard="auto" instead of a distributed sampler.'
-            )
+        self._epochs.check_buckets(shapes.buckets)
         if self._framework != "torch":
             for output in pipeline.outputs:
                 numpy_dtype(output.element_type)
@@ -369,23 +358,23 @@ class Loader:
     def _follow(self, transform: object) -> None:
         """Takes the transform as it is now. If it is as before, the threads go on with what they have made ahead."""
         pipeline, shapes = self._compiled(transform, self._config)
-        if pipeline.buckets != self._config.pipeline.buckets and self._progress._next_pass.place:
+        if pipeline.buckets != self._config.pipeline.buckets and self._epochs.progress._next_pass.place:
             raise ValueError(
                 "the loader stands in the middle of an epoch, where its buckets cannot change. Call set_epoch."
             )
         if (pipeline, shapes) != (self._config.pipeline, self._config.shapes):
             warn_of_slow_steps(pipeline.listing, self._config.pipeline.listing)
-            self._configure(pipeline=pipeline, shapes=shapes, pixel_cache=self._cache_for(pipeline))
+            cache = self._config.pixel_cache  # which is dropped if it holds the results of other steps
+            cache = cache if cache and cache.lead == pipeline.lead else self._new_cache(pipeline)
+            self._configure(pipeline=pipeline, shapes=shapes, pixel_cache=cache)
 
-    def _cache_for(self, pipeline: Pipeline) -> PixelCache | None:
-        """One that holds the results of other steps is dropped."""
-        if (cache := self._config.pixel_cache) and cache.lead == pipeline.lead:
-            return cache
+    def _new_cache(self, pipeline: Pipeline) -> PixelCache | None:
         return PixelCache(self._cache_bytes, len(self._dataset), pipeline.lead) if self._cache_bytes else None
 
     def _configure(self, **changes: Any) -> None:
         config = replace(self._config, **changes)
-        self._config = replace(config, prefetch=config.default_prefetch()) if self._chooses_prefetch else config
+        config = config.with_default_prefetch() if self._chooses_prefetch else config
+        self._config, self._epochs.buckets = config, config.shapes.buckets
         if self._cuda:
             self._cuda.configure(self._config)
 
@@ -397,89 +386,9 @@ class Loader:
             )
         made = object.__new__(Loader)
         Loader.__init__(made, **self._arguments | {"seed": stored["state"]["seed"]})
-        made.load_state_dict(stored["state"])
-        made._progress._next_pass = Position(*stored["next_pass"])
-        made._drawn = DrawnSeed(stored["state"]["seed"]) if stored["seed_is_own"] else None
+        made._epochs.restore(stored)
         vars(self).update(vars(made))
         vars(self).pop("_stored", None)
-
-    def _fingerprint(self) -> str:
-        buckets = self._config.shapes.buckets
-        return f"{self._config.catalog.fingerprint}-{self._order.name}" + (f"-{buckets.name}" if buckets else "")
-
-    def _plan(self, order: Order, start: Position, shard: Shard) -> EpochPlan:
-        given = order, self._progress._seed, start, self.batch_size, shard, self._last_batch, self._progress._draws
-        return BucketPlan(*given, buckets=buckets) if (buckets := self._config.shapes.buckets) else EpochPlan(*given)
-
-    def _with_its_order(self, plan: EpochPlan) -> EpochPlan:
-        """This reads a user's sampler."""
-        return replace(plan, order=self._order.for_epoch(plan.start.epoch, order_key(plan.seed, plan.start.epoch)))
-
-    def _steps(self, shard: Shard) -> int:
-        """Of a whole epoch. With buckets they take counting, and with a sampler too they differ between epochs."""
-        varies = self._config.shapes.buckets and self._order.repeats
-        plan = self._plan(self._order, Position(self._progress._consumed.epoch if varies else 0), shard)
-        if plan != self._counted[0] or not plan.is_listed:
-            (whole := self._with_its_order(plan) if varies else replace(plan)).check_partial()
-            self._counted = plan, len(whole)
-        return self._counted[1]
-
-    def _seed_by_default(self, seed: int) -> None:
-        """Instead of one that was drawn."""
-        if self._drawn:
-            self._drawn, self._progress._seed = None, seed
-            self._progress._draws = self._progress._draws._replace(loader=0)
-
-    def _seed_subject(self, shard: Shard) -> tuple[Hashable, str]:
-        """What the loaders that take turns at a seed have in common: within this process, and among the ranks."""
-        fingerprint = self._fingerprint()
-        return (
-            str(self._config.catalog.parts[0].absolute_path),
-            fingerprint,
-            self._sharding.of_sampler or shard,
-        ), fingerprint
-
-    def _share_seed(self, shard: Shard) -> None:
-        if self._drawn and self._sharding.needs_one_seed(shard):
-            self._progress._seed, number = self._drawn.shared(*self._seed_subject(shard))
-            self._progress._draws = self._progress._draws._replace(loader=number)
-
-    def _pass_check(self, plan: EpochPlan) -> PassCheck | None:
-        """Only where the whole group divides one order: a part of it may have reasons to differ."""
-        group = Group.current()
-        if not group or group.world_size != self._sharding.among(plan.shard) or self._order.name == Order.name:
-            return None
-        is_announced = self._progress._announced == plan.start.epoch
-        return PassCheck(group, self._fingerprint(), plan, not self._sharding.of_sampler, is_announced)
-
-    def _go_beyond_a_look(self, check: PassCheck | None) -> None:
-        self._progress._looks = 0
-        if self._drawn:
-            self._drawn.keep_number()
-        if check:
-            check.at_second_batch()
-
-    def _check_shard(self, shard: Shard) -> Shard:
-        if not self._steps(shard) and (self._last_batch == "drop" or len(self._order)):
-            raise ValueError(
-                f'last_batch="{self._last_batch}" leaves no step of {self.batch_size * shard.world_size} samples from '
-                f'{len(self._order)}. Lower batch_size, or use "pad".'
-            )
-        return shard
-
-    def _skip_in_next_pass(self, steps: int) -> int:
-        """Counts from the epoch's start, so it adds nothing to a loaded position. Returns the steps that are left."""
-        plan = self._next_plan(self._sharding.current())
-        plan = self._with_its_order(plan) if plan.is_listed else plan
-        if plan.start.place or not steps:
-            return len(plan)
-        # A state that was saved after an epoch's last batch already stands at the next epoch.
-        if steps < len(plan) or not self._progress._is_as_loaded:
-            self._progress._go_to(plan.position_after(steps))
-        return max(len(plan) - steps, 0)
-
-    def _next_plan(self, shard: Shard) -> EpochPlan:
-        return self._plan(self._order, self._progress._upcoming(self._sharding.needs_one_seed(shard)), shard)
 
     def _check_usable(self) -> None:
         if self._closed:
@@ -493,26 +402,27 @@ class Loader:
 
     def _begin_pass(self, this_pass: object) -> tuple[EpochPlan, Scheduler]:
         self._check_usable()
-        shard = self._check_shard(self._sharding.current())
-        self._sharding.check_decided()
+        epochs = self._epochs
+        epochs.steps(shard := epochs.sharding.current())
+        epochs.sharding.check_decided()
         if self._config.fetches:
-            self._order.check_ranks(shard.world_size)
-        self._share_seed(shard)
+            epochs.order.check_ranks(shard.world_size)
+        epochs.share_seed(shard)
         self._follow(self.transform)
-        (plan := self._with_its_order(self._next_plan(shard))).check_partial()  # before a loaded position is lost
+        plan = epochs.next_plan(shard)  # which may raise, before a loaded position is lost
         self._current_pass = this_pass
-        is_outdated = self._sharding.begin_pass(shard) or self._scheduled is not self._config
+        is_outdated = epochs.sharding.begin_pass(shard) or self._scheduled is not self._config
         is_outdated = is_outdated or bool(self._cuda and self._cuda.has_moved_from(self._scheduler))
         if is_outdated or self._scheduler is None or self._scheduler.has_stopped:
             self._stop()  # perhaps again, in case that was interrupted
             self._share_cpus()
             self._scheduler = self._cuda.open(self) if self._cuda else Scheduler(self, self._config, self._framework)
             self._scheduled, self._origin = self._config, Origin.of(self._dataset, self._config)
-        self._progress._begin_pass(plan.start, plan.order.checksum)
+        epochs.progress._begin_pass(plan.start, plan.order.checksum)
         if len(plan):
             self._scheduler.go_to(plan)
         else:
-            self._progress._consumed = plan.position_after(0)
+            epochs.progress._consumed = plan.position_after(0)
         self._check_usable()  # another thread may have closed it meanwhile
         return plan, self._scheduler
 
@@ -536,7 +446,7 @@ class Loader:
                 _log.warning("skipped %s", error)
             batch._set_origin(self._origin)
             batch.labels = self._config.labels.as_given(batch.labels)
-            self._progress._consumed = delivery.position_after
+            self._epochs.progress._consumed = delivery.position_after
         return batch
 
     def _stop(self) -> None:

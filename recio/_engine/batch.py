@@ -47,7 +47,7 @@ def _without_steps(finisher: Finisher | None) -> Finisher | None:
 
 
 class _WithOrigin:
-    """It is no field, so that frameworks which copy or move a dataclass's fields leave it alone."""
+    """The slot for a batch's Origin. It is no field, so frameworks that copy or move a dataclass leave it alone."""
 
     __slots__ = ("_origin",)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,11 +75,11 @@ class Config:
         """Of a batch, if its maps do not lie in its slot."""
         return has_own_memory(self.formats[-1]) * max(regions[-1].end(self.batch_size) for regions in self.layouts)
 
-    def default_prefetch(self) -> int:
+    def with_default_prefetch(self) -> "Config":
         by_rows = math.ceil(self.threads * _ROWS_AHEAD_PER_THREAD / self.batch_size)
         by_bytes = self.threads * _BYTES_AHEAD_PER_THREAD // self.slot_bytes
         least = _LEAST_DEFAULT_PREFETCH - (self.slot_bytes + self.map_bytes > _LARGE_BATCH_BYTES)
-        return max(min(by_rows, by_bytes, MAX_PREFETCH), least)
+        return replace(self, prefetch=max(min(by_rows, by_bytes, MAX_PREFETCH), least))
 
     def memory_bound(self, widest_label_bytes: int) -> int:
         """The ring with its labels, the index and the scratch. The argument is of the widest row delivered so far."""

@@ -220,7 +220,7 @@ class Fetcher:
 
     @property
     def has_failed(self) -> bool:
-        running = vars(self).get("_pass")
+        running = getattr(self, "_pass", None)  # which goes when the thread ends
         return running is None or running.has_failed
 
     def add_job(self, ticket: int, rows: int) -> None:

@@ -10,7 +10,6 @@ import accelerate
 
 from recio._errors import RecioError
 from recio._loader import Loader
-from recio._order.orders import Order
 from recio.huggingface._gathering import gather_all_rows, gather_real_rows
 from recio.huggingface._prepared import PreparedLoader
 
@@ -70,7 +69,7 @@ class Accelerator(accelerate.Accelerator):  # type: ignore[misc]
         ]
         states = []
         for loader in self._recio_loaders:
-            if loader._order.name == Order.name and loader not in running:
+            if loader._epochs.is_sequential and loader not in running:
                 # An evaluation that was cut short must start over. Such an order is the same in every epoch.
                 states.append(loader.state_dict() | {"position": 0})
             else:
@@ -86,10 +85,10 @@ def _load_states(loaders: "weakref.WeakKeyDictionary[Loader, None]", models: obj
     path = Path(folder, _STATES_FILE)
     states = json.loads(path.read_bytes()) if path.exists() else []
     for loader in loaders:
-        if state := next((each for each in states if each["fingerprint"] == loader._fingerprint()), None):
+        if state := next((each for each in states if each["fingerprint"] == loader._epochs.fingerprint), None):
             states.remove(state)
             loader.load_state_dict(state)
-        elif loader._order.name != Order.name:
+        elif not loader._epochs.is_sequential:
             raise RecioError(
                 f"{folder} has no state for {loader!r}, so it cannot resume. Use the same data and order, or to start "
                 "it afresh, prepare it after load_state."

@@ -70,5 +70,5 @@ def _rows_to_keep(loader: PreparedLoader, counts: Sequence[Sequence[int]]) -> li
     """Each as (process, row)."""
     is_by_row = all(real >= 0 for _, real in counts)
     rows = [[(process, row) for row in range(each[is_by_row])] for process, each in enumerate(counts)]
-    takes_turns = is_by_row and not loader.loader._order.by_batches
+    takes_turns = is_by_row and not loader.loader._epochs.order.by_batches
     return [row for group in (itertools.zip_longest(*rows) if takes_turns else rows) for row in group if row]

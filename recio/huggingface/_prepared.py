@@ -38,10 +38,10 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         try:
             len(loader)
         except ValueError:
-            if loader._last_batch != "partial":
+            if loader._epochs.last_batch != "partial":
                 raise
             # Some process would have no row. Accelerate repeats one then, and gather_for_metrics leaves it out.
-            loader._last_batch = "pad"
+            loader._epochs.last_batch = "pad"
         self.loader, self.gradient_state = loader, accelerator.gradient_state
         self._device, self._non_blocking = accelerator.device if moves else None, accelerator.non_blocking
         self._trims, self._finish = trims, finish
@@ -57,13 +57,13 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
         return max(len(self.loader) - self._batches_to_skip, 0)
 
     def __iter__(self) -> Iterator[Any]:
-        steps = self.loader._skip_in_next_pass(self._batches_to_skip)
+        steps = self.loader._epochs.skip_in_next_pass(self._batches_to_skip)
         if self._batches_to_skip and not steps:
             return
         self.begin()
         try:
             for batch in self.loader._pass() if self._batch_transform else self.loader:
-                self.end_of_dataloader = not self.loader._progress._consumed.place
+                self.end_of_dataloader = not self.loader._epochs.progress._consumed.place
                 yield self._as_given(batch)
         finally:
             self.end()
@@ -88,7 +88,7 @@ class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
 
 
 def _shard(loader: Loader, accelerator: Any) -> None:
-    sharding = loader._sharding
+    sharding = loader._epochs.sharding
     if isinstance(sharding.argument, Shard) or sharding.of_sampler:
         return
     parallelism = getattr(accelerator, "parallelism_config", None)  # from Accelerate 1.10

@@ -76,7 +76,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
                 "the batches, override model_inputs."
             )
         # A checkpoint holds no state of the loader, so a run that resumes must come to the same seed.
-        loader._seed_by_default(self.args.seed if self.args.data_seed is None else self.args.data_seed)
+        loader._epochs.seed_by_default(self.args.seed if self.args.data_seed is None else self.args.data_seed)
         return PreparedLoader(loader, self.accelerator, moves=True, trims=True, finish=self.model_inputs)
 
 

@@ -49,7 +49,7 @@ class RecordIter(DataIter):
             settings.prefetch_buffer,
         )
         if config.prefetch >= _USUAL_PREFETCH:
-            config = replace(config, prefetch=max(config.default_prefetch(), _USUAL_PREFETCH))
+            config = replace(config, prefetch=max(config.with_default_prefetch().prefetch, _USUAL_PREFETCH))
         is_cuda, device = parse_device(settings.device)
         require(
             not is_cuda or settings.framework != "mxnet", 'framework="mxnet" gives arrays on the CPU; leave device out'

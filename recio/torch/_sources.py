@@ -98,7 +98,7 @@ class Source:
         self.stop()
         catalog, self._rows = self._recipe.catalog, rows
         config = Config(catalog, self.pipeline, self._shapes, self.leaf.labels, rows, None, thread_count(None), 1)
-        config = replace(config, prefetch=config.default_prefetch(), fetches=is_slow(catalog))
+        config = replace(config, fetches=is_slow(catalog)).with_default_prefetch()
         self._scheduler = Scheduler(self._owner, config, "torch")
 
 
