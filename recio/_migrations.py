@@ -21,7 +21,7 @@ from recio._codecs.decoding import Decoding
 from recio._data.catalog import Catalog
 from recio._data.cells import Texts
 from recio._data.columns import Files
-from recio._data.dataset import Call, Dataset
+from recio._data.dataset import Construction, Dataset
 from recio._data.labels import Labels
 from recio._data.rec_part import RecPart
 from recio._data.record_index import RecordIndex
@@ -178,7 +178,7 @@ def _restore_dataset(dataset: Dataset, state: State) -> None:
     vars(dataset).update(state)
     if "_catalog" in state and "_call" not in state:
         catalog = state["_catalog"]
-        dataset._call = Call(RecordFile, (absolute(part.absolute_path for part in catalog.parts),))
+        dataset._call = Construction(RecordFile, (absolute(part.absolute_path for part in catalog.parts),))
 
 
 def _mx_step(name: str, *arguments: Any) -> Any:
@@ -212,7 +212,7 @@ _MX_STEPS: dict[str, object] = {
     name: functools.partial(_mx_step, name) for name in (*_MX_IMAGE_STEPS, *_MX_DETECTION_STEPS)
 }
 
-_STEP_MODULES = ("base", "detection", "effects", "geometry", "normalize", "policies", "warps", "wrappers")
+_STEP_MODULES = ("base", "detection", "effects", "geometry", "policies", "warps", "wrappers")
 _STAGES = ("Stages", "UserStage", "NativeStage", "ChosenStage", "Detour", "BoxesDetour", "MapDetour", "Finisher")
 
 # Each old module, with today's module for its names, and those names that are different.
@@ -237,6 +237,7 @@ _MODULES: dict[str, tuple[str, dict[str, object]]] = {
     **dict.fromkeys(("_steps", "_imaging", "_translation"), ("_transforms", {})),
     **{f"_steps.{name}": (f"_transforms.steps.{name}", {}) for name in _STEP_MODULES},
     **{f"transforms._{name}": (f"_transforms.steps.{name}", {}) for name in _STEP_MODULES},
+    **dict.fromkeys(("_steps.normalize", "transforms._normalize"), ("_transforms.steps.effects", {})),
     "transforms._native_steps": ("_transforms", {"Kind": _Kind, "NativeStep": _NativeStep}),
     "_steps.core": ("_transforms.core", {}),
     "_translation.form": ("_transforms.form", {}),

@@ -24,7 +24,7 @@ READING_FLAGS = ("root", "path_column", "label_column", "tags", "segmentation", 
 
 
 class ProblemsFoundError(Exception):
-    """Its text is the report."""
+    """A command found problems in the data. Its text is the report."""
 
 
 def _source(paths: list[str], options: dict[str, Any]) -> Source:

@@ -54,7 +54,7 @@ class Decoded(NamedTuple):
 
 
 class UndecodableError(Exception):
-    """Its text says what is wrong with the image."""
+    """An image that no codec can decode. Its text says what is wrong with the image."""
 
 
 def orientation_in(exif: object, xmp: object = None) -> int:

@@ -10,7 +10,9 @@ from recio._engine.threads import StoppedError
 
 
 class Gate:
-    """Without a lock: a signal handler may close the loader at any point, and then waits for the feeder.
+    """The gate that the feeder passes for each CUDA call, and that `paused()` closes.
+
+    It has no lock: a signal handler may close the loader at any point, and then waits for the feeder.
 
     Each side adds itself before it looks at the other, so at least one of them sees the other.
     """

@@ -17,10 +17,9 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from recio._cuda.device import on_device
 from recio._cuda.gate import Gate
 from recio._cuda.kernel import FinishKernel, WidenKernel
-from recio._cuda.runtime import explained, import_cupy
+from recio._cuda.runtime import explained, import_cupy, on_device
 from recio._cuda.staging import DeviceSlot, Staging
 from recio._cuda.user_arrays import ARRAYS
 from recio._engine.config import Config

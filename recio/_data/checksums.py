@@ -28,7 +28,9 @@ class Verdict(Enum):
 
 
 class Checksums:
-    """Its methods raise UnusableRixError if the whole .rix is damaged, or is for other data."""
+    """A .rix's checksums of one .rec.
+
+    Its methods raise UnusableRixError if the whole .rix is damaged, or is for other data."""
 
     def __init__(self, rix: Rix, rec: OpenFile) -> None:
         self._rix, self._rec = rix, rec

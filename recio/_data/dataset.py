@@ -67,7 +67,7 @@ class Record:
         return preview_png(self.key, self.label, self.data, self.segmentation, self.meta)
 
 
-class Call(NamedTuple):
+class Construction(NamedTuple):
     """The public function that makes a data set again, with its arguments. That is what a pickle holds."""
 
     function: Callable[..., "Dataset"]
@@ -97,7 +97,7 @@ class Dataset(Sequence[Record]):
 
     __module__ = "recio"
 
-    _call: Call
+    _call: Construction
     _stored: dict[str, Any]  # of one that was unpickled
 
     def __init__(
@@ -116,7 +116,7 @@ class Dataset(Sequence[Record]):
         given |= {"paired": paired, "meta": meta}
         entries, folder, names = plain_entries(given), Path(root or ""), given_classes(classes)
         self._catalog = Catalog([table_of_entries(entries, folder, names)])
-        self._call = Call(Dataset, (), entries | {"root": os.fspath(folder.absolute()), "classes": names})
+        self._call = Construction(Dataset, (), entries | {"root": os.fspath(folder.absolute()), "classes": names})
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -164,7 +164,7 @@ class Dataset(Sequence[Record]):
         catalog = joined([self._catalog, other._catalog])
         is_sum = self._call.function is functools.reduce
         terms = [*(self._call.arguments[1] if is_sum else [self]), other]
-        return made_by(Call(functools.reduce, (operator.add, terms)), catalog)
+        return made_by(Construction(functools.reduce, (operator.add, terms)), catalog)
 
     def __repr__(self) -> str:
         if "_catalog" not in vars(self):  # its files may not be on this machine
@@ -194,7 +194,7 @@ class Dataset(Sequence[Record]):
             self._checked(positions.max())
             if self._checked(lowest := positions.min()) != lowest:
                 positions %= len(self)
-        chosen = made_by(Call(Dataset.subset, (self, positions)), self._catalog.subset(positions))
+        chosen = made_by(Construction(Dataset.subset, (self, positions)), self._catalog.subset(positions))
         chosen.classes = self.classes
         return chosen
 
@@ -207,7 +207,7 @@ class Dataset(Sequence[Record]):
             catalog = self._catalog.with_labels(whole_labels(cells, names), is_by_user=True)
         except RowError as error:
             raise UnsuitableError(f"entry {error.row} of labels {error.problem}.") from None
-        return made_by(Call(Dataset.with_labels, (self, cells, names)), catalog)
+        return made_by(Construction(Dataset.with_labels, (self, cells, names)), catalog)
 
     def column(self, name: str) -> NDArray[Any]:
         """One entry of every record's `meta`, as an array, to filter by."""
@@ -319,7 +319,7 @@ ForkingPickler.register(Dataset, Dataset._reduce_whole)
 Dataset.subset.__module__ = Dataset.with_labels.__module__ = "recio"  # the name that a pickle holds
 
 
-def made_by(call: Call, catalog: Catalog) -> Dataset:
+def made_by(call: Construction, catalog: Catalog) -> Dataset:
     dataset = object.__new__(Dataset)
     dataset._call, dataset._catalog = call, catalog
     return dataset
@@ -330,7 +330,7 @@ def is_class(labels: NDArray[np.float32]) -> NDArray[np.bool_]:
         return np.asarray((labels == np.rint(labels)) & (np.abs(labels) < 2.0**63))
 
 
-def _stored_form(call: Call, catalog: Catalog) -> dict[str, Any]:
+def _stored_form(call: Construction, catalog: Catalog) -> dict[str, Any]:
     """The call without secrets, and marks of the content."""
     is_derived = call.function in (functools.reduce, Dataset.subset, Dataset.with_labels)
     stores = [part.path.store for part in catalog.parts if isinstance(part.path, Url) and not is_derived]

@@ -26,7 +26,7 @@ _SPARSE_FROM = 8  # far more than a few sampled sizes are likely to be off
 
 
 class RecPart(Part):
-    """Its rows are the image records that the .idx lists, in that order."""
+    """A local .rec. Its rows are the image records that the .idx lists, in that order."""
 
     _records_checked_at_open = RECORDS_CHECKED_AT_OPEN
     _checksums: Checksums | None = None

@@ -25,8 +25,8 @@ from recio import _native
 from recio._engine.config import Config
 from recio._engine.fetch_limits import FetchLimits
 from recio._engine.fetch_plan import UNMEASURED, FetchPlanner, LooseFile, Request, Stretch
-from recio._engine.ring import map_slot
 from recio._engine.threads import start_thread, wake_without_preempting
+from recio._memory import map_slot
 from recio._order.epoch_plan import EpochPlan
 from recio._order.orders import Places
 from recio._storage.open_file import Traffic
@@ -193,7 +193,9 @@ class _Pass:
 
 
 class Fetcher:
-    """The scheduler's thread calls the methods up to `stop`, which any thread may call."""
+    """Fetches records from slow storage ahead of the workers.
+
+    The scheduler's thread calls the methods up to `stop`, which any thread may call."""
 
     def __init__(self, config: Config, engine: _native.Engine, plan: EpochPlan) -> None:
         self.engine, self.to_read = engine, config.to_read

@@ -13,8 +13,8 @@ from recio._caching import cached_property
 from recio._data.catalog import Catalog
 from recio._data.first_image import render_record
 from recio._engine.labels import LabelFormat
-from recio._engine.ring import map_memory
 from recio._errors import RecioError
+from recio._memory import map_memory
 from recio._transforms.pipeline import Pipeline
 
 _COUNTS = 2  # of `struct cache_index`, before its places

@@ -28,9 +28,9 @@ from recio._engine.jobs import Job, jobs_from
 from recio._engine.labels import BadLabelError
 from recio._engine.layout import PLACEMENT, Format, Piece, pieces_of
 from recio._engine.meta import OBJECT_BYTES_PER_BYTE, decode_rows
-from recio._engine.ring import map_slot
 from recio._engine.threads import StoppedError, await_or_abandon, on_loader_thread, start_thread
 from recio._errors import Failure, LocatedError, RecioError
+from recio._memory import map_slot
 from recio._order.epoch_plan import EpochPlan, Position
 from recio._storage.open_file import Traffic
 from recio._storage.waiting import reading_while
@@ -57,7 +57,9 @@ class Delivery:
 
 
 class Scheduler:
-    """One thread at a time calls `go_to` and `take`. Any thread may call `stop`, at any moment, and again."""
+    """Keeps the workers supplied with jobs, and gives their batches in order.
+
+    One thread at a time calls `go_to` and `take`. Any thread may call `stop`, at any moment, and again."""
 
     def __init__(self, owner: object, config: Config, framework: str | None, ring: _native.Ring | None = None) -> None:
         """It stops when `owner` is dropped, or at exit. No thread starts before the owner holds it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from recio._data.catalog import Catalog
-from recio._data.dataset import Call, Dataset, made_by
+from recio._data.dataset import Construction, Dataset, made_by
 from recio._formats.flags import Flags
 from recio._formats.sources import Paths, absolute, open_source, places_of
 from recio._formats.table import columns_in_memory, table_in_memory
@@ -44,7 +44,7 @@ class RecordFile(Dataset):
         stores = _stores(storage_options, cache, cache_bytes)
         if not isinstance(source, Dataset):
             self._catalog, found = open_source(places_of(source, stores), Flags())
-            self._call = Call(RecordFile, (absolute(found),))
+            self._call = Construction(RecordFile, (absolute(found),))
         elif storage_options is None and cache is None:
             self._catalog, self._call = source._catalog, source._call
         else:
@@ -93,7 +93,9 @@ def read_table(
     if not (isinstance(table, Mapping) or hasattr(table, "columns") or hasattr(table, "with_format")):
         return _read(read_table, "table", table, **given)
     columns, flags = columns_in_memory(table), Flags.checked(**given | {"root": root or ""})
-    return made_by(Call(read_table, (columns,), _keywords(flags, given)), Catalog([table_in_memory(columns, flags)]))
+    return made_by(
+        Construction(read_table, (columns,), _keywords(flags, given)), Catalog([table_in_memory(columns, flags)])
+    )
 
 
 def read_tar(
@@ -160,7 +162,7 @@ def as_dataset(source: Source, flags: Flags | None = None, default: str = "rec")
     if flags is None:
         return RecordFile(source)
     catalog, found = open_source(places_of(source), flags, default)
-    return made_by(Call(RecordFile, (absolute(found),)), catalog)
+    return made_by(Construction(RecordFile, (absolute(found),)), catalog)
 
 
 def _stores(options: Mapping[str, Any] | None, cache: PathLike | None, cache_bytes: int | None) -> Stores:
@@ -173,7 +175,7 @@ def _read(reader: Any, format: str, source: Paths, stores: Stores | None = None,
     flags, named = Flags.checked(format=format, **given), places_of(source, stores)
     catalog, found = open_source(named, flags)
     paths = absolute(found) if format in ("tar", "table") else absolute(named)[0]
-    return made_by(Call(reader, (paths,), _keywords(flags, given)), catalog)
+    return made_by(Construction(reader, (paths,), _keywords(flags, given)), catalog)
 
 
 def _keywords(flags: Flags, given: Iterable[str]) -> dict[str, Any]:

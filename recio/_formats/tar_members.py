@@ -39,7 +39,7 @@ Read = Callable[[int, int], bytes]  # an offset and a size
 
 
 class Members(NamedTuple):
-    """Those of a tar, sample by sample. docs/formats.md describes each."""
+    """The members of a tar, sample by sample. docs/formats.md describes each."""
 
     names: Texts
     bounds: NDArray[np.int64]

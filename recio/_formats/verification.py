@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recio._data.catalog import Catalog
-from recio._data.dataset import Call
+from recio._data.dataset import Construction
 from recio._data.rec_part import RecPart
 from recio._errors import FormatError
 from recio._formats.readers import RecordFile
@@ -36,7 +36,7 @@ class VerificationSet(RecordFile):
         self.same: NDArray[np.bool_] = same
         """For each pair, whether it shows one person."""
         self._catalog = Catalog([_RepackedPart(Path(path), images, same)])
-        self._call = Call(VerificationSet, (self._path,))
+        self._call = Construction(VerificationSet, (self._path,))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return VerificationSet, (self._path,)

@@ -32,7 +32,7 @@ _LEAST_ENTRY_BYTES, _MOST_ENTRY_BYTES = 8, 16 << 20  # as in csrc/batch/rix.c
 
 
 class UnusableRixError(Exception):
-    """Its text completes "the file ..."."""
+    """A .rix that is damaged or stale. Its text completes "the file ..."."""
 
 
 class Entry(NamedTuple):

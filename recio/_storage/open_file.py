@@ -20,7 +20,7 @@ class Traffic(NamedTuple):
 
 
 class OpenFile(ABC):
-    """It closes when its last user lets go, so that no read can race with the close."""
+    """A file for reading. It closes when its last user lets go, so that no read can race with the close."""
 
     path: Place  # for messages
     native: _native.File

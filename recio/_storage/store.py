@@ -45,7 +45,9 @@ _first_user: int | None = None
 
 
 class Store:
-    """It pins each object at the first sight of it. It holds secrets, so it is pickled only for a worker process."""
+    """A bucket or a web server.
+
+    It pins each object at the first sight of it. It holds secrets, so it is pickled only for a worker process."""
 
     _first_opened: Address | None = None
 

@@ -47,7 +47,9 @@ for _name in ("urllib3.connectionpool", "urllib3.connection"):
 
 
 class WebClient(Client):
-    """It remembers where each object was redirected to, until that fails. Only the URL's host gets credentials."""
+    """The client for http(s).
+
+    It remembers where each object was redirected to, until that fails. Only the URL's host gets credentials."""
 
     def __init__(self, root: str, query: str, options: Mapping[str, Any]) -> None:
         super().__init__()

@@ -26,9 +26,8 @@ from recio._transforms.nesting import flattened
 from recio._transforms.output import COLORS, ELEMENT_TYPES, Output
 from recio._transforms.pipeline import Pipeline
 from recio._transforms.steps.base import NativeTransform
-from recio._transforms.steps.effects import RandomErasing
+from recio._transforms.steps.effects import Normalize, RandomErasing
 from recio._transforms.steps.geometry import Buckets
-from recio._transforms.steps.normalize import Normalize
 
 TryOut = Callable[[Pipeline], object]
 
@@ -89,7 +88,9 @@ class _Branch:
 
 
 class _Compiler:
-    """It works in RGB, and channels are swapped last. So colours that recio's steps give in BGR are turned round."""
+    """Makes one transform's outputs.
+
+    It works in RGB, and channels are swapped last. So colours that recio's steps give in BGR are turned round."""
 
     def __init__(self, wanted: Wanted, try_out: TryOut | None) -> None:
         self._wanted, self._try_out, self._element_type = wanted, try_out, _element_type(wanted.dtype)

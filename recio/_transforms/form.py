@@ -25,7 +25,7 @@ _COMMUTING = (
 
 
 class UntranslatableError(ValueError):
-    """Its text says why a step must run in Python."""
+    """A step that must run in Python. Its text says why."""
 
 
 class ConflictError(ValueError):

@@ -21,7 +21,9 @@ COLORS = ("rgb", "bgr", "gray")
 
 @dataclass(frozen=True)
 class Output:
-    """If it has a `head`, Python gets that. Then the steps follow, or the finisher makes the output."""
+    """The steps and the format of one output.
+
+    If it has a `head`, Python gets that. Then the steps follow, or the finisher makes the output."""
 
     steps: tuple[core.Step, ...] = ()
     color: str = "rgb"  # a sample that Python finishes may also be "rgba", and of any type

@@ -201,7 +201,7 @@ class Callbacks:
 
 
 class _SingleImageCallbacks(Callbacks):
-    """Those of `Pipeline.render`, which keep what Python finishes, as that may have any shape."""
+    """The callbacks of `Pipeline.render`, which keep what Python finishes, as that may have any shape."""
 
     def __init__(self, pipeline: Pipeline, workspace: _native.Workspace) -> None:
         super().__init__(pipeline, workspace, has_stopped=bool)

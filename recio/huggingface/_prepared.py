@@ -15,7 +15,9 @@ from recio._versions import check_version
 
 
 class PreparedLoader(DataLoaderStateMixin):  # type: ignore[misc]
-    """It shards the loader, moves its batches, and tells the accelerator where a pass ends and which rows are real.
+    """A loader that an accelerator has prepared.
+
+    It shards the loader, moves its batches, and tells the accelerator where a pass ends and which rows are real.
 
     Its other attributes are the loader's.
     """

@@ -70,7 +70,7 @@ def _on_first(function: Callable[[Any], Any], first: Any, *rest: Any) -> Any:
 
 
 class RecordFileDataset(Dataset):
-    """Item i is the payload that line i of the .idx points to."""
+    """The payloads of a .rec. Item i is the payload that line i of the .idx points to."""
 
     __module__ = "recio.mx.gluon.data"
 

@@ -119,7 +119,7 @@ class MXRecordIO:
 
 
 class MXIndexedRecordIO(MXRecordIO):
-    """Also reads and writes by key. The index comes first."""
+    """An MXRecordIO that also reads and writes by key. The index comes first."""
 
     __module__ = "recio.mx.recordio"
 

@@ -5,6 +5,7 @@ from recio._transforms.steps.effects import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
+    Normalize,
     RandomAdjustSharpness,
     RandomAutocontrast,
     RandomEqualize,
@@ -24,7 +25,6 @@ from recio._transforms.steps.geometry import (
     RandomVerticalFlip,
     Resize,
 )
-from recio._transforms.steps.normalize import Normalize
 from recio._transforms.steps.policies import AutoAugment, RandAugment, TrivialAugmentWide
 from recio._transforms.steps.warps import RandomAffine, RandomRotation
 from recio._transforms.steps.wrappers import PIL, RandomApply, RandomChoice, Views

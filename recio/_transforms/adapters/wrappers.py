@@ -35,7 +35,7 @@ class ConvertMode:
 
 
 class _OtherUseError(BaseException):
-    """Not an Exception, so that the user's own `except` lets it pass."""
+    """A stand-in was used otherwise. It is no Exception, so that the user's own `except` lets it pass."""
 
 
 def _refuse(*arguments: object) -> NoReturn:

@@ -14,7 +14,7 @@ class Transform:
 
 
 class NativeTransform(Transform, ABC):
-    """One that runs in C."""
+    """A step that runs in C."""
 
     @abstractmethod
     def _core_steps(self) -> list[Step]: ...

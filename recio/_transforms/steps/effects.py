@@ -1,11 +1,12 @@
-"""Steps that change pixels and leave them in place."""
+"""Steps that change pixels and leave them in place, and Normalize."""
 
 import math
 from collections.abc import Sequence
 
 from recio._arguments import one_of, whole_number
 from recio._transforms import checks, core
-from recio._transforms.steps.base import NativeTransform
+from recio._transforms.checks import channel_values
+from recio._transforms.steps.base import NativeTransform, Transform
 
 _MAX_FACTOR = 1000
 _MAX_KERNEL_SIDE = 1023
@@ -163,3 +164,18 @@ def _around(name: str, strength: Strength, neutral: float) -> tuple[float, float
         spread = strength or 0
         strength = (max(neutral - spread, 0) if neutral else -spread, neutral + spread)
     return checks.interval(name, strength, 0, _MAX_FACTOR) if neutral else checks.interval(name, strength, -0.5, 0.5)
+
+
+class Normalize(Transform):
+    """(pixel / 255 - mean) / std, with one value for each output channel or one for all.
+
+    `inplace` is accepted for torchvision's sake; there is no copy to save.
+    """
+
+    def __init__(self, mean: float | Sequence[float], std: float | Sequence[float], inplace: bool = False) -> None:
+        self.mean = channel_values("mean", mean)
+        self.std = channel_values("std", std)
+        if min(map(abs, self.std)) < 1e-30:
+            raise ValueError(f"std must not be 0, but is {std!r}")
+        if max(map(abs, self.mean)) > 1:
+            raise ValueError(f"mean and std are on the 0 to 1 scale, but mean is {mean!r}. Divide both by 255.")
