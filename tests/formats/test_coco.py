@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 import recio
 from recio._tools.check import check
 from tests.helpers import encode, jpeg
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 
 @pytest.fixture(autouse=True)

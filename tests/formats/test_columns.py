@@ -16,7 +16,7 @@ from recio._tools.info import info
 from recio._tools.merge import merge
 from recio._tools.unpack import unpack
 from tests.helpers import jpeg, run_cli
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 IMAGES = [jpeg(seed, 8, 8) for seed in range(6)]
 CLASSES = [0, 0, 0, 1, 1, 1]

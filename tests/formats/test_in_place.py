@@ -16,7 +16,7 @@ import recio
 from tests.formats.alike import assert_as_packed
 from tests.formats.test_tars import write_tar
 from tests.helpers import encode, palette_png, picture
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 CLASSES = ["ant", "bee", "猫"]
 

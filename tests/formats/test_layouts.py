@@ -12,7 +12,7 @@ import recio
 from recio import transforms as T
 from tests.formats.test_in_place import voc_xml
 from tests.helpers import encode, id_map, jpeg, palette_png, run_cli
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 IMAGE = jpeg(0)
 LINE = "1 0.5 0.5 0.5 0.25\n"

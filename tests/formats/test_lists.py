@@ -5,7 +5,7 @@ import pytest
 
 import recio
 from tests.helpers import GOLDEN, jpeg, pillow
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 PATHS = ["a b/猫, 1.JPG", "x;y.jpg", "=1+1.jpeg"]
 LST = f"7\t1.5\t{PATHS[0]}\n3\t0\t{PATHS[1]}\n9\t2\t{PATHS[2]}\n"

@@ -6,7 +6,7 @@ import torch
 from torchvision.transforms import v2
 
 import recio
-from tests.test_show import NORMALIZE, PIXELS, by_hand, first_batch, tiles_of, write_pets
+from tests.tools.test_show import NORMALIZE, PIXELS, by_hand, first_batch, tiles_of, write_pets
 
 
 @pytest.fixture

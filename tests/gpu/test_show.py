@@ -5,7 +5,7 @@ import pytest
 
 import recio
 from tests.gpu import bed
-from tests.test_show import NORMALIZE, first_batch, write_pets
+from tests.tools.test_show import NORMALIZE, first_batch, write_pets
 
 pytest.importorskip("webencodings")  # for the class names; `make gpu-report` installs nothing
 

@@ -11,7 +11,7 @@ from datasets import ClassLabel, Image, List, Value
 import recio
 from tests.formats.alike import assert_as_packed
 from tests.helpers import id_map, jpeg, palette_png
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 NAMES = ["zebra", "crane", "猫", "crane, bird"]
 

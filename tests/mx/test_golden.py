@@ -13,7 +13,7 @@ import pytest
 import recio
 from recio import mx
 from tests.helpers import GOLDEN, ROOT, run_cli
-from tests.test_format import IMAGE_FILES, described
+from tests.recordio.test_format import IMAGE_FILES, described
 
 MANIFEST = json.loads((GOLDEN / "manifest.json").read_text())
 CASES = {case["expected"]: case for case in MANIFEST["cases"]}

@@ -15,8 +15,8 @@ import recio
 from recio import transforms as T
 from tests.formats.alike import assert_as_packed
 from tests.helpers import encode, id_map, jpeg, pillow
-from tests.test_pack import make_tree
 from tests.test_pickles import copied
+from tests.tools.test_pack import make_tree
 
 IMAGES = [jpeg(seed, 8, 6) for seed in range(4)]
 PATHS = [f"{number}.jpg" for number in range(4)]

@@ -19,7 +19,7 @@ from recio._tools.merge import merge
 from recio._tools.show import show
 from recio._tools.unpack import unpack
 from tests.helpers import GOLDEN, encode, jpeg, numbered_rec, offsets_of, patch, run_cli, write_rec
-from tests.test_format import IMAGE_FILES
+from tests.recordio.test_format import IMAGE_FILES
 
 
 @pytest.mark.parametrize("command", ["pack", "index", "info", "check", "show", "unpack", "merge", "bench", "im2rec"])

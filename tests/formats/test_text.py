@@ -10,7 +10,7 @@ import recio
 from recio._recordio.idx import read_idx
 from recio._storage.text import decoded_lines, read_lines
 from tests.helpers import jpeg
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_threads_share_one():
 def test_forked_workers_draw_differently():
     printed = run_script("""
         import os, random, zlib
-        from tests.test_compose import AUGMENT, DATA
+        from tests.transforms.test_compose import AUGMENT, DATA
         random.seed(0)
         AUGMENT(DATA)
         for _ in range(4):

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 import recio
 from tests.helpers import encode, id_map, jpeg, palette_png, pillow, run_cli
-from tests.test_pack import make_tree
+from tests.tools.test_pack import make_tree
 
 NAMES = ["cat/a.v1", "cat/deep/b", "dog/a.v1", "dog/c"]
 

@@ -96,7 +96,7 @@ def test_nor_does_a_rix_or_a_subset(varied, tmp_path):
 def test_nor_does_the_instruction_set(varied):
     script = """
         import sys, recio._native
-        from tests.test_order import samples
+        from tests.order.test_order import samples
         print(recio._native.SIMD, samples(sys.argv[1]))
     """
     assert run_script(script, varied, env={"RECIO_SIMD": "scalar"}) == f"scalar {samples(varied)}\n"
