@@ -24,13 +24,16 @@ NATIVE := build/checks/$(FLAVOUR)
 .PHONY: demo test test-scalar test-packages test-frameworks test-gpu test-mxnet test-native test-workers test-sanitized
 .PHONY: test-arm lint dist soak bench bench-formats bench-recipes bench-quick bench-kernels bench-scaling bench-cores clean
 .PHONY: gpu-report test-gpu-report test-old-recipes test-importers test-storage bench-storage bench-opening
-.PHONY: test-old-huggingface bench-tasks bench-shortcuts
+.PHONY: test-slow test-old-huggingface bench-tasks bench-shortcuts
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py $(if $(IMAGES),"$(IMAGES)")
 
 test: $(VENV)/.installed-dev test-native
-	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist worksteal
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist worksteal -m slow
 
 test-scalar: $(VENV)/.installed-dev
 	RECIO_SIMD=scalar $(BIN)/python -m pytest

@@ -11,6 +11,8 @@ from benchmarks import datasets, pixels
 from benchmarks.loaders import recio_rix
 from benchmarks.workloads import BATCH_SIZE, CROP, MEAN, STD, VAL_RESIZE, Job
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def checks(tmp_path_factory):

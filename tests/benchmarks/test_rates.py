@@ -14,6 +14,8 @@ from benchmarks.loaders import recio_recipes
 from benchmarks.workloads import AREAS, BATCH_SIZE, CROP, CROPS, MEAN, STD, Job, UnavailableError
 from recio import transforms as T
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def checks(tmp_path_factory):

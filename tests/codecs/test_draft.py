@@ -59,6 +59,7 @@ def test_each_scale_and_subsampling(tmp_path, kind, progressive, scale):
 
 @SCALES
 @pytest.mark.parametrize(("pattern", "least"), [("photos/*.JPEG", 0.98), ("jpegsuite/*/*.jpg", 0.4)])
+@pytest.mark.slow
 def test_public_files(tmp_path, pattern, least, scale):
     paths = public_files(pattern)[scale % 3 :: 3] if "photos" in pattern else public_files(pattern)
     readable = [data for data in (path.read_bytes() for path in paths) if recio.Dataset([data]).sizes.all()]

@@ -23,6 +23,7 @@ def check_all(images, folder):
     assert_exact_and_native(images, folder)
 
 
+@pytest.mark.slow
 def test_photographs_in_every_script(tmp_path):
     photographs = [path.read_bytes() for path in public_files("photos/*.JPEG")]
     scripts = (

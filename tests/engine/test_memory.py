@@ -17,6 +17,8 @@ import json, re, sys, time
 import recio
 from recio import transforms as T
 
+pytestmark = pytest.mark.slow
+
 def memory(name="VmRSS"):
     with open("/proc/self/status") as status:
         return 1024 * int(re.search(name + r":\\s*(\\d+)", status.read())[1])

@@ -20,6 +20,8 @@ from tests.faults.moments import (
 )
 from tests.helpers import descriptors
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("check", [check_ctrl_c, check_close, check_close_in_a_signal_handler])
 @pytest.mark.parametrize("fetches", [False, True], ids=["cached", "slow"])

@@ -62,6 +62,7 @@ def last_epoch(monkeypatch):
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 8])
+@pytest.mark.slow
 def test_all_ranks_together_fetch_the_data_once(large, large_server, last_epoch, ranks):
     dataset, keys, fetched = recio.RecordFile(f"{large_server.url}/a.rec"), [], 0
     large_server.requests.clear()
@@ -181,6 +182,7 @@ def test_remote_and_local_parts_mix(url, folder, tmp_path):
 
 
 @pytest.mark.parametrize("options", ["", "cache=sys.argv[2], cache_bytes=50 << 20"], ids=["plain", "cached"])
+@pytest.mark.slow
 def test_memory_and_descriptors_are_bounded(large, large_server, tmp_path, options):
     script = f"""
         import pathlib, re, sys, threading, obstore, psutil, recio
