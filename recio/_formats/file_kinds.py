@@ -5,29 +5,26 @@ from pathlib import Path
 
 from recio._errors import FormatError
 
-_EXTRACT = "Extract it, and give what it holds"
 _CONVERT = "Load it in Python, and pass its images to recio.Dataset"
 _LIST = "List its images and labels in a .csv"
-# How a file starts, what it is, and what to do.
-_KINDS = [
-    (rb".{257}ustar", "a tar archive", "Name it NAME.tar"),
-    (rb"PAR1[\x00-\x1f]", "a Parquet file", "Name it NAME.parquet"),
-    (
-        rb"PK\x03\x04.{26}(\[Content_Types|_rels/|xl/|docProps/|mimetype)|\xd0\xcf\x11\xe0",
-        "a spreadsheet or document",
-        "Save it as CSV",
+# What a file is and what to do, by the extension that `filetype` gives it.
+_COMMON_KINDS = {
+    "tar": ("a tar archive", "Name it NAME.tar"),
+    "zip": ("a zip archive", "Extract it, and give what it holds"),
+    **dict.fromkeys(
+        ("gz", "bz2", "xz", "zst", "7z", "rar"), ("a compressed file", "Extract it, and give what it holds")
     ),
-    (rb"PK\x03\x04", "a zip archive", _EXTRACT),
-    (rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a", "a compressed file", _EXTRACT),
+    **dict.fromkeys(("xlsx", "xls", "ods"), ("a spreadsheet", "Save it as CSV")),
+}
+# How those start that it does not know: the formats of data sets, and text that stands in for a download.
+_OWN_KINDS = [
+    (rb"PAR1[\x00-\x1f]", "a Parquet file", "Name it NAME.parquet"),
     (rb"\x0a\x23\xd7\xce", "a RecordIO file already", "Load it as it is, or use `recio unpack`"),
-    (rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*", "an image", "Give the folder of the images"),
     (rb"ARROW1|\xff\xff\xff\xff", "an Arrow file", "Load it with datasets, and pass that to recio.read_table"),
     (rb"\x89HDF", "an HDF5 file", _CONVERT),
     (rb"\x93NUMPY", "a NumPy array", _CONVERT),
     (rb"\x80[\x02-\x05]", "a pickle", _CONVERT),
     (rb"...\x00{5}....\x0a", "a TFRecord file", _CONVERT),
-    (rb"SQLite format 3", "an SQLite database", _LIST),
-    (rb"%PDF-", "a PDF", _LIST),
     (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the real file with `git lfs pull`"),
     (rb"\s*<(!(?i:doctype html)|html)", "a web page", "Download the file itself"),
     (rb"\s*<(\?xml|annotation)", "XML", "Give the folder of the annotations and images"),
@@ -37,16 +34,24 @@ _KINDS = [
         "Name it NAME.json if it is COCO's, or NAME.jsonl if each line is a row",
     ),
 ]
-_HEAD_BYTES = 512
+_HEAD_BYTES = 8192  # as far as filetype looks
 
 
 def refuse_other_kinds(path: Path, start: bytes, *expected: str) -> None:
     """Raises if these first bytes are those of a known kind, other than the expected ones."""
-    for pattern, kind, remedy in _KINDS:
-        if re.match(pattern, start[:_HEAD_BYTES], re.DOTALL):
-            if kind in expected:
-                return
-            raise FormatError(f"this is {kind}. {remedy}.", path)
+    if (found := _kind_of(start[:_HEAD_BYTES])) and found[0] not in expected:
+        raise FormatError("this is {}. {}.".format(*found), path)
+
+
+def _kind_of(start: bytes) -> tuple[str, str] | None:
+    import filetype  # not at the top, as `make gpu-report` runs on machines that lack it
+
+    # A list that begins with "BMW" is no bitmap.
+    if b"\0" in start and (found := filetype.guess(start)):
+        if found.mime.startswith("image/"):
+            return "an image", "Give the folder of the images"
+        return _COMMON_KINDS.get(found.extension, (f"of the type {found.mime}", _LIST))
+    return next(((kind, remedy) for pattern, kind, remedy in _OWN_KINDS if re.match(pattern, start, re.DOTALL)), None)
 
 
 def unreadable(path: Path, cause: object, *expected: str) -> FormatError:

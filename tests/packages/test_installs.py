@@ -24,6 +24,7 @@ OLDEST = [
     "pillow==10.1.*",
     "tqdm==4.60.*",
     "webencodings==0.5.1",
+    "filetype==1.2.0",
     "pyyaml==6.0.1",
     "bracex==2.2",
     "wcmatch==8.4",

@@ -129,9 +129,10 @@ def test_only_shard_writes_the_bytes_of_a_whole_run():
         recio.pack("photos", "b.rec", only_shard=3, **options)
 
 
-def zipped(name):
+def zipped(*names):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr(name, "0\t0\ta.jpg\n")
+        for name in names:
+            archive.writestr(name, "0\t0\ta.jpg\n")
     return buffer.getvalue()
 
 
@@ -140,7 +141,8 @@ def zipped(name):
     ("kind", "data"),
     {
         "a zip archive": zipped("a.lst"),
-        "a spreadsheet": zipped("[Content_Types].xml"),
+        "a spreadsheet": zipped("[Content_Types].xml", "_rels/.rels", "xl/workbook.xml"),
+        "of the type application/x-sqlite3": b"SQLite format 3\0",
         "an image": jpeg(0),
         "a pickle": pickle.dumps([1]),
         "a RecordIO file": b"\x0a\x23\xd7\xce" + bytes(4),
@@ -165,3 +167,11 @@ def test_a_list_in_another_form_is_named(data, kind):
     Path("a.list").write_bytes(data)
     with pytest.raises(recio.FormatError, match=f"this is {kind}"):
         recio.pack("a.list", "a.rec")
+
+
+@pytest.mark.parametrize("name", ["BMW", "MZ", "ID3", "GIF"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_list_that_begins_as_another_kind_of_file_does(name, encoding):
+    Path(f"{name}.jpg").write_bytes(jpeg(0))
+    Path("a.csv").write_text(f"{name}.jpg,cat\n" * 2, encoding)
+    assert recio.read_table("a.csv").names.tolist() == [f"{name}.jpg"] * 2
