@@ -18,7 +18,7 @@ from recio._tools.info import info
 from recio._tools.pack import pack
 from recio._tools.show import show
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _migrations.install()
 

@@ -5,6 +5,7 @@ It uses the public API alone. Paths are stored relative to this folder, so that 
 
 import contextlib
 import json
+import os
 import pickle
 import random
 import zlib
@@ -16,11 +17,13 @@ import numpy as np
 import recio
 from recio import mx
 from recio import transforms as T
+from tests.released.sources import BUCKETS
 
 FOLDER = Path(__file__).parent
 REC, FACES = "0.1.0/data.rec", "../golden/face/train.rec"
 AS_FIRST_RELEASED = {"seed": 0, "last_batch": "pad", "exif": False, "background": None}
 EXTRAS, BOXES = "0.2.0/extras/data.rec", "../golden/det/plain.rec"
+SOURCES = "0.3.0/sources"
 
 
 def every_step():
@@ -55,7 +58,25 @@ def later_steps():
     return [*shared, T.Resize((12, 16), "nearest"), T.Letterbox(16), T.Views([T.Compose(tones), [T.Grayscale(3)]])]
 
 
+def readers_objects():
+    """Those of 0.3."""
+    pairs, table = recio.RecordFile(f"{SOURCES}/pairs"), recio.read_table(f"{SOURCES}/data.csv", classes=["b", "a"])
+    images = [each.data for each in table]
+    yield "read tar", recio.read_tar(f"{SOURCES}/data.tar", path_column="jpg")
+    yield "read coco", recio.read_coco(f"{SOURCES}/coco.json")
+    yield "read folder", recio.read_folder(f"{SOURCES}/photos")
+    yield "read columns", recio.read_table({"image": images, "label": list("abcabc"), "fold": np.arange(6)})
+    yield "read bytes", recio.Dataset(images, np.eye(6, 2), meta={"n": range(6)}, boxes=[[[1, 2, 3, 9, 9]]] * 6)
+    yield "read and derived", (table + table).subset([9, 0, 4]).with_labels(["x", "y", "x"])
+    options = {"transform": BUCKETS, "shuffle": True, "geometry": True, "pixel_cache": 1 << 20}
+    batch = next(iter(loader := recio.Loader(pairs, 2, **options)))
+    yield "loader with buckets", loader
+    yield "batch with geometry", batch
+    yield "record with a pair", pairs[3]
+
+
 def objects():
+    yield from readers_objects()
     options = {
         "transform": [each for each in later_steps() if each is not np.negative],
         "labels": "segmentation",
@@ -101,6 +122,8 @@ def behaviour(name, thing):
     image, boxes = recio.decode(recio.RecordFile(REC)[0].data), np.float32([[1, 0.1, 0.2, 0.6, 0.7]])
     if name.startswith("loader"):
         return [thing.state_dict(), thing.stats()["images"], of_batches(thing)]
+    if name.startswith("read"):
+        return [thing.classes, [[checksum(each.data, each.key, each.label), each.meta] for each in thing]]
     if name == "mx steps":
         for step in thing:
             image = step(image)
@@ -112,6 +135,8 @@ def behaviour(name, thing):
     return {
         "batch": lambda: of_batches([thing, thing.trim()]),
         "batch with meta": lambda: [of_batches([thing]), thing.meta],
+        "batch with geometry": lambda: [of_batches([thing]), checksum(thing.geometry.matrices, thing.sizes)],
+        "record with a pair": lambda: checksum(thing.data, thing.paired),
         "record with a map": lambda: [checksum(thing.data, thing.segmentation), thing.meta],
         "later steps": lambda: [checksum(*thing(image, seed)) for seed in range(20)],
         "crop by boxes": lambda: of_batches(
@@ -132,7 +157,7 @@ def behaviour(name, thing):
 
 if __name__ == "__main__":
     with contextlib.chdir(FOLDER):
-        with mock.patch.object(Path, "absolute", lambda path: path):
+        with mock.patch.object(Path, "absolute", lambda path: path), mock.patch("os.path.abspath", os.fspath):
             stored = {name: pickle.dumps(thing, 4) for name, thing in objects()}
         expected = {name: behaviour(name, pickle.loads(data)) for name, data in stored.items()}
     (FOLDER / "pickles" / f"{recio.__version__}.pickle").write_bytes(pickle.dumps(stored, 4))

@@ -12,6 +12,7 @@ from recio import transforms as T
 from recio._order.stream import Stream
 from recio._recordio.frames import MAGIC
 from tests.helpers import encode, jpeg, picture
+from tests.released import sources
 
 FOLDER = Path(__file__).parent
 ORDERS = {
@@ -104,4 +105,6 @@ if __name__ == "__main__":
     (rec.parent / "extras").mkdir()
     _write_extras(extras := rec.parent / "extras/data.rec")
     stored |= {"extras": extras_of(extras), "stream": stream_orders()}
+    sources.write(rec.parent / "sources")
+    stored["sources"] = dict(sources.resumes(rec.parent / "sources"))
     rec.with_name("expected.json").write_text(json.dumps(stored) + "\n")

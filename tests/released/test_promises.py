@@ -9,7 +9,7 @@ import pytest
 import recio
 from recio._tools.check import check
 from tests.helpers import pillow, run_script
-from tests.released import pickled, public_api, snapshot
+from tests.released import pickled, public_api, snapshot, sources
 
 RELEASES = sorted(path.parent for path in snapshot.FOLDER.glob("*/expected.json"))
 REDRAWN = ("image data set", "later steps")  # their draws have changed, so they are compared with new ones
@@ -50,6 +50,15 @@ class TestStoredFiles:
         assert snapshot.extras_of(release / "extras") == expected["extras"]
         assert snapshot.stream_orders() == expected["stream"]
 
+    def test_other_sources_and_buckets_resume_with_the_same_samples(self, release, expected):
+        if "sources" not in expected:
+            pytest.skip("this release had no readers and no buckets")
+        for name, loader in sources.loaders(release / "sources"):
+            loader.load_state_dict(expected["sources"][name]["state"])
+            assert sources.rest_of(loader) == expected["sources"][name]["batches"], name
+            if name in ("tar", "buckets"):
+                assert loader.stats()["rix_hits"] == loader.stats()["images"]
+
     @pytest.mark.parametrize("length", ["short", "long"])
     def test_states_resume_with_the_same_samples(self, release, expected, length, tmp_path):
         rec = release / "data.rec" if length == "short" else snapshot.long_list(release / "data.rec", tmp_path)
@@ -64,12 +73,12 @@ class TestStoredFiles:
 def test_pickles_open_and_work_as_they_did(stored, monkeypatch):
     monkeypatch.chdir(snapshot.FOLDER)
     expected = json.loads(stored.with_suffix(".json").read_text())
-    fresh = dict(pickled.objects())
+    fresh, has_private_names = dict(pickled.objects()), stored.name.startswith(("0.1.", "0.2."))
     for name, data in pickle.loads(stored.read_bytes()).items():
         for thing in pickle.loads(data), pickle.loads(pickle.dumps(pickle.loads(data))):
-            if name.startswith("loader"):
+            if name.startswith("loader") and has_private_names:
                 assert_gives_its_data_and_state(thing, fresh[name], expected[name][0])
-            elif name in REDRAWN:
+            elif name in REDRAWN and has_private_names:
                 assert pickled.behaviour(name, thing) == pickled.behaviour(name, fresh[name]), name
             else:
                 assert pickled.behaviour(name, thing) == expected[name], name
