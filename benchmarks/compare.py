@@ -106,7 +106,8 @@ def main() -> None:
         f"median of {options.rounds} rounds of {options.seconds:g} s taken in turns. A peer at under {_FAR_BEHIND:g} "
         "times the fastest one's rate is not measured again"
     )
-    print(report.write(options.work if options.suite else ROOT / "docs", list(outcomes), method))
+    folders = (options.work, options.work) if options.suite else (ROOT / "docs", ROOT / "benchmarks")
+    print(report.write(*folders, list(outcomes), method))
     own = [outcome.standings[each] for outcome in outcomes for each in outcome.suite.own]
     if any(standing.faults or standing.problems for standing in own):
         raise SystemExit("recio itself failed; the report says how.")

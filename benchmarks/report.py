@@ -57,24 +57,28 @@ class _Match(NamedTuple):
         return [figures["rate"] / self.theirs["rate"] for figures in self.own]
 
 
-def write(folder: Path, outcomes: list[Outcome], method: str) -> str:
-    """Writes comparison.md and its chart, and returns the text."""
+def write(folder: Path, rates_folder: Path, outcomes: list[Outcome], method: str) -> str:
+    """Writes comparison.md with its chart, and rates.md. Returns the text of both."""
     cpu, matches = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()), list(_matches(outcomes))
     lines = [
         "# Comparison with other loaders\n",
         "`make bench` writes this page, in one run. [Benchmarks](../benchmarks/README.md) describes the workloads, "
-        "the peers and the checks.\n",
+        "the peers and the checks, and has [each loader's rates](../benchmarks/rates.md).\n",
         f"{cpu[1] if cpu else platform.machine()}, {_native.SIMD} kernels; {method}.\n",
         "![recio's rate over the fastest peer's, for each workload](comparison.png)\n",
-        "## Against the fastest peer\n",
         'Batches are uint8, or with "float" normalised float32 NCHW. The last three columns are recio\'s with a .rix, '
         "then the peer's.\n",
         _summary(matches),
+    ]
+    rates = [
+        "# Each loader's rates\n",
+        "`make bench` writes this page, in the same run as the [comparison](../docs/comparison.md).\n",
         *(line for outcome in outcomes for line in _section(outcome)),
     ]
     _chart(matches).savefig(folder / "comparison.png", dpi=110)
-    (folder / "comparison.md").write_text(text := "\n".join(lines))
-    return text
+    (folder / "comparison.md").write_text("\n".join(lines))
+    (rates_folder / "rates.md").write_text("\n".join(rates))
+    return "\n".join(lines + rates)
 
 
 def _name(case: Case) -> str:

@@ -154,7 +154,7 @@ def _in_new_process(source: str, images: int) -> Run:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=10_000_000, help="from files, and again from a server")
-    parser.add_argument("--plot", type=Path, default=ROOT / "docs" / "soak.png")
+    parser.add_argument("--plot", type=Path, default=ROOT / "benchmarks" / "soak.png")
     parser.add_argument("--rate-of", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.rate_of:
