@@ -3,7 +3,12 @@
 It is a fixed set of files with a fixed number of slots each, so it cannot outgrow its size and needs no counting. A
 block's name decides its file, and a table at the start of that says which slot holds it. The table is only a hint.
 Every piece of a block has a checksum that begins with the block's name, so whatever a kill, a race or a user has done
-to a slot makes it a miss. That is why no process needs a lock. docs/formats.md has the layout.
+to a slot makes it a miss. That is why no process needs a lock.
+
+The files are recio-blocks-1-N. A block's name is the 16-byte BLAKE2b of its offset and the object's URL, size and ETag
+(without a strong one, its time and first bytes), and a jump hash of that gives N. A file has a table of 256 names, then
+up to 256 slots. A slot holds the block in pieces of 16 KB, each followed by a CRC-32C that starts from the name's and
+the piece's number. Another release may ignore these files.
 """
 
 import contextlib
