@@ -11,13 +11,13 @@ import recio
 from recio._engine import scheduler
 from tests.helpers import encode, for_pillow, jpeg, numbered_rec, offsets_of, picture, run_script, write_rec
 
+pytestmark = pytest.mark.slow
+
 MB = 1 << 20
 PRELUDE = """
 import json, re, sys, time
 import recio
 from recio import transforms as T
-
-pytestmark = pytest.mark.slow
 
 def memory(name="VmRSS"):
     with open("/proc/self/status") as status:
