@@ -97,8 +97,9 @@ def test_a_column_of_maps(caplog):
         [id_map(row).tolist() for row in range(4)],
         "",
     )
-    assert recio.pack("a.parquet", "b.rec")[1].data == jpeg(1)
-    assert "--segmentation" in caplog.text
+    with pytest.raises(recio.FormatError, match=r"pictures in column 2 'annotation'.*--segmentation"):
+        recio.pack("a.parquet", "b.rec")
+    assert recio.pack("a.parquet", "b.rec", path_column="image")[1].data == jpeg(1)
 
 
 def test_plain_parquet_with_values_that_json_lacks():
