@@ -45,4 +45,4 @@ def torch():
 @pytest.fixture(autouse=True)
 def one_seed(monkeypatch):
     """These tests compare a loader on the GPU with its twin on the CPU."""
-    monkeypatch.setattr("recio._loader.draw_seed", lambda: 0)
+    monkeypatch.setattr("recio._order.epochs.draw_seed", lambda: 0)
