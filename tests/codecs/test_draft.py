@@ -76,6 +76,7 @@ def test_it_reduces_no_more_than_the_output_allows():
     assert load(recio.Dataset([data]), T.Views([[T.Resize(20)], [T.Resize(100)]]))[1] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orientation", [1, 3, 6, 7])
 @pytest.mark.parametrize("labels", ["boxes", "segmentation", "paired"])
 def test_labels_and_geometry_stay_and_pixels_move_by_less_than_one(labels, orientation):

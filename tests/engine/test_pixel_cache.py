@@ -50,6 +50,7 @@ def everything(batch):
     return [(each.shape, each.tobytes()) for each in arrays], batch.meta
 
 
+@pytest.mark.slow
 @given(
     steps=st.lists(MOVING_STEPS | COLORS, max_size=4),
     end=ENDS,

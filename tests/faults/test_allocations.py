@@ -15,6 +15,8 @@ from recio._tools.check import check
 from tests.faults.child import assert_threads_end, in_child, memory_capped
 from tests.helpers import encode, for_pillow, jpeg, write_masked, write_rec
 
+pytestmark = pytest.mark.slow
+
 
 def assert_blames_memory(error):
     assert isinstance(error, MemoryError) or "memory" in str(error).lower() or "cannot start" in str(error), error

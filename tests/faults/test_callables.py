@@ -11,6 +11,8 @@ import pytest
 import recio
 from tests.faults.child import assert_threads_end, in_child
 
+pytestmark = pytest.mark.slow
+
 
 class UnprintableError(Exception):
     def __repr__(self):

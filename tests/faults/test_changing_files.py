@@ -18,6 +18,8 @@ from recio._tools.index import index
 from tests.faults.child import DataSet, assert_threads_end, in_child
 from tests.helpers import jpeg, offsets_of, write_rec
 
+pytestmark = pytest.mark.slow
+
 SUFFIXES = (".rec", ".idx", ".rix")
 
 

@@ -13,6 +13,8 @@ import recio
 from tests.faults.child import DataSet, in_child
 from tests.helpers import descriptors, jpeg, pillow, run_cli
 
+pytestmark = pytest.mark.slow
+
 LIMIT, SHARDS = 64, 150
 
 

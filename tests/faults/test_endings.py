@@ -13,6 +13,8 @@ import recio
 from tests.faults.child import assert_threads_end, in_child
 from tests.helpers import ROOT, descriptors, run_script, script_command
 
+pytestmark = pytest.mark.slow
+
 ENDLESS_LOOP = """
     import json, signal, sys, recio
     loader = recio.Loader(sys.argv[1], 4, threads=2, transform=[lambda image: image])

@@ -15,6 +15,8 @@ from recio._order.samplers import choose_order
 from tests.faults.child import in_child
 from tests.helpers import jpeg, offsets_of, write_rec
 
+pytestmark = pytest.mark.slow
+
 
 def advised_ranges(library):
     library = ctypes.CDLL(library)

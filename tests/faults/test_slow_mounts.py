@@ -14,6 +14,8 @@ from tests.faults.child import in_child
 from tests.helpers import encode, id_map, jpeg
 from tests.remote.data import digests, loader_of, write_padded
 
+pytestmark = pytest.mark.slow
+
 
 def setting(library, name):
     return ctypes.c_int.in_dll(ctypes.CDLL(library), name)

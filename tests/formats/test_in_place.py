@@ -160,6 +160,7 @@ def from_voc(scenes):
 WITH_BOXES = [from_bytes_and_boxes, from_table_of_boxes, from_coco, from_yolo, from_voc]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader", [from_lists, from_folder, from_table, from_tar, *WITH_BOXES])
 @settings(max_examples=15)
 @given(scenes())

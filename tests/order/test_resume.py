@@ -47,6 +47,7 @@ def ranks(path, batch_size, world_size, **options):
     ]
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(
     counts,

@@ -18,6 +18,8 @@ from tests.helpers import run_cli, run_script
 from tests.remote.data import digests, epoch_of, impatient, loader_of
 from tests.remote.server import Server
 
+pytestmark = pytest.mark.slow
+
 SECRET = "hunter2"
 
 

@@ -14,6 +14,8 @@ from recio._storage.store_errors import PassingError, Trouble
 from tests.remote.data import digests, epoch_of, loader_of, opened
 from tests.remote.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 def within(seconds):
     return {"retry_config": {"retry_timeout": timedelta(seconds=seconds), "backoff": {"max_backoff": 0.02}}}
