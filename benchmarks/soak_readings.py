@@ -2,6 +2,8 @@
 
 import ctypes
 import statistics
+import struct
+import tempfile
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +14,7 @@ import recio
 
 _MOST_GROWTH_MEGABYTES, _LOWEST_RATE_RATIO = 2, 0.9
 _REST_SECONDS = 30  # by when idle threads and connections have ended
+_READING = struct.Struct("qdqq")
 
 
 class Reading(NamedTuple):
@@ -51,10 +54,17 @@ class _MallocInfo(ctypes.Structure):
 
 
 class Log:
+    """The count of images and the readings along the way. These go to a file, or they would read their own growth."""
+
     def __init__(self) -> None:
         self.images = 0
-        self.readings: list[Reading] = []
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = psutil.Process()
+
+    @property
+    def readings(self) -> list[Reading]:
+        self._file.seek(0)
+        return list(map(Reading._make, _READING.iter_unpack(self._file.read())))
 
     def read(self) -> Reading:
         process = self._process
@@ -69,7 +79,7 @@ class Log:
         for step, batch in enumerate(batches):
             self.images += len(batch.keys) - batch.pad
             if step % 50 == 0:
-                self.readings.append(self.read())
+                self._file.write(_READING.pack(*self.read()))
             yield batch
 
 
