@@ -36,6 +36,10 @@ _ALIGNMENT = 64
 # A request cannot be cancelled. One that takes longer ends by itself, and then frees its page.
 _PATIENCE_SECONDS = 0.3
 _IDLE_SECONDS = 20  # after which threads and connections end, as a loader may have over a hundred of each
+# malloc's cache for a thread grows with its age, and goes when it ends. Over a hundred of them made memory creep.
+_TASKS_IN_A_LIFE = 64
+
+_Calls = queue.SimpleQueue[Callable[[], object] | None]  # None ends the thread that gets it
 
 
 @dataclass(slots=True)
@@ -207,9 +211,8 @@ class Fetcher:
         self.ring = _native.Ring(map_slot, self.limits.page_bytes, self.limits.pages)
         self.errors: dict[int, BaseException] = {}  # by ticket
         self._pass = _Pass(self, plan)
-        # None ends the threads that wait on these.
-        self._events: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._tasks: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._events: _Calls = queue.SimpleQueue()
+        self._tasks: _Calls = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._unfinished_tasks = 0
         self._traffic = self._reported = Traffic()
@@ -246,10 +249,20 @@ class Fetcher:
     def _start_task(self, task: Callable[[], object]) -> None:
         self._tasks.put(task)
         self._unfinished_tasks += 1
-        if len(self._threads) < min(self._unfinished_tasks, self.limits.threads):
-            # Where the system allows no more threads, fewer will do.
-            with contextlib.suppress(*(RuntimeError, MemoryError) if self._threads else ()):
-                self._threads.append(start_thread(f"fetch-{len(self._threads)}", self._serve))
+        self._add_thread_if_needed()
+
+    def _add_thread_if_needed(self) -> None:
+        if (others := len(self._threads)) < min(self._unfinished_tasks, self.limits.threads):
+            # The first one stays for good. So where the system allows no more threads, fewer will do.
+            serve = partial(self._serve, self._tasks, _TASKS_IN_A_LIFE if others else None)
+            with contextlib.suppress(*(RuntimeError, MemoryError) if others else ()):
+                self._threads.append(start_thread(f"fetch-{others}", serve))
+
+    def _replace_thread(self, spent: threading.Thread) -> None:
+        spent.join()
+        if spent in self._threads:
+            self._threads.remove(spent)
+            self._add_thread_if_needed()
 
     def _begin(self, plan: EpochPlan) -> None:
         self._pass.is_over, self._pass = True, _Pass(self, plan)
@@ -281,15 +294,19 @@ class Fetcher:
     def _end_threads(self) -> None:
         for _ in self._threads:
             self._tasks.put(None)
+        self._tasks = queue.SimpleQueue()  # a thread that is spent leaves its None behind
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while self._threads:
             self._threads.pop().join(max(deadline - time.monotonic(), 0))
 
-    def _serve(self) -> None:
+    def _serve(self, tasks: _Calls, most_tasks: int | None) -> None:
         wake_without_preempting()
-        while task := self._tasks.get():
+        for _ in itertools.islice(itertools.count(), most_tasks):
+            if not (task := tasks.get()):
+                return
             task()
             del task  # it holds a page
+        self._events.put(partial(self._replace_thread, threading.current_thread()))
 
     def _measure(self, owner: _Pass, request: Request) -> None:
         assert isinstance(request.file, LooseFile)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -236,3 +237,45 @@ def test_an_idle_loader_gives_its_threads_and_connections_back(url, server, fold
         ]
         remote.set_epoch(0)
         assert digests(remote) == digests(local)
+
+
+@pytest.fixture
+def requests_by_thread(monkeypatch):
+    """With four fetching threads at most, which each have three requests to live."""
+    counts, fetch = Counter(), fetcher.Fetcher._fetch
+
+    def counted(*arguments):
+        counts[threading.current_thread()] += 1
+        fetch(*arguments)
+
+    monkeypatch.setattr(fetcher.Fetcher, "_fetch", counted)
+    monkeypatch.setattr(fetcher, "_TASKS_IN_A_LIFE", 3)
+    monkeypatch.setattr(fetch_limits, "_MOST_THREADS", 4)
+    return counts
+
+
+def test_fetching_threads_are_replaced_before_their_malloc_caches_grow(url, server, folder, requests_by_thread):
+    server.delay, expected, alive = 0.005, epoch_of(folder, shard=(0, 2)), []
+    with loader_of(url, shard=(0, 2)) as loader:
+        for batch, digest in zip(loader, expected, strict=True):
+            assert digests([batch]) == [digest]
+            alive.append(sum(map(threading.Thread.is_alive, list(requests_by_thread))))
+    *short_lived, lasting = sorted(requests_by_thread.values())
+    assert len(short_lived) > 10
+    assert max(short_lived) == 3 < lasting
+    assert max(alive) <= 4
+    assert not any(thread.is_alive() for thread in requests_by_thread)
+
+
+def test_fetching_goes_on_where_no_thread_can_be_replaced(url, server, folder, requests_by_thread, monkeypatch):
+    start, allowed = fetcher.start_thread, iter(range(5))  # the planner, and four
+
+    def start_if_allowed(name, target):
+        if next(allowed, None) is None:
+            raise RuntimeError("can't start new thread")
+        return start(name, target)
+
+    monkeypatch.setattr(fetcher, "start_thread", start_if_allowed)
+    server.delay = 0.005
+    assert epoch_of(url, shard=(0, 2)) == epoch_of(folder, shard=(0, 2))
+    assert sorted(requests_by_thread.values())[:-1] == [3, 3, 3]
