@@ -48,7 +48,7 @@ class DataLoader(data.DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_leaves": {}}
+        return self.__dict__ | {"_leaves": {}, "_listing": []}
 
     def __iter__(self) -> Any:
         if self.batch_sampler is None:

@@ -32,6 +32,8 @@ Positions = NDArray[np.int64]
 class Transformed(ImageDataset):
     """A Dataset with a DataLoader's `transform`. Its other attributes are the Dataset's."""
 
+    __module__ = "recio.torch"
+
     _layout = "NCHW"
 
     def __getattr__(self, name: str) -> Any:
