@@ -1,12 +1,17 @@
-"""Lists all that programs may rely on: python -m tests.released.public_api > tests/released/public_api.txt"""
+"""Lists all that programs may rely on, in two files beside this one: python -m tests.released.public_api
+
+That needs the environment of `make test-frameworks`.
+"""
 
 import abc
 import argparse
 import dataclasses
 import dis
+import importlib
 import inspect
 import itertools
 import types
+from pathlib import Path
 
 import recio
 from recio import mx
@@ -85,5 +90,11 @@ def lines():
     yield from describe_commands()
 
 
+def framework_lines():
+    for name in "torch", "timm", "huggingface":
+        yield from describe_module(importlib.import_module(f"recio.{name}"))
+
+
 if __name__ == "__main__":
-    print(*lines(), sep="\n")
+    for file, listed in ("public_api.txt", lines()), ("framework_api.txt", framework_lines()):
+        Path(__file__).with_name(file).write_text("".join(f"{line}\n" for line in listed))
