@@ -13,6 +13,7 @@ import psutil
 import recio
 
 _MOST_GROWTH_MEGABYTES, _LOWEST_RATE_RATIO = 2, 0.9
+_MOST_REMOTE_GROWTH_MEGABYTES = 4  # resident, which sways by 2 as threads come and go
 _REST_SECONDS = 30  # by when idle threads and connections have ended
 _READING = struct.Struct("qdqq")
 
@@ -104,10 +105,11 @@ def verdicts(run: Run) -> dict[str, bool]:
             f"most descriptors: {descriptors[0]}, and in the last quarter {descriptors[1]}": descriptors[1]
             <= descriptors[0],
         }
-    # Threads and connections are added at each new peak, and malloc has a cache for each. So leaks are sought at rest.
+    # Threads and connections are added at each new peak, so they are counted at rest.
     (first, last), most = run.rests, max(each.reading.megabytes for each in run.rounds)
     return found | {
-        f"{memory}, at most {most:.0f} of a bound of {run.bound_megabytes:.0f}": most < run.bound_megabytes,
+        memory: resident[1] - resident[0] < _MOST_REMOTE_GROWTH_MEGABYTES,
+        f"most resident memory: {most:.0f} MB of a bound of {run.bound_megabytes:.0f}": most < run.bound_megabytes,
         f"allocated at rest: {first.megabytes:.1f} MB, then {last.megabytes:.1f}": last.megabytes - first.megabytes
         < _MOST_GROWTH_MEGABYTES,
         f"threads at rest: {first.threads}, then {last.threads}": last.threads <= first.threads,
