@@ -64,6 +64,7 @@ def test_a_processor_that_does_more_runs_in_python(make):
 
 
 @pytest.mark.downloads
+@pytest.mark.timeout(900)  # the model alone takes 4 minutes on a core that it shares
 def test_vit_predicts_as_through_its_processor():
     paths, name = public_files("photos/*.JPEG"), "google/vit-base-patch16-224"
     try:
